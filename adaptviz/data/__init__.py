@@ -1,0 +1,1 @@
+"""Pictures, words and data sets going in."""

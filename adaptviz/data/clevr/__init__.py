@@ -1,0 +1,1 @@
+"""The CLEVR world: scenes, pictures, programs and questions."""

@@ -1,0 +1,81 @@
+"""CLEVR's objects, and random arrangements of them."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+ATTRIBUTES = {
+    "size": ("small", "large"),
+    "color": ("gray", "red", "blue", "green", "brown", "purple", "cyan", "yellow"),
+    "material": ("rubber", "metal"),
+    "shape": ("cube", "sphere", "cylinder"),
+}
+VALUES = tuple(value for values in ATTRIBUTES.values() for value in values)
+COLUMNS = {
+    name: slice(VALUES.index(values[0]), VALUES.index(values[-1]) + 1)
+    for name, values in ATTRIBUTES.items()
+}
+_ONE_HOT = {kind: [float(v in kind) for v in VALUES] for kind in product(*ATTRIBUTES.values())}
+RADIUS = {"small": 0.35, "large": 0.7}
+MOST_OBJECTS = 16
+"""The most objects in a training scene. Official scenes have 3 to 10."""
+
+# The camera's right-hand direction on the ground, in world coordinates.
+_COS, _SIN = 0.656311, 0.754490
+
+
+class Thing(NamedTuple):
+    """An object. On the ground, `x` runs to the camera's right and `y` away from it."""
+
+    size: str
+    color: str
+    material: str
+    shape: str
+    x: float
+    y: float
+    rotation: float = 0.0
+
+
+Scene = Sequence[Thing]
+
+
+def to_ground(world_x: float, world_y: float) -> tuple[float, float]:
+    return _COS * world_x + _SIN * world_y, _COS * world_y - _SIN * world_x
+
+
+def to_world(thing: Thing) -> tuple[float, float, float]:
+    """The object's centre in the official files' coordinates."""
+    return _COS * thing.x - _SIN * thing.y, _SIN * thing.x + _COS * thing.y, RADIUS[thing.size]
+
+
+def random_scene(rng: Random, count: int | None = None) -> list[Thing]:
+    """Objects placed as CLEVR places them: apart, and never level along either ground axis."""
+    count = rng.randint(3, 10) if count is None else count
+    margin, reach = (0.4, 3.0) if count <= 10 else (0.25, 3.4)
+    things: list[Thing] = []
+    while len(things) < count:
+        size, color, material, shape = (rng.choice(values) for values in ATTRIBUTES.values())
+        for _ in range(60):
+            x, y = to_ground(reach * (2 * rng.random() - 1), reach * (2 * rng.random() - 1))
+            for other in things:
+                dx, dy = abs(x - other.x), abs(y - other.y)
+                gap = RADIUS[size] + RADIUS[other.size] + 0.25
+                if dx < margin or dy < margin or math.hypot(dx, dy) < gap:
+                    break
+            else:
+                things.append(Thing(size, color, material, shape, x, y, rng.uniform(0, math.tau)))
+                break
+        else:
+            del things[len(things) // 2 :]
+    return things
+
+
+def features(scene: Scene) -> NDArray[np.float32]:
+    """What the reasoner is given, [objects, 17]: one-hot attributes, then x / 2 and y / 2."""
+    rows = [(*_ONE_HOT[thing[:4]], thing.x / 2, thing.y / 2) for thing in scene]
+    return np.array(rows, np.float32).reshape(len(scene), len(VALUES) + 2)

@@ -1,0 +1,99 @@
+"""From what a person typed to the words that a model knows."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rapidfuzz import process
+from rapidfuzz.distance import DamerauLevenshtein
+
+from adaptviz.errors import InputError
+
+PAD, UNKNOWN = "<pad>", "<unk>"
+MOST_WORDS = 60
+MOST_CHARACTERS = 1000
+NUMBER_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+).split()
+_SPELLINGS = {
+    "grey": "gray",
+    "colour": "color",
+    "colours": "colors",
+    "coloured": "colored",
+    "centre": "center",
+    "matt": "matte",
+    "whats": "what is",
+    "isnt": "is not",
+    "arent": "are not",
+    "doesnt": "does not",
+    "dont": "do not",
+    "cannot": "can not",
+    "can't": "can not",
+    "inbetween": "in between",
+    "nonmetallic": "non metallic",
+    "nonshiny": "non shiny",
+    **{str(n): word for n, word in enumerate(NUMBER_WORDS)},
+}
+
+
+def split_words(text: str) -> list[str]:
+    """Lower-case words, without punctuation, contractions or variant spellings."""
+    text = re.sub("[’‘ʼ`´]", "'", text)
+    text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf") if not text.isascii() else text
+    words: list[str] = []
+    for word in re.findall(r"[^\W_]+(?:'[^\W_]+)?", text.lower()):
+        word = _SPELLINGS.get(word, word)
+        if "'" in word:
+            word = re.sub(r"^(what|that|it|there|which|where|who)'s$", r"\1 is", word)
+            word = word.replace("n't", " not").replace("'re", " are").removesuffix("'s")
+        words += word.split()
+    return words
+
+
+@dataclass(frozen=True)
+class Wording:
+    words: list[str]
+    """As the model reads them, typos corrected."""
+    ids: list[int]
+    corrected: dict[str, str]
+    unknown: list[str]
+
+    def warnings(self) -> list[str]:
+        notes = [f"Read “{typed}” as “{word}”." for typed, word in self.corrected.items()]
+        if self.unknown:
+            names = ", ".join(f"“{word}”" for word in dict.fromkeys(self.unknown))
+            notes.append(f"The model never learned {names}, so its answer may not fit your question.")
+        return notes
+
+
+class Vocabulary:
+    """A model's words. Id 0 is padding."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.ids = {word: i for i, word in enumerate(words)}
+
+    def split(self, text: str) -> list[str]:
+        return split_words(text)
+
+    def read(self, text: str) -> Wording:
+        if len(text) > MOST_CHARACTERS or len(typed := self.split(text)) > MOST_WORDS:
+            raise InputError(f"This question is too long: the limit is {MOST_WORDS} words and {MOST_CHARACTERS} characters.")
+        if not any(word.isalnum() for word in typed):
+            raise InputError("Type a question, such as “How many objects are there?”")
+        corrected = {w: near for w in typed if w not in self.ids and (near := self._nearest(w))}
+        words = [corrected.get(word, word) for word in typed]
+        ids = [self.ids.get(word, self.ids.get(UNKNOWN, 0)) for word in words]
+        return Wording(words, ids, corrected, [word for word in words if word not in self.ids])
+
+    def _nearest(self, word: str) -> str | None:
+        """The commonest known word one slip away, or two for a long word.
+
+        A short word is one slip from many real ones (cat, can), so there only swaps count.
+        """
+        slips = 1 if len(word) < 9 else 2
+        for near, *_ in process.extract(word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips):
+            if sorted(near) == sorted(word) or (len(word) >= 4 and len(near) >= 4 and near.isalpha()):
+                return near
+        return None

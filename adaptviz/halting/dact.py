@@ -1,0 +1,49 @@
+"""Differentiable Adaptive Computation Time (Eyzaguirre and Soto, 2020, arXiv 2004.12770).
+
+    p_0 = 1    p_n = h_n · p_(n−1)                            h_n: go on
+    a_0 = 0    a_n = y_n · p_(n−1) + a_(n−1) · (1 − p_(n−1))    Y = a_N
+
+p_n is how much a later step may still matter.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from adaptviz.halting.rule import Carry, Rule, label_log_probabilities
+
+
+@dataclass(frozen=True, kw_only=True)
+class DACT(Rule):
+    """Stops once no later step can change the answer. `tight` never stops later than `published`."""
+
+    name = "dact"
+    label = "DACT"
+    cost: float = 0.01
+    bound: Literal["published", "tight"] = "published"
+
+    def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
+        y, h = logits.softmax(-1), gate.sigmoid()
+        before = carry.get("p", torch.ones_like(h))
+        a = y if n == 1 else torch.lerp(carry["answer"], y, before[:, None])
+        p, d = h * before, last - n
+        best, second = a.topk(2).values.unbind(-1)
+        w = (1 - p) ** d  # at least this share of a_n survives to a_N
+        lower = w * best
+        upper = second + p * d if self.bound == "published" else w * second + (1 - w)
+        return {"answer": a, "gate": h, "p": p, "lower": lower, "upper": upper, "stop": lower >= upper}
+
+    def log_weights(self, gates: Tensor) -> Tensor:
+        """The log of each y_n's share in Y: p_(n−1) · Π (1 − p_j) for j from n to N − 1."""
+        log_p = F.logsigmoid(gates[:, :-1]).cumsum(1)
+        # 1 − p_n = Σ p_(j−1) · (1 − h_j), a sum that stays exact when p_n rounds to 1.
+        log_rest = (F.pad(log_p, (1, 0))[:, :-1] + F.logsigmoid(-gates[:, :-1])).logcumsumexp(1)
+        return F.pad(log_p, (1, 0)) + F.pad(log_rest.flip(1).cumsum(1).flip(1), (0, 1))
+
+    def loss(self, logits: Tensor, gates: Tensor, labels: Tensor) -> Tensor:
+        """−log Y[label] + τ · Σ p_n"""
+        log_y = (self.log_weights(gates) + label_log_probabilities(logits, labels)).logsumexp(1)
+        return -log_y + self.cost * F.logsigmoid(gates).cumsum(1).exp().sum(1)

@@ -1,0 +1,83 @@
+"""Versioned files: tensors in safetensors, with one JSON header that says what they are."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from adaptviz.errors import InputError
+
+Source = str | Path | bytes
+HEADER_KEY = "adaptviz"
+VERSIONS = {"trace": 1, "checkpoint": 1, "evaluation": 1}
+
+
+def read_bytes(source: Source) -> bytes:
+    if isinstance(source, bytes):
+        return source
+    try:
+        return Path(source).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {source}: {error.strerror}.") from error
+
+
+def write_bytes(path: str | Path, content: bytes) -> None:
+    """Write through a neighbouring file, so that a failure leaves the old content whole."""
+    partial = Path(f"{path}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        if partial.is_file():
+            partial.unlink()
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def stamp(kind: str, header: Mapping[str, Any]) -> str:
+    return json.dumps({"format": kind, "version": VERSIONS[kind], **header})
+
+
+def check_stamp(kind: str, text: str | bytes | None) -> dict[str, Any]:
+    """The header in `text`, if it is of this kind and of a version that we can read."""
+    try:
+        header: dict[str, Any] = json.loads(text or "")
+        found, version = header.pop("format"), int(header.pop("version"))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"This is not an adaptviz {kind}: it has no adaptviz header.") from error
+    if found != kind:
+        raise InputError(f"This is an adaptviz {found} file, where a {kind} file is needed.")
+    if version > VERSIONS[kind]:
+        raise InputError(
+            f"This {kind} has format version {version}, and this adaptviz reads up to "
+            f"{VERSIONS[kind]}. Upgrade adaptviz to open it."
+        )
+    return header
+
+
+def pack(kind: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:
+    own = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    return safetensors.torch.save(own, {HEADER_KEY: stamp(kind, header)})
+
+
+def unpack(kind: str, source: Source) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    content = read_bytes(source)
+    try:
+        tensors = safetensors.torch.load(content)
+    except SafetensorError as error:
+        raise InputError(
+            f"This is not a whole adaptviz {kind}: it is cut short, or another kind of file."
+        ) from error
+    return check_stamp(kind, header_text(content)), tensors
+
+
+def header_text(content: bytes) -> str | None:
+    """Our header in a safetensors file, which the library reads only from a path."""
+    length = int.from_bytes(content[:8], "little")
+    try:
+        return str(json.loads(content[8 : 8 + length])["__metadata__"][HEADER_KEY])
+    except (ValueError, KeyError, TypeError):
+        return None

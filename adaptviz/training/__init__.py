@@ -1,0 +1,1 @@
+"""Recipes that remake every shipped model. Needs the `train` extra."""

@@ -1,0 +1,132 @@
+"""Training the object MAC: a base, an every-step stage, then fine-tunes on answers alone."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from random import Random
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from adaptviz.data.grammar import Domain
+from adaptviz.halting import ACT, DACT, Fixed, PonderNet, Rule, rule_to_json
+from adaptviz.halting.loop import record
+from adaptviz.halting.rule import step_losses
+from adaptviz.models import checkpoint
+from adaptviz.models.checkpoint import Card
+from adaptviz.models.mac import ObjectMAC
+from adaptviz.training.fit import Batch, Plan, Task, fit
+from adaptviz.training.options import Options
+from adaptviz.training.questions import QuestionStream, learnable_words
+
+HINT_WEIGHT = 0.3
+HINT_HASTE = 0.3
+"""Taken off a hint's log-likelihood for each step, so that early steps are preferred."""
+BATCH_SIZE = 128
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    domain: Domain
+    updates: int
+    rate: float
+    parent: str | None = None
+    steps: int = 12
+    rule: Rule = Fixed()
+    hints: bool = False
+    every_step: bool = False
+    memory_gate: bool = False
+
+
+def hint_loss(scores: Tensor, batch: Batch) -> Tensor:
+    """Each of the program's sets must be some step's map, in any order. `scores` is [B, N, O]."""
+    sets, kinds = batch["hints"], batch["hint_kinds"]
+    absent = (1 - sets) * batch["present"][:, None]
+    with torch.autocast(scores.device.type, enabled=False):
+        as_set = sets @ F.logsigmoid(scores).mT + absent @ F.logsigmoid(-scores).mT  # [B, hints, N]
+        as_pick = sets @ scores.log_softmax(-1).mT
+    haste = HINT_HASTE * torch.arange(scores.shape[1], device=scores.device)
+    best = (torch.where(kinds[..., None] == 2, as_pick, as_set) - haste).logsumexp(-1)
+    return -(best * (kinds > 0)).sum(1).mean()
+
+
+def open_gate(layer: torch.nn.Module, rule: Rule) -> None:
+    """Start a halting gate's last layer at "go on"."""
+    with torch.no_grad():
+        layer.get_parameter("weight").mul_(0.1)
+        layer.get_parameter("bias").fill_(2.0 if isinstance(rule, DACT) else -2.0)
+
+
+def ramped(rule: Rule, progress: float) -> Rule:
+    """The ponder cost comes in over the first quarter of a run."""
+    return replace(rule, cost=rule.cost * min(1, 4 * progress)) if isinstance(rule, DACT | ACT) else rule
+
+
+def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
+    """A new network, or the parent's weights in this stage's shape."""
+    if stage.parent:
+        card, weights = checkpoint.read(options.path(stage.parent))
+    else:
+        domain, weights = stage.domain, {}
+        words = learnable_words(domain, options.scaled(30_000))
+        width = domain.features([]).shape[1]
+        config = {"world": domain.name, "words": len(words), "answers": len(domain.answers)}
+        config |= {"attributes": width - domain.geometry, "geometry": domain.geometry}
+        card = Card(name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers)
+    config: dict[str, Any] = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
+    network = ObjectMAC(**config)
+    for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
+        weights |= {f"asks.{n}.{part}": weights[f"asks.{n - 1}.{part}"] for part in ("weight", "bias")}
+    network.load_state_dict(weights, strict=False)
+    if isinstance(stage.rule, DACT | ACT | PonderNet):
+        open_gate(network.gate[-1], stage.rule)
+    return replace(card, config=config, rule=rule_to_json(stage.rule), scores={}), network
+
+
+@cache
+def _data(domain: Domain, vocabulary: tuple[str, ...], count: int) -> tuple[QuestionStream, Batch]:
+    """The training stream, and held-out questions for the curve."""
+    stream, rng = QuestionStream(domain, list(vocabulary)), Random("curve")
+    families = rng.choices(range(len(domain.families)), [f.weight for f in domain.families], k=count)
+    return stream, stream.collate(list(domain.generate(rng, families)))
+
+
+def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, ObjectMAC]:
+    torch.manual_seed(options.seed)
+    card, network = _begin(stage, options)
+    stream, held_out = _data(stage.domain, tuple(card.vocabulary), options.scaled(512))
+    plan = Plan(updates=options.scaled(stage.updates), batch_size=BATCH_SIZE, rate=stage.rate, seed=options.seed)
+    # Each stage of a lineage draws its own questions; fine-tunes of one parent draw the same.
+    data_seed = 10 * options.seed + len(card.training)
+
+    def steps(batch: Batch) -> dict[str, Tensor]:
+        return record(network, network.start(batch["words"], batch["objects"], batch["present"]))
+
+    def batch(number: int, progress: float) -> Batch:
+        longest = 99 if stage.parent else 4 + int(100 * progress)
+        return stream.batch(data_seed, number, BATCH_SIZE, longest=longest, hints=stage.hints)
+
+    def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
+        out, labels = steps(batch), batch["labels"]
+        total = ramped(stage.rule, progress).loss(out["logits"], out["gate"], labels).mean()
+        if stage.every_step:
+            total = 0.3 * total + 0.7 * step_losses(out["logits"], labels).mean()
+        if stage.hints:
+            total = total + HINT_WEIGHT * hint_loss(out["scores"], batch)
+        return total, {}
+
+    def check() -> dict[str, float]:
+        here = {key: value.to(network.first.device) for key, value in held_out.items()}
+        with torch.compiler.set_stance("force_eager"):
+            out = steps(here)
+        verdict = stage.rule.replay(out["logits"], out["gate"], torch.arange(len(here["labels"])))
+        right = verdict.probabilities.argmax(-1) == here["labels"]
+        return {"accuracy": right.float().mean().item(), "mean_steps": verdict.steps.float().mean().item()}
+
+    if options.compile:
+        network.cell = torch.compile(network.cell, dynamic=True)  # type: ignore[method-assign]
+    entry = fit(name, Task(network, batch, loss, check), plan, options)
+    vars(network).pop("cell", None)
+    entry |= {"stage": name, "data": "generated scenes and questions", "hints": stage.hints}
+    return replace(card, name=name, training=[*card.training, entry]), network
