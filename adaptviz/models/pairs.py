@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from adaptviz.data.clevr.scenes import COLUMNS
+from adaptviz.data.photos import objects as photos
 
 
 def _join(parts: list[Tensor]) -> Tensor:
@@ -30,4 +31,17 @@ def clevr_pairs(objects: Tensor) -> Tensor:
     return _join([*sides, *(d / 2 for d in distances), *(_agreement(objects[..., c]) for c in COLUMNS.values())])
 
 
-PAIRS = {"clevr": clevr_pairs}
+def photo_pairs(objects: Tensor) -> Tensor:
+    x, y, width, height = objects[..., -4:].unbind(-1)
+    dx, dy, area = _offsets(x), _offsets(y), (width * height).clamp(min=1e-4)
+    sides = [(40 * offset).sigmoid() for offset in (dx, -dx, dy, -dy)]
+    gaps = [d.abs() - (s[:, :, None] + s[:, None, :]) / 2 for d, s in ((dx, width), (dy, height))]
+    across, down = ((-g).minimum(s[:, :, None].minimum(s[:, None, :])).relu() for g, s in zip(gaps, (width, height), strict=True))
+    covered, gap = across * down / area[:, :, None], torch.maximum(*gaps)
+    nearness = [(-40 * gap).sigmoid(), (20 * (0.3 - gap)).sigmoid(), (dx**2 + dy**2 + 1e-4).sqrt() / 2]
+    larger = (8 * _offsets(area.log())).sigmoid()
+    agreements = (_agreement(objects[..., c]) for c in photos.COLUMNS.values())
+    return _join([*sides, covered, covered.mT, *nearness, larger, *agreements])
+
+
+PAIRS = {"clevr": clevr_pairs, "photo": photo_pairs}

@@ -6,19 +6,22 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import lightning as L
 import pandas as pd
 import torch
-from lightning.pytorch.callbacks import Callback, ModelCheckpoint, TQDMProgressBar, WeightAveraging
+from lightning.pytorch.callbacks import Callback, ModelCheckpoint, WeightAveraging
 from lightning.pytorch.loggers import WandbLogger
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_avg_fn
 from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
 
 from adaptviz.training.optimizer import MuonAdamW
 from adaptviz.training.options import Options
@@ -108,7 +111,7 @@ class _Run(L.LightningModule):
         with torch.no_grad():
             point |= self.task.check()
         self.network.train()
-        self.log_dict(point, prog_bar=True, logger=self.logger is not None)
+        self.log_dict(point, logger=self.logger is not None)
         seen = done * plan.batch_size * self.trainer.world_size
         self.curve.append({"examples": seen} | {name: round(value, 5) for name, value in point.items()})
         if self.trainer.is_global_zero:
@@ -121,14 +124,42 @@ class _Run(L.LightningModule):
         self.curve, self.began = checkpoint["curve"], time.monotonic() - checkpoint["seconds"]
 
 
-class _Progress(TQDMProgressBar):
+class _Progress(Callback):
+    """One bar for the whole run, which starts where a resumed run does."""
+
     def __init__(self, name: str) -> None:
-        super().__init__(refresh_rate=10)
         self.name = name
 
-    def on_train_epoch_start(self, trainer: L.Trainer, *_: Any) -> None:
-        self.train_progress_bar.total = trainer.max_steps
-        self.train_progress_bar.set_description(self.name)
+    def on_train_start(self, trainer: L.Trainer, *_: Any) -> None:
+        shown = trainer.is_global_zero
+        self.bar = tqdm(desc=self.name, total=trainer.max_steps, initial=trainer.global_step, mininterval=1, disable=not shown)
+
+    def on_train_batch_end(self, trainer: L.Trainer, *_: Any) -> None:
+        self.bar.set_postfix({k: float(v) for k, v in trainer.callback_metrics.items()}, refresh=False)
+        self.bar.update()
+
+    def on_train_end(self, *_: Any) -> None:
+        self.bar.close()
+
+
+@lru_cache(maxsize=2)
+def _order(count: int, seed: int, epoch: int) -> Tensor:
+    return torch.randperm(count, generator=torch.Generator().manual_seed(seed * 10**4 + epoch))
+
+
+def shuffled_rows(count: int, seed: int, number: int, size: int) -> Tensor:
+    """The rows of batch `number`, from a data set that is shuffled anew for each epoch."""
+    epoch, part = divmod(number, max(1, count // size))
+    return _order(count, seed, epoch)[part * size : (part + 1) * size]
+
+
+@contextmanager
+def first_process() -> Iterator[bool]:
+    """Whether this process is the one that writes. The others wait for it at the end."""
+    several = torch.distributed.is_available() and torch.distributed.is_initialized()
+    yield not several or torch.distributed.get_rank() == 0
+    if several:
+        torch.distributed.barrier()
 
 
 def _has_bfloat16(accelerator: str) -> bool:
@@ -165,6 +196,7 @@ def fit(name: str, task: Task, plan: Plan, options: Options) -> dict[str, Any]:
         callbacks=callbacks,
         gradient_clip_val=plan.clip,
         enable_model_summary=False,
+        enable_progress_bar=False,
         use_distributed_sampler=False,
     )
     run = _Run(task, plan, folder, options.workers).train()

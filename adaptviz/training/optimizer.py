@@ -6,6 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+GATE_HASTE = 10
+"""A halting gate starts from nothing on a trained network, so it learns this much faster."""
+
 
 def _matrix(tensor: Tensor) -> Tensor:
     """A weight as the matrix that Muon needs. Kernels must be channels-last, so this is a view."""
@@ -15,15 +18,19 @@ def _matrix(tensor: Tensor) -> Tensor:
 class MuonAdamW(torch.optim.Optimizer):
     def __init__(self, named: Iterable[tuple[str, Tensor]], *, lr: float) -> None:
         self.large: list[Tensor] = []
-        small = []
+        small: list[Tensor] = []
+        gates: list[Tensor] = []
         for name, weight in named:
             is_large = weight.ndim in (2, 4) and min(_matrix(weight).shape) >= 48
-            (self.large if is_large and "embedding" not in name else small).append(weight)
-        super().__init__(self.large + small, {"lr": lr})
+            if name.startswith("gate."):
+                gates.append(weight)
+            else:
+                (self.large if is_large and "embedding" not in name else small).append(weight)
+        super().__init__(self.large + small + gates, {"lr": lr})
         self.views = [_matrix(weight.detach()) for weight in self.large]
         self.parts = [
             torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(small, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+            torch.optim.AdamW([{"params": small}, {"params": gates, "haste": GATE_HASTE}], betas=(0.9, 0.98), weight_decay=0.0, fused=True),
         ]
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -31,7 +38,8 @@ class MuonAdamW(torch.optim.Optimizer):
         for view, weight in zip(self.views, self.large, strict=True):
             view.grad = None if weight.grad is None else _matrix(weight.grad)
         for part in self.parts:
-            part.param_groups[0]["lr"] = self.param_groups[0]["lr"]
+            for group in part.param_groups:
+                group["lr"] = self.param_groups[0]["lr"] * group.get("haste", 1)
             part.step()
         return loss
 

@@ -18,7 +18,6 @@ CASUAL = 0.62
 CROWDED = 0.06
 TOGETHER = 4
 MOST_HINTS = 6
-POSITION_NOISE = 0.025
 
 
 def learnable_words(domain: Domain, count: int) -> list[str]:
@@ -65,9 +64,8 @@ class QuestionStream:
             if noise and noise.random() < 0.05:  # so that a word it never learned does little harm
                 ids.insert(noise.randint(0, len(ids)), 1)
         batch = pad_inputs(words, [self.domain.features(scene) for scene, _ in made])
-        if noise and self.domain.name == "clevr":  # photo scenes come with their detector's noise
-            rng = np.random.default_rng(noise.getrandbits(32))
-            batch["objects"][..., -2:] += torch.from_numpy(rng.normal(0, POSITION_NOISE, (*batch["present"].shape, 2)))
+        if noise:
+            self.domain.noise(np.random.default_rng(noise.getrandbits(32)), batch["objects"].numpy())
         return batch | {"labels": torch.tensor([self.labels[q.answer] for _, q in made])}
 
 

@@ -5,7 +5,7 @@ from random import Random
 from adaptviz.data.clevr.everyday import EVERYDAY
 from adaptviz.data.clevr.official import OFFICIAL
 from adaptviz.data.clevr.phrases import Asker
-from adaptviz.data.clevr.scenes import MOST_OBJECTS, VALUES, Thing, features, random_scene
+from adaptviz.data.clevr.scenes import MOST_OBJECTS, VALUES, Thing, detector_noise, features, random_scene
 from adaptviz.data.clevr.world import clevr_world
 from adaptviz.data.grammar import Domain
 
@@ -24,4 +24,5 @@ CLEVR = Domain(
     speaker=lambda rng, scene, casual: Asker(rng, clevr_world(scene), casual),
     features=features,
     geometry=2,
+    noise=detector_noise,
 )

@@ -79,3 +79,8 @@ def features(scene: Scene) -> NDArray[np.float32]:
     """What the reasoner is given, [objects, 17]: one-hot attributes, then x / 2 and y / 2."""
     rows = [(*_ONE_HOT[thing[:4]], thing.x / 2, thing.y / 2) for thing in scene]
     return np.array(rows, np.float32).reshape(len(scene), len(VALUES) + 2)
+
+
+def detector_noise(rng: np.random.Generator, rows: NDArray[np.float32]) -> None:
+    """Move the positions in features [..., 17] a little, in place."""
+    rows[..., -2:] += rng.normal(0, 0.025, rows[..., -2:].shape)

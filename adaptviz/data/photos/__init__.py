@@ -1,0 +1,1 @@
+"""The world of everyday photos: what a detector finds in them, and questions about that."""

@@ -1,0 +1,111 @@
+"""Every model that `adaptviz train` can make, by name."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from torch import nn
+
+from adaptviz.data.clevr.questions import CLEVR
+from adaptviz.data.photos.questions import PHOTOS
+from adaptviz.halting import ACT, DACT, PonderNet
+from adaptviz.models import checkpoint
+from adaptviz.models.checkpoint import Card
+from adaptviz.training.detector import train_detector
+from adaptviz.training.digits import DigitStage, train_digits
+from adaptviz.training.fit import first_process
+from adaptviz.training.options import Options
+from adaptviz.training.reasoner import Stage, train_reasoner
+
+
+@dataclass(frozen=True)
+class Recipe:
+    train: Callable[[str, Options], tuple[Card, nn.Module]]
+    parent: str | None = None
+    seed: int = 0
+    """Added to the user's seed."""
+
+
+def _reasoner(stage: Stage, seed: int = 0, **changes: Any) -> Recipe:
+    stage = replace(stage, **changes)
+    return Recipe(partial(train_reasoner, stage), stage.parent, seed)
+
+
+def _seeded(name: str, seed: int) -> str:
+    return f"{name}-seed{seed}" if seed else name
+
+
+def _clevr() -> dict[str, Recipe]:
+    every_step = Stage(domain=CLEVR, parent="clevr-base", updates=3500, rate=1e-3, hints=True, every_step=True)
+    tune = Stage(domain=CLEVR, parent="clevr-mac", updates=400, rate=3e-4)
+    dact = {"clevr-dact": 0.02, "clevr-dact-0.3": 0.3, "clevr-dact-0.003": 0.003, "clevr-dact-0": 0.0}
+    act = {"clevr-act": 0.02, "clevr-act-0.3": 0.3, "clevr-act-0.003": 0.003, "clevr-act-0": 0.0}
+    ponder = {"clevr-pondernet": 0.3, "clevr-pondernet-0.5": 0.5, "clevr-pondernet-0.1": 0.1}
+    return {
+        "clevr-base": _reasoner(Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True)),
+        "clevr-mac": _reasoner(every_step),
+        **{_seeded(name, seed): _reasoner(tune, seed, rule=DACT(cost=cost)) for seed in range(3) for name, cost in dact.items()},
+        **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},
+        **{name: _reasoner(tune, rule=PonderNet(prior=prior)) for name, prior in ponder.items()},
+        **{f"clevr-mac-{n}": _reasoner(tune, steps=n) for n in (2, 3, 5, 9, 12)},
+        **{f"clevr-gated-{n}": _reasoner(tune, steps=n, memory_gate=True) for n in (2, 3, 5, 9, 12)},
+        "clevr-unhinted": _reasoner(every_step, hints=False),
+        "clevr-dact-unhinted": _reasoner(tune, parent="clevr-unhinted", rule=DACT(cost=dact["clevr-dact"])),
+    }
+
+
+def _photo() -> dict[str, Recipe]:
+    tune = Stage(domain=PHOTOS, parent="photo-mac", steps=4, updates=300, rate=3e-4)
+    dact = {"photo-dact-0.05": 0.05, "photo-dact": 0.01, "photo-dact-0.005": 0.005, "photo-dact-0.001": 0.001}
+    act = {"photo-act-0.05": 0.05, "photo-act": 0.01, "photo-act-0.001": 0.001, "photo-act-0": 0.0}
+    return {
+        "photo-base": _reasoner(tune, parent=None, updates=5000, rate=2e-3, hints=True),
+        "photo-mac": _reasoner(tune, parent="photo-base", updates=1500, rate=1e-3, hints=True, every_step=True),
+        **{name: _reasoner(tune, rule=DACT(cost=cost)) for name, cost in dact.items()},
+        **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},
+        **{f"photo-gated-{n}": _reasoner(tune, steps=n, memory_gate=True) for n in range(2, 7)},
+    }
+
+
+def _mnist() -> dict[str, Recipe]:
+    tutorial = DigitStage(glimpses=False, epochs=4, rule=PonderNet(prior=0.2))
+    head = DigitStage(glimpses=True, parent="mnist-glimpse", epochs=1.5)
+    stages = {
+        "mnist-glimpse": DigitStage(glimpses=True, epochs=4),
+        "mnist-pondernet": replace(head, rule=PonderNet(prior=0.2)),
+        "mnist-dact": replace(head, rule=DACT(cost=0.005)),
+        "mnist-act": replace(head, rule=ACT(cost=0.005)),
+        "mnist-tutorial": tutorial,
+        "mnist-tutorial-upright": replace(tutorial, turn=0),
+        "mnist-tutorial-0.1": replace(tutorial, rule=PonderNet(prior=0.1)),
+        "mnist-tutorial-0.5": replace(tutorial, rule=PonderNet(prior=0.5)),
+        "mnist-tutorial-control": replace(tutorial, tutorial_loss=True),
+    }
+    recipes = {}
+    for seed in range(3):
+        for name, stage in stages.items():
+            parent = stage.parent and _seeded(stage.parent, seed)
+            recipes[_seeded(name, seed)] = Recipe(partial(train_digits, replace(stage, parent=parent)), parent, seed)
+    return recipes
+
+
+_ZOOS = {"clevr-zoo": _clevr(), "photo-zoo": _photo(), "mnist-zoo": _mnist()}
+RECIPES = {"clevr-detector": Recipe(train_detector)} | {name: r for zoo in _ZOOS.values() for name, r in zoo.items()}
+ZOOS = {name: list(recipes) for name, recipes in _ZOOS.items()}
+
+
+def make(name: str, options: Options) -> None:
+    """Train a model, and first any that it starts from. What is already in `options.out` is kept."""
+    recipe, path = RECIPES[name], options.path(name)
+    if path.exists():
+        return
+    if recipe.parent:
+        make(recipe.parent, options)
+    card, network = recipe.train(name, replace(options, seed=options.seed + recipe.seed))
+    with first_process() as first:
+        if first:
+            options.out.mkdir(parents=True, exist_ok=True)
+            checkpoint.save(path, card, network.state_dict())
+            print(f"Wrote {path}", file=sys.stderr)
