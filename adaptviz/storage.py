@@ -1,7 +1,8 @@
 """Versioned files: tensors in safetensors, with one JSON header that says what they are."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from adaptviz.errors import InputError
 
 Source = str | Path | bytes
 HEADER_KEY = "adaptviz"
-VERSIONS = {"trace": 1, "checkpoint": 1, "evaluation": 1}
+VERSIONS = {"trace": 1, "checkpoint": 1, "evaluation": 1, "study": 1}
 
 
 def read_bytes(source: Source) -> bytes:
@@ -56,6 +57,18 @@ def check_stamp(kind: str, text: str | bytes | None) -> dict[str, Any]:
             f"{VERSIONS[kind]}. Upgrade adaptviz to open it."
         )
     return header
+
+
+@contextmanager
+def intact(kind: str) -> Iterator[None]:
+    """Around code that takes a file's fields on trust."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, IndexError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"This {kind} is damaged ({type(error).__name__}: {cause}).") from error
 
 
 def pack(kind: str, header: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> bytes:

@@ -1,6 +1,8 @@
 """Large JSON files, read one entry at a time."""
 
+import codecs
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +11,11 @@ import ijson
 from adaptviz.errors import InputError
 
 
-def entries(path: Path, key: str | None = None) -> Iterator[Any]:
-    """The items of the list under `key`; with no key, the top object's (name, value) pairs."""
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
-        with path.open(encoding="utf-8-sig") as text:
-            file = _Utf8(text)
-            yield from ijson.items(file, f"{key}.item", use_float=True) if key else ijson.kvitems(file, "", use_float=True)
+        with path.open("rb") as file:
+            yield codecs.EncodedFile(file, "utf-8", "utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -24,11 +25,17 @@ def entries(path: Path, key: str | None = None) -> Iterator[Any]:
         raise InputError(f"{path.name} is not valid JSON, or is cut short ({cause}).") from error
 
 
-class _Utf8:
-    """ijson wants bytes, and no byte-order mark."""
+def entries(path: Path, key: str | None = None) -> Iterator[Any]:
+    """The items of the list under `key`; with no key, the top object's (name, value) pairs."""
+    with _opened(path) as file:
+        if key:
+            yield from ijson.items(file, f"{key}.item", use_float=True)
+        else:
+            yield from ijson.kvitems(file, "", use_float=True)
 
-    def __init__(self, text: Any) -> None:
-        self.text = text
 
-    def read(self, count: int) -> bytes:
-        return str(self.text.read(count)).encode()
+def has_key(path: Path, key: str, within: int = 2000) -> bool:
+    """Whether the top object has `key` among its first `within` tokens."""
+    with _opened(path) as file:
+        tokens = zip(range(within), ijson.parse(file), strict=False)
+        return any(token == ("", "map_key", key) for _, token in tokens)

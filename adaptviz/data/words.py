@@ -84,8 +84,15 @@ class Vocabulary:
             raise InputError("Type a question, such as “How many objects are there?”")
         corrected = {w: near for w in typed if w not in self.ids and (near := self._nearest(w))}
         words = [corrected.get(word, word) for word in typed]
-        ids = [self.ids.get(word, self.ids.get(UNKNOWN, 0)) for word in words]
-        return Wording(words, ids, corrected, [word for word in words if word not in self.ids])
+        unknown = [word for word in words if word not in self.ids]
+        if UNKNOWN not in self.ids:  # an imported model has no way to take them in
+            words = [word for word in words if word in self.ids]
+        if not words:
+            raise InputError("The model knows none of these words.")
+        return Wording(words, self.encode(words), corrected, unknown)
+
+    def encode(self, words: Sequence[str]) -> list[int]:
+        return [self.ids[word if word in self.ids else UNKNOWN] for word in words]
 
     def _nearest(self, word: str) -> str | None:
         """The commonest known word one slip away, or two for a long word.
@@ -97,3 +104,14 @@ class Vocabulary:
             if sorted(near) == sorted(word) or (len(word) >= 4 and len(near) >= 4 and near.isalpha()):
                 return near
         return None
+
+
+class PunctuatedVocabulary(Vocabulary):
+    """The DACT authors' words: punctuation counts, and in CLEVR the first word has its capital."""
+
+    def split(self, text: str) -> list[str]:
+        tokens = re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,]", text.lower().replace("’", "'"))
+        words = [w for t in tokens for w in ([t] if t in self.ids else split_words("is" if t == "'s" else t))]
+        if words and words[0].capitalize() in self.ids:
+            words[0] = words[0].capitalize()
+        return words + ["?"] * ("?" in self.ids)

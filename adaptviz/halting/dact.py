@@ -25,6 +25,10 @@ class DACT(Rule):
     cost: float = 0.01
     bound: Literal["published", "tight"] = "published"
 
+    def __post_init__(self) -> None:
+        if self.bound not in ("published", "tight"):
+            raise ValueError(f"The bound is 'published' or 'tight', not {self.bound!r}.")
+
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         y, h = logits.softmax(-1), gate.sigmoid()
         before = carry.get("p", torch.ones_like(h))

@@ -28,6 +28,10 @@ class PonderNet(Rule):
     decide: Literal["draw", "median"] = "draw"
     seed: int = 0
 
+    def __post_init__(self) -> None:
+        if not 0 < self.prior < 1 or self.decide not in ("draw", "median"):
+            raise ValueError("The prior lies between 0 and 1, and decide is 'draw' or 'median'.")
+
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         lam = gate.sigmoid() if n < last else torch.ones_like(gate)
         before, coin = carry.get("left", torch.ones_like(lam)), _coins(self.seed, carry["key"], n)

@@ -32,12 +32,14 @@ class Rule(ABC):
 
     name: ClassVar[str]
     label: ClassVar[str]
+    needs_gates: ClassVar[bool] = True
 
     @abstractmethod
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         """Take in step `n` of `last`: logits [batch, classes] and gate [batch].
 
         At step 1 the carry holds only `key`, a whole number for each example that seeds its draws.
+        Where no keys are given they are the row numbers.
         """
 
     def loss(self, logits: Tensor, gates: Tensor, labels: Tensor) -> Tensor:
@@ -53,12 +55,17 @@ class Rule(ABC):
             carry = self.advance(carry, logits[:, n - 1], gates[:, n - 1], n, last)
             history.append(carry)
         curves = {name: torch.stack([step[name] for step in history], 1) for name in carry}
-        index = (~curves["stop"][:, :-1]).cumprod(1).sum(1)
-        return Halting(index + 1, curves["answer"][torch.arange(batch), index], curves)
+        steps = first_stop(curves["stop"])
+        return Halting(steps, curves["answer"][torch.arange(batch), steps - 1], curves)
+
+
+def first_stop(stop: Tensor) -> Tensor:
+    """The first step at which `stop` [batch, N] holds, from 1. Every rule stops at N."""
+    return (~stop[:, :-1]).cumprod(1).sum(1) + 1
 
 
 def first_carry(batch: int, keys: Tensor | None, device: torch.device) -> Carry:
-    return {"key": torch.zeros(batch, dtype=torch.long, device=device) if keys is None else keys.to(device)}
+    return {"key": torch.arange(batch, device=device) if keys is None else keys.to(device)}
 
 
 def label_log_probabilities(logits: Tensor, labels: Tensor) -> Tensor:

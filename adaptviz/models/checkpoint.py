@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import safe_open
 from torch import Tensor
 
 from adaptviz import storage
@@ -40,6 +41,12 @@ def shipped_names() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.safetensors"))
 
 
+def shipped_card(name: str) -> Card:
+    """A shipped model's card, without reading its weights."""
+    with safe_open(SHIPPED / f"{name}.safetensors", "pt") as file:
+        return Card(**storage.check_stamp("checkpoint", file.metadata()[storage.HEADER_KEY]))
+
+
 def read(source: storage.Source) -> tuple[Card, dict[str, Tensor]]:
     """`source` is a shipped model's name, a path, or a file's content."""
     if isinstance(source, str) and source in shipped_names():
@@ -47,10 +54,8 @@ def read(source: storage.Source) -> tuple[Card, dict[str, Tensor]]:
     if not isinstance(source, bytes) and not Path(source).exists():
         raise InputError(f"No model or file is named {str(source)!r}. `adaptviz models` lists the models.")
     header, weights = storage.unpack("checkpoint", source)
-    try:
+    with storage.intact("checkpoint"):
         return Card(**header), strip_wrappers(weights)
-    except TypeError as error:
-        raise InputError(f"This checkpoint's header is damaged: {error}.") from error
 
 
 def strip_wrappers(weights: dict[str, Tensor]) -> dict[str, Tensor]:

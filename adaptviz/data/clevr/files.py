@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from adaptviz.data.clevr.questions import CLEVR
 from adaptviz.data.clevr.scenes import ATTRIBUTES, Thing, to_ground
+from adaptviz.data.examples import Example
 from adaptviz.data.jsonstream import entries
+from adaptviz.data.programs import answer_text
 from adaptviz.errors import InputError
 
 
@@ -22,7 +25,7 @@ def read_scenes(path: Path) -> dict[str, SceneRecord]:
         try:
             objects = entry["objects"]
             centers = [tuple(o["pixel_coords"][:2]) for o in objects if "pixel_coords" in o]
-            scenes[str(entry["image_filename"])] = SceneRecord([_thing(o) for o in objects], centers)
+            scenes[str(entry["image_filename"]).strip()] = SceneRecord([_thing(o) for o in objects], centers)
         except KeyError as error:
             raise InputError(f"Scene {number} of {path.name} has no {error}.") from error
         except (TypeError, ValueError, IndexError) as error:
@@ -30,6 +33,30 @@ def read_scenes(path: Path) -> dict[str, SceneRecord]:
     if not scenes:
         raise InputError(f'{path.name} has no scenes: it needs a list under "scenes".')
     return scenes
+
+
+def read_questions(path: Path) -> Iterator[Example]:
+    """One at a time, so that a file of any length can be read."""
+    number = 0
+    for number, entry in enumerate(entries(path, "questions"), 1):
+        for key in ("question", "image_filename"):
+            if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
+                raise InputError(f'Question {number} of {path.name} has no text under "{key}".')
+        answer, family, program = (entry.get(key) for key in ("answer", "question_family_index", "program"))
+        family = None if family in (None, "") else answer_text(family)
+        index = int(family) if family and family.isdecimal() else None
+        known = CLEVR.families[index] if index is not None and index < len(CLEVR.families) else None
+        yield Example(
+            entry["question"],
+            entry["image_filename"].strip(),
+            None if answer in (None, "") else answer_text(answer),
+            family if index is None else index,
+            known.name if known else "",
+            known.group if known else "",
+            len(program) if isinstance(program, list) and program else None,
+        )
+    if not number:
+        raise InputError(f'{path.name} has no questions: it needs a list under "questions".')
 
 
 def _thing(entry: dict[str, Any]) -> Thing:

@@ -7,18 +7,8 @@ from numpy.typing import NDArray
 
 from adaptviz.data.clevr.camera import CUBE_SIDE, FOCAL, WIDTH, Camera
 from adaptviz.data.clevr.raytrace import trace_picture
-from adaptviz.data.clevr.scenes import ATTRIBUTES, Scene, to_world
+from adaptviz.data.clevr.scenes import ATTRIBUTES, LINEAR_RGB, Scene, to_world
 
-LINEAR_RGB = {
-    "gray": (87, 87, 87),
-    "red": (173, 35, 35),
-    "blue": (42, 75, 215),
-    "green": (29, 105, 20),
-    "brown": (129, 74, 25),
-    "purple": (129, 38, 192),
-    "cyan": (41, 208, 208),
-    "yellow": (255, 238, 51),
-}
 # Position, colour times power, spread: the sun, a warm key, a blue fill and a back light.
 LIGHTS = np.array(
     [

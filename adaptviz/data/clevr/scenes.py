@@ -22,6 +22,16 @@ COLUMNS = {
 }
 _ONE_HOT = {kind: [float(v in kind) for v in VALUES] for kind in product(*ATTRIBUTES.values())}
 RADIUS = {"small": 0.35, "large": 0.7}
+LINEAR_RGB = {
+    "gray": (87, 87, 87),
+    "red": (173, 35, 35),
+    "blue": (42, 75, 215),
+    "green": (29, 105, 20),
+    "brown": (129, 74, 25),
+    "purple": (129, 38, 192),
+    "cyan": (41, 208, 208),
+    "yellow": (255, 238, 51),
+}
 MOST_OBJECTS = 16
 """The most objects in a training scene. Official scenes have 3 to 10."""
 

@@ -1,5 +1,7 @@
 """Everyday names for the detector's classes, and noun phrases made of them."""
 
+import re
+from functools import cache
 from typing import NamedTuple
 
 from adaptviz.data.grammar import Speaker
@@ -151,3 +153,10 @@ class Asker(Speaker):
         if node.result.bit_count() == 1:
             return self.apply("unique", None, node)
         return self.apply("extreme", ("largest", 0), node)
+
+
+@cache
+def class_named(word: str) -> str | None:
+    """The class that an everyday name stands for: "man" is a person."""
+    names = (name for name in CLASSES if word == name or word in re.split(r"[{|}]", _NAMES.get(name, name)))
+    return next(names, None) if word.strip() else None

@@ -1,0 +1,1 @@
+"""What can be learned from models and their traces."""

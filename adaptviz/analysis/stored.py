@@ -1,0 +1,47 @@
+"""The results and pictures that ship with the models. `adaptviz study` writes them."""
+
+import json
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from adaptviz import storage
+from adaptviz.data.pictures import Picture, read_picture
+from adaptviz.models.checkpoint import SHIPPED
+from adaptviz.models.perception.clevr import true_sight
+from adaptviz.models.perception.objects import WORLDS
+from adaptviz.models.perception.sight import Sight
+
+if TYPE_CHECKING:
+    from adaptviz.analysis.evaluation import Evaluation
+
+RESULTS, SCENES = SHIPPED / "results", SHIPPED / "scenes"
+
+
+def evaluation_names() -> list[str]:
+    return sorted(path.stem for path in RESULTS.glob("*.parquet"))
+
+
+@cache
+def evaluation(name: str) -> "Evaluation":
+    from adaptviz.analysis.evaluation import Evaluation  # pandas, which Ask opens without
+
+    return Evaluation.load(RESULTS / f"{name}.parquet")
+
+
+@cache
+def study(name: str) -> dict[str, Any]:
+    return storage.check_stamp("study", storage.read_bytes(RESULTS / f"{name}.json"))
+
+
+def scene_picture(image: str) -> Picture | None:
+    path = next((path for path in SCENES.glob("*.webp") if path.name == image), None)
+    return read_picture(path) if path else None
+
+
+def example_sight(result: "Evaluation", row: int) -> Sight:
+    """The objects that an evaluated question was asked about, on their picture or a sketch."""
+    world, example = WORLDS[result.details["kind"]], result.table.iloc[row]
+    with storage.intact("evaluation"):
+        scene = [world.thing(*values) for values in json.loads(example["scene"])]
+        picture = scene_picture(example["image"])
+        return true_sight(scene, picture) if picture else world.true_sight(scene)

@@ -1,0 +1,25 @@
+"""Questions that fit what was seen in a picture, from easy to hard."""
+
+from random import Random
+
+from adaptviz.data.grammar import draw
+from adaptviz.models.perception.objects import WORLDS
+from adaptviz.models.perception.sight import Sight
+
+_LADDERS = {
+    "clevr": ("zero hop: color", "how many are so", "leftmost, closest", "one hop: shape", "same material: count", "two hop: color", "more, first by relation", "three hop: material"),
+    "photo": ("exist", "count", "color", "which side", "category", "holding, riding, on", "what is related", "choose relation"),
+}
+
+
+def suggest(kind: str, sight: Sight) -> list[str]:
+    """Only the words are kept: the answers come from the model."""
+    if kind not in WORLDS or not sight.familiar or not sight.objects:
+        return []
+    world, rng = WORLDS[kind], Random(" ".join(o.name for o in sight.objects))
+    speaker = world.domain.speaker(rng, world.scene(sight.objects), 0.0)
+    families, suggestions = {family.name: family for family in world.domain.families}, []
+    for name in _LADDERS[kind]:
+        drawn = [q.text for _ in range(5) if (q := draw(0, families[name], speaker, wanted=True))]
+        suggestions += [min(drawn, key=len)] if drawn else []
+    return list(dict.fromkeys(suggestions))

@@ -1,0 +1,172 @@
+"""A trained model, ready to be asked."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from adaptviz import storage
+from adaptviz.data.pictures import PictureSource, read_picture
+from adaptviz.data.words import PunctuatedVocabulary, Vocabulary, Wording
+from adaptviz.errors import InputError
+from adaptviz.halting import Rule, rule_from_json
+from adaptviz.halting.loop import State, record
+from adaptviz.models import checkpoint
+from adaptviz.models.batches import pad_inputs, pad_words
+from adaptviz.models.checkpoint import Card
+from adaptviz.models.digits import GlimpseNet, WholeViewNet
+from adaptviz.models.mac import ObjectMAC
+from adaptviz.models.paper_mac import PaperMAC
+from adaptviz.models.perception.clevr import see_clevr
+from adaptviz.models.perception.digit import see_digit
+from adaptviz.models.perception.grid import see_grid
+from adaptviz.models.perception.photo import beyond_reach, see_photo
+from adaptviz.models.perception.sight import Sight
+from adaptviz.trace import Trace
+
+Network = ObjectMAC | PaperMAC | GlimpseNet | WholeViewNet
+Kind = Literal["clevr", "photo", "digits", "grid"]
+ARCHITECTURES: dict[str, Callable[..., Network]] = {
+    "object-mac": ObjectMAC,
+    "paper-mac": PaperMAC,
+    "glimpse": GlimpseNet,
+    "whole-view": WholeViewNet,
+}
+DEFAULT = "clevr-dact"
+
+
+def kind_of(card: Card) -> Kind:
+    kind: Kind = card.config.get("world", "grid" if card.architecture == "paper-mac" else "digits")
+    return kind
+
+
+def coin_key(ids: Sequence[int]) -> int:
+    """A question always gets the same PonderNet coins, and different questions different ones."""
+    return zlib.crc32(np.array(ids, "<i4").tobytes())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A network with its perception, vocabulary and halting rule. Make one with `adaptviz.load`."""
+
+    card: Card
+    network: Network
+    rule: Rule
+
+    @property
+    def name(self) -> str:
+        return self.card.name
+
+    @property
+    def kind(self) -> Kind:
+        """What it looks at: `clevr`, `photo`, `digits`, or a `grid` of features."""
+        return kind_of(self.card)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return (PunctuatedVocabulary if self.kind == "grid" else Vocabulary)(self.card.vocabulary)
+
+    def with_rule(self, rule: Rule) -> Self:
+        """The same network under another rule."""
+        return replace(self, rule=rule)
+
+    def see(self, picture: PictureSource) -> Sight:
+        """Look at a picture once, to ask about it many times."""
+        if self.kind == "grid":
+            return see_grid(picture, self.card.config["features"])
+        sees: dict[str, Callable[..., Sight]] = {"clevr": see_clevr, "photo": see_photo, "digits": see_digit}
+        return sees[self.kind](read_picture(picture))
+
+    def ask(self, picture: PictureSource | Sight, question: str = "") -> Trace:
+        """Run every step and record it. `picture` is a path, bytes, a Pillow image or a `Sight`."""
+        wording = self.read(question)
+        return self.trace(picture if isinstance(picture, Sight) else self.see(picture), question, wording)
+
+    def read(self, question: str) -> Wording:
+        return Wording([], [], {}, []) if self.kind == "digits" else self.vocabulary.read(question)
+
+    def start(self, features: Sequence[NDArray[np.float32]], questions: Sequence[Sequence[int]]) -> State:
+        """The state before step 1, for a batch of sights' features and word ids."""
+        if isinstance(self.network, ObjectMAC):
+            return self.network.start(**pad_inputs(questions, features))
+        stacked = torch.from_numpy(np.stack(features))
+        if isinstance(self.network, PaperMAC):
+            # An imported model learned with GQA's empty object slots in view, and ours without.
+            masked = self.card.config["kernel"] == 1 and "seed" in self.card.training[-1]
+            return self.network.start(pad_words(questions), stacked, stacked.flatten(2).any(1) if masked else None)
+        return self.network.start(stacked)
+
+    @torch.no_grad()
+    def trace(self, sight: Sight, question: str, wording: Wording, edit: Callable[[State, int], State] | None = None) -> Trace:
+        steps = record(self.network, self.start([sight.features], [wording.ids]), edit=edit)
+        out: dict[str, Tensor] = {name: value[0] for name, value in steps.items()}
+        details: dict[str, Any] = {}
+        if "scores" in out:
+            count = len(sight.objects)
+            details = {"image_attention": out["image_attention"][:, :count], "matches": out["scores"][:, :count].sigmoid()}
+        elif "image_attention" in out:
+            details = {"image_attention": out["image_attention"].unflatten(1, sight.features.shape[-2:])}
+        limits = beyond_reach(wording) if self.kind == "photo" else []
+        return Trace(
+            out["logits"],
+            out["gate"] if self.card.rule["name"] != "fixed" else None,
+            rule=self.rule,
+            answers=self.card.answers,
+            model=self.name,
+            question=question,
+            words=wording.words,
+            word_attention=out.get("word_attention"),
+            picture=sight.picture,
+            objects=sight.objects,
+            warnings=[*sight.warnings, *wording.warnings(), *limits],
+            key=coin_key(wording.ids),
+            **details,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.rule}>"
+
+
+def build(card: Card, weights: dict[str, Tensor]) -> Model:
+    if card.architecture == "detector":
+        raise InputError(f"{card.name} only finds objects. `adaptviz models` lists the models that answer.")
+    if card.architecture not in ARCHITECTURES:
+        raise InputError(f"This checkpoint's architecture, {card.architecture!r}, is unknown. Upgrade adaptviz to open it.")
+    with storage.intact("checkpoint"):
+        if "words" in card.config and len(card.vocabulary) != len(weights["embedding.weight"]):
+            raise InputError(f"The vocabulary has {len(card.vocabulary)} entries with padding, but the embedding has {len(weights['embedding.weight'])}.")
+        if len(card.answers) != card.config.get("answers", 10):
+            raise InputError(f"There are {len(card.answers)} answers, but the network has {card.config.get('answers', 10)} outputs.")
+        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
+            network = ARCHITECTURES[card.architecture](**card.config)
+        wanted = {key: w.shape for key, w in network.state_dict().items()}
+        if wrong := wanted.items() ^ {key: w.shape for key, w in weights.items()}.items():
+            raise InputError(f"The weights do not fit the {card.architecture} architecture at {min(wrong)[0]}.")
+        if not all(w.isfinite().all() for w in weights.values()):
+            raise InputError("These weights have values that are not finite.")
+        network.load_state_dict(weights)
+        return Model(card, network.eval().requires_grad_(False), rule_from_json(card.rule))
+
+
+@cache
+def _shipped(name: str) -> Model:
+    return build(*checkpoint.read(name))
+
+
+def load(model: storage.Source = DEFAULT) -> Model:
+    """A shipped model by name, or a checkpoint file."""
+    if isinstance(model, str) and model in checkpoint.shipped_names():
+        return _shipped(model)
+    return build(*checkpoint.read(model))
+
+
+@cache
+def shipped_cards() -> dict[str, Card]:
+    cards = map(checkpoint.shipped_card, checkpoint.shipped_names())
+    return {card.name: card for card in cards if card.architecture in ARCHITECTURES}

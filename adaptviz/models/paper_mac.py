@@ -1,0 +1,118 @@
+"""The MAC of the DACT paper: width 512, over a grid of ResNet features or GQA's object features.
+
+Shapes: B batch, L words, P places (196 cells or 100 objects), D width. Whatever does not change
+between steps is computed once, in `start`: that halves the cost of a step.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adaptviz.halting.loop import State, Step
+from adaptviz.models.mac import MASKED
+
+
+class PaperMAC(nn.Module):
+    """With `memory_gate`, the gate keeps the old memory. Otherwise it is the halting gate."""
+
+    def __init__(
+        self,
+        *,
+        words: int,
+        answers: int,
+        features: int = 1024,
+        kernel: int = 3,
+        width: int = 512,
+        embedding: int = 300,
+        max_steps: int = 12,
+        memory_gate: bool = False,
+    ) -> None:
+        super().__init__()
+        d, self.max_steps, self.memory_gate = width, max_steps, memory_gate
+        self.stem = nn.ModuleList(nn.Conv2d(size, d, kernel, padding=kernel // 2) for size in (features, d))
+        self.embedding = nn.Embedding(words, embedding)
+        self.encoder = nn.LSTM(embedding, d // 2, batch_first=True, bidirectional=True)
+        self.first_memory = nn.Parameter(torch.zeros(1, d))
+        # Control
+        self.shared_ask = nn.Linear(d, d)
+        self.asks = nn.ModuleList(nn.Linear(d, d) for _ in range(max_steps))
+        self.query = nn.Linear(2 * d, d)
+        self.word_score = nn.Linear(d, 1)
+        # Read
+        self.memory_key, self.place_key = nn.Linear(d, d), nn.Linear(d, d)
+        self.interact, self.refine = nn.Linear(2 * d, d), nn.Linear(d, d)
+        self.place_score = nn.Linear(d, 1)
+        # Write, and outputs
+        self.write = nn.Linear(2 * d, d)
+        self.restate = nn.Linear(d, d)
+        self.hidden, self.answer = nn.Linear(2 * d, d), nn.Linear(d, answers)
+        self.gate = nn.Linear(d, 1)
+        for module in self.modules():
+            if isinstance(module, nn.Linear | nn.Conv2d | nn.Embedding):
+                nn.init.xavier_uniform_(module.weight)
+            if isinstance(module, nn.Linear | nn.Conv2d):
+                nn.init.zeros_(module.get_parameter("bias"))
+        nn.init.constant_(self.gate.bias, float(memory_gate))
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _drop(self, x: Tensor, rate: float = 0.15) -> Tensor:
+        return F.dropout(x, rate, self.training)
+
+    def start(self, words: Tensor, features: Tensor, present: Tensor | None = None) -> State:
+        """Word ids [B, L] padded with 0, and features [B, channels, rows, columns]."""
+        for conv in self.stem:
+            features = F.elu(conv(self._drop(features, 0.18)), inplace=True)
+        places = features.flatten(2).mT  # [B, P, D]
+        keys = _per_place(self._drop(places), self.place_key.weight, self.place_key.bias)
+
+        packed = nn.utils.rnn.pack_padded_sequence(self.embedding(words), (words != 0).sum(1).cpu(), True, False)
+        context, (ends, _) = self.encoder(packed)
+        question = self._drop(torch.cat([ends[0], ends[1]], -1), 0.08)
+        memory = self.first_memory.expand_as(question)
+        return {
+            "context": nn.utils.rnn.pad_packed_sequence(context, True, total_length=words.shape[1])[0],
+            "word_mask": (words == 0) * MASKED,
+            "asked": self.shared_ask(question).tanh(),
+            "restated": self.restate(question),
+            "places": places,
+            "place_mask": places.new_zeros(places.shape[:2]) if present is None else ~present * MASKED,
+            "keys": keys,
+            "constant": _per_place(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias),
+            "control": question,
+            "memory": memory,
+            "memory_mask": self._drop(torch.ones_like(memory)),  # one dropout mask for all steps
+        }
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        query = self.query(torch.cat([state["control"], self.asks[n - 1](state["asked"])], 1))
+        word_scores = state["context"] @ (query * self.word_score.weight)[..., None]
+        word_attention = (word_scores[..., 0] + state["word_mask"]).softmax(1)  # [B, L]
+        control = (word_attention[:, None] @ state["context"])[:, 0]
+
+        recalled = self.memory_key(state["memory"] * state["memory_mask"])
+        # A few examples at a time stay in the processor's cache from one layer to the next.
+        rows = len(control) if self.training or control.is_cuda else 4
+        parts = zip(*(t.split(rows) for t in (state["keys"], state["constant"], recalled, control)), strict=True)
+        attention = (torch.cat([self._score(*part) for part in parts]) + state["place_mask"]).softmax(1)  # [B, P]
+        read = (attention[:, None] @ state["places"])[:, 0]
+
+        memory, gate = self.write(torch.cat([read, state["memory"]], 1)), self.gate(control)
+        if self.memory_gate:
+            memory = memory + gate.sigmoid() * (state["memory"] - memory)
+        hidden = F.elu(self.hidden(self._drop(torch.cat([memory, state["restated"]], 1))))
+        return state | {"control": control, "memory": memory}, {
+            "logits": self.answer(self._drop(hidden)).float(),
+            "gate": gate[:, 0].float(),
+            "word_attention": word_attention,
+            "image_attention": attention,
+        }
+
+    def _score(self, keys: Tensor, constant: Tensor, recalled: Tensor, control: Tensor) -> Tensor:
+        x = _per_place(keys * recalled[:, None], self.interact.weight.chunk(2, 1)[0]) + constant
+        x = _per_place(F.elu(x, inplace=True), self.refine.weight, self.refine.bias) * control[:, None]
+        return self._drop(F.elu(x, inplace=True)) @ self.place_score.weight[0]
+
+
+def _per_place(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear map of [B, P, D], as a 1×1 convolution, whose CPU kernels are the faster ones."""
+    return F.conv2d(x.mT[..., None], weight[..., None, None], bias)[..., 0].mT

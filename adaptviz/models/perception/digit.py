@@ -1,0 +1,26 @@
+"""Seeing a digit. The trace's picture is exactly what the network is given."""
+
+import numpy as np
+import torch
+from PIL import Image
+
+from adaptviz.data.digits import SIDE, add_noise, prepare, turn
+from adaptviz.data.pictures import Picture
+from adaptviz.models.perception.sight import Sight
+
+
+def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Sight:
+    digit = prepare(picture.image)
+    hues = np.asarray(picture.image.resize((64, 64)).convert("L"), np.float32)
+    busy = (np.hypot(*np.gradient(hues)) > 6).mean() > 0.45 or digit.mean() > 0.4
+    warnings = []
+    if busy or not digit.any():
+        seen = "this does not look like one" if busy else "this picture is blank"
+        warnings = [f"This is not the kind of picture that the model knows, so do not trust its answer. It reads one digit on plain paper, and {seen}. For CLEVR pictures use clevr-dact, and for photos photo-dact."]
+    given = (255 * add_noise(turn(digit[None], torch.tensor([float(degrees)])), noise)[0]).round().byte().numpy()
+    shown = Picture(Image.fromarray(given).convert("RGB"), (SIDE, SIDE))
+    return Sight(picture=shown, features=digit_features(shown), warnings=warnings, familiar=not warnings)
+
+
+def digit_features(shown: Picture) -> np.typing.NDArray[np.float32]:
+    return np.asarray(shown.image.convert("L"), np.float32) / np.float32(255)
