@@ -1,6 +1,7 @@
 """Versioned files: tensors in safetensors, with one JSON header that says what they are."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ def read_bytes(source: Source) -> bytes:
 
 def write_bytes(path: str | Path, content: bytes) -> None:
     """Write through a neighbouring file, so that a failure leaves the old content whole."""
-    partial = Path(f"{path}.partial")
+    partial = Path(f"{path}.{os.getpid()}.partial")
     try:
         partial.write_bytes(content)
         partial.replace(path)

@@ -44,11 +44,17 @@ def as_tensor(name: str, values: Array, axes: tuple[int, ...]) -> Tensor:
     try:
         if isinstance(values, list | tuple) and values and isinstance(values[0], Tensor):
             values = torch.stack(list(values))
-        tensor = values.detach().cpu().float() if isinstance(values, Tensor) else torch.from_numpy(np.array(values, np.float32))
+        tensor = (
+            values.detach().cpu().float()
+            if isinstance(values, Tensor)
+            else torch.from_numpy(np.array(values, np.float32))
+        )
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{name} is not a rectangular array of numbers.") from error
     if tensor.ndim not in axes or not tensor.numel() and name.endswith("logits"):
-        raise InputError(f"{name} has shape {list(tensor.shape)}, and needs {' or '.join(map(str, axes))} axes, none empty.")
+        raise InputError(
+            f"{name} has shape {list(tensor.shape)}, and needs {' or '.join(map(str, axes))} axes, none empty."
+        )
     if tensor.isnan().any():
         raise InputError(f"{name} has values that are not numbers (NaN).")
     return tensor.clamp(-1e4, 1e4)  # a masked class or a certain gate may be infinite
@@ -111,22 +117,33 @@ class Trace:
     def _check(self) -> None:
         last, classes = self.logits.shape
         if last > MOST_STEPS or classes < 2:
-            raise InputError(f"A trace has at most {MOST_STEPS} steps and at least 2 classes; logits is {last}×{classes}.")
+            raise InputError(
+                f"A trace has at most {MOST_STEPS} steps and at least 2 classes; logits is {last}×{classes}."
+            )
         if self.rule.needs_gates and self.gate_logits is None:
             raise InputError(f"{self.rule.label} needs gate_logits.")
         if self.stop_at is not None and not 1 <= self.stop_at <= last:
             raise InputError(f"Cannot stop at step {self.stop_at} of {last}.")
-        widths = {"logits": ("answers", self.answers), "word_attention": ("words", self.words), "image_attention": ("objects", self.objects), "matches": ("objects", self.objects)}
+        widths = {
+            "logits": ("answers", self.answers),
+            "word_attention": ("words", self.words),
+            "image_attention": ("objects", self.objects),
+            "matches": ("objects", self.objects),
+        }
         for name in _ARRAYS:
             if (array := getattr(self, name)) is None:
                 continue
             if len(array) != last:
                 raise InputError(f"{name} has {len(array)} steps, and logits has {last}.")
             if array.ndim == 2 and array.shape[1] != len(widths[name][1]):
-                raise InputError(f"{name} has {array.shape[1]} columns for {len(widths[name][1])} {widths[name][0]}.")
+                raise InputError(
+                    f"{name} has {array.shape[1]} columns for {len(widths[name][1])} {widths[name][0]}."
+                )
 
     @classmethod
-    def record(cls, step: Callable[[Any], tuple[Any, Mapping[str, Array]]], state: Any, steps: int, **details: Any) -> Self:
+    def record(
+        cls, step: Callable[[Any], tuple[Any, Mapping[str, Array]]], state: Any, steps: int, **details: Any
+    ) -> Self:
         """Call `state, outputs = step(state)` so many times.
 
         `outputs` holds one step's `logits`, and any of the other arrays. `details` go to `Trace`.
@@ -140,7 +157,10 @@ class Trace:
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed. `trace.replace(rule=...)` replays another rule."""
-        return type(self)(**{name: getattr(self, name) for name in (*_ARRAYS, *_PLAIN, "rule", "picture", "objects")} | changes)
+        return type(self)(
+            **{name: getattr(self, name) for name in (*_ARRAYS, *_PLAIN, "rule", "picture", "objects")}
+            | changes
+        )
 
     @cached_property
     def _halting(self) -> Halting:
@@ -176,7 +196,9 @@ class Trace:
             "gate": [None] * last if self.gate_logits is None else curves["gate"].tolist(),
             "p": curves["p"].tolist(),
             "word_attention": [[]] * last if self.word_attention is None else self.word_attention.tolist(),
-            "image_attention": [[]] * last if self.image_attention is None else self.image_attention.flatten(1).tolist(),
+            "image_attention": [[]] * last
+            if self.image_attention is None
+            else self.image_attention.flatten(1).tolist(),
         }
         return {
             "model": self.model,
@@ -185,7 +207,9 @@ class Trace:
             "probabilities": self.probabilities,
             "steps": self.steps,
             "warnings": self.warnings,
-            "objects": [o.attributes | {"center": list(o.center), "confidence": o.confidence} for o in self.objects],
+            "objects": [
+                o.attributes | {"center": list(o.center), "confidence": o.confidence} for o in self.objects
+            ],
             "trace": [dict(zip(columns, step, strict=True)) for step in zip(*columns.values(), strict=True)],
         }
 
@@ -209,9 +233,18 @@ class Trace:
         with storage.intact("trace"):
             if "picture" in tensors:
                 width, height = header.pop("picture_size")
-                header["picture"] = Picture(read_picture(tensors.pop("picture").numpy().tobytes()).image, (int(width), int(height)))
+                header["picture"] = Picture(
+                    read_picture(tensors.pop("picture").numpy().tobytes()).image, (int(width), int(height))
+                )
             objects = [
-                SeenObject(**o | {"center": tuple(o["center"]), "outline": [(float(x), float(y)) for x, y in o["outline"]], "place": tuple(o["place"])})
+                SeenObject(
+                    **o
+                    | {
+                        "center": tuple(o["center"]),
+                        "outline": [(float(x), float(y)) for x, y in o["outline"]],
+                        "place": tuple(o["place"]),
+                    }
+                )
                 for o in header["objects"]
             ]
             trace = cls(**header | tensors | {"rule": rule_from_json(header["rule"]), "objects": objects})

@@ -61,7 +61,11 @@ def integrate(network: StepModel, probe: Probe, score: Score, n: int) -> tuple[t
     inputs = tuple(probe.inputs.values())
     for points in POINTS if probe.at_once >= POINTS[-1] else (2 * probe.at_once,):
         credit, error = IntegratedGradients(forward).attribute(
-            inputs, probe.baselines, n_steps=points, internal_batch_size=probe.at_once, return_convergence_delta=True
+            inputs,
+            probe.baselines,
+            n_steps=points,
+            internal_batch_size=probe.at_once,
+            return_convergence_delta=True,
         )
         if error.abs() <= TOLERANCE * max(1.0, abs(sum(float(c.detach().sum()) for c in credit))):
             break
@@ -84,7 +88,9 @@ def explain(
 
     change = (every_step(*inputs) - every_step(*probe.baselines))[0]
     if method == "ablation":
-        drops = FeatureAblation(every_step).attribute(inputs, probe.baselines, feature_mask=probe.groups, perturbations_per_eval=probe.at_once)
+        drops = FeatureAblation(every_step).attribute(
+            inputs, probe.baselines, feature_mask=probe.groups, perturbations_per_eval=probe.at_once
+        )
         # Captum gives a group's drop to each of its entries. Shared out, they sum to it.
         credit = [drop / g.flatten().bincount()[g] for drop, g in zip(drops, probe.groups, strict=True)]
         return dict(zip(probe.inputs, credit, strict=True)), change, None
@@ -96,7 +102,9 @@ def explain(
     return dict(zip(probe.inputs, credit, strict=True)), change, torch.cat([error for _, error in steps])
 
 
-def target_score(trace: Trace, target: Target, against: str | None = None) -> tuple[Score, str, tuple[str, str]]:
+def target_score(
+    trace: Trace, target: Target, against: str | None = None
+) -> tuple[Score, str, tuple[str, str]]:
     """The number to explain, its title, and what its two signs mean."""
     if target == "halting":
         if not trace.rule.needs_gates:
@@ -109,9 +117,15 @@ def target_score(trace: Trace, target: Target, against: str | None = None) -> tu
     if target == "contrast":
         against = against or sorted(chances, key=lambda answer: -chances[answer])[1]
         if against not in chances or against == trace.answer:
-            raise InputError(f"To contrast with “{trace.answer}”, name another of the model's answers, not “{against}”.")
+            raise InputError(
+                f"To contrast with “{trace.answer}”, name another of the model's answers, not “{against}”."
+            )
         rivals, title, other = [trace.answers.index(against)], f"{title} and not “{against}”", f"“{against}”"
-    return lambda out: out["logits"][..., best] - out["logits"][..., rivals].logsumexp(-1), title, (other, f"“{trace.answer}”")
+    return (
+        lambda out: out["logits"][..., best] - out["logits"][..., rivals].logsumexp(-1),
+        title,
+        (other, f"“{trace.answer}”"),
+    )
 
 
 def attribute(
@@ -132,14 +146,38 @@ def attribute(
     if target not in ("answer", "contrast", "halting") or method not in ("gradients", "ablation"):
         raise InputError("The target is answer, contrast or halting, and the method gradients or ablation.")
     if model.kind == "grid" or (pixels and model.kind == "photo"):
-        raise InputError("Attribution covers words and objects for CLEVR and photo models, and pixels for CLEVR and digit models.")
-    make = probes.digit_pixels if model.kind == "digits" else probes.clevr_pixels if pixels else probes.words_and_objects
+        raise InputError(
+            "Attribution covers words and objects for CLEVR and photo models, and pixels for CLEVR and digit models."
+        )
+    make = (
+        probes.digit_pixels
+        if model.kind == "digits"
+        else probes.clevr_pixels
+        if pixels
+        else probes.words_and_objects
+    )
     probe, (score, title, poles) = make(model, trace), target_score(trace, target, against)
     credit, change, error = explain(model.network, probe, score, method, progress)
     if "pixels" in credit:
         heat = credit["pixels"].sum(1) if credit["pixels"].ndim == 4 else credit["pixels"]
-        return Attribution(title=title, poles=poles, method=method, change=change, error=error, pixels=heat, frame=probe.frame)
+        return Attribution(
+            title=title,
+            poles=poles,
+            method=method,
+            change=change,
+            error=error,
+            pixels=heat,
+            frame=probe.frame,
+        )
     world = WORLDS[model.kind]
     columns = {**world.columns, "position": slice(-world.domain.geometry, None)}
     attributes = {name: credit["objects"][..., part].sum(-1) for name, part in columns.items()}
-    return Attribution(title=title, poles=poles, method=method, change=change, error=error, words=credit["words"].sum(-1), attributes=attributes)
+    return Attribution(
+        title=title,
+        poles=poles,
+        method=method,
+        change=change,
+        error=error,
+        words=credit["words"].sum(-1),
+        attributes=attributes,
+    )

@@ -40,8 +40,14 @@ def scene_look(kind: str, scene: Sequence[Any]) -> Look:
 def digit_dataset(folder: Path, degrees: float = 0.0) -> Dataset:
     images, labels = read_mnist(folder, "t10k")
     images = turn(images, torch.full([len(images)], float(degrees))) if degrees else images
-    examples = [Example("", str(i), str(label), label, f"digit {label}") for i, label in enumerate(labels.tolist())]
-    return Dataset("MNIST's test set" + f", turned {degrees:g}°" * bool(degrees), examples, lambda image: (images[int(image)].numpy(), None))
+    examples = [
+        Example("", str(i), str(label), label, f"digit {label}") for i, label in enumerate(labels.tolist())
+    ]
+    return Dataset(
+        "MNIST's test set" + f", turned {degrees:g}°" * bool(degrees),
+        examples,
+        lambda image: (images[int(image)].numpy(), None),
+    )
 
 
 def question_dataset(model: Model, questions: Path, scenes: Path | None, images: Path | None) -> Dataset:
@@ -49,13 +55,23 @@ def question_dataset(model: Model, questions: Path, scenes: Path | None, images:
     is_gqa = gqa.is_gqa(questions)
     examples = list((gqa if is_gqa else files).read_questions(questions))
     if not examples:
-        raise InputError(f'{questions.name} has no questions: it needs a list under "questions", or GQA entries.')
+        raise InputError(
+            f'{questions.name} has no questions: it needs a list under "questions", or GQA entries.'
+        )
     if scenes is not None and images is None:
         if model.kind != ("photo" if is_gqa else "clevr"):
-            raise InputError(f"{model.name} cannot read {'GQA' if is_gqa else 'CLEVR'} scenes. Give it --images.")
-        found = gqa.read_scene_graphs(scenes) if is_gqa else {name: r.things for name, r in files.read_scenes(scenes).items()}
+            raise InputError(
+                f"{model.name} cannot read {'GQA' if is_gqa else 'CLEVR'} scenes. Give it --images."
+            )
+        found = (
+            gqa.read_scene_graphs(scenes)
+            if is_gqa
+            else {name: r.things for name, r in files.read_scenes(scenes).items()}
+        )
         _check_present(examples, found, f"scene in {scenes.name}")
-        return Dataset(f"{questions.name}, true objects", examples, lambda image: scene_look(model.kind, found[image]))
+        return Dataset(
+            f"{questions.name}, true objects", examples, lambda image: scene_look(model.kind, found[image])
+        )
     if images is None or scenes is not None:
         raise InputError("Give either --scenes, for true objects, or --images, to look at the pictures.")
     if not images.is_dir():
@@ -63,13 +79,19 @@ def question_dataset(model: Model, questions: Path, scenes: Path | None, images:
     if model.kind == "grid" and (images / "gqa_objects_info.json").exists():
         store = gqa.ObjectFeatures(images)
         _check_present(examples, store, f"features in {images}")
-        return Dataset(f"{questions.name}, object features", examples, lambda image: (_fitting(model, store[image]), None))
+        return Dataset(
+            f"{questions.name}, object features",
+            examples,
+            lambda image: (_fitting(model, store[image]), None),
+        )
     return Dataset(f"{questions.name}, from pixels", examples, _pictures(model, examples, images))
 
 
 def _fitting(model: Model, features: NDArray[np.float32]) -> NDArray[np.float32]:
     if len(features) != model.card.config["features"]:
-        raise InputError(f"These features have {len(features)} channels, and {model.name} reads {model.card.config['features']}.")
+        raise InputError(
+            f"These features have {len(features)} channels, and {model.name} reads {model.card.config['features']}."
+        )
     return features
 
 
@@ -86,7 +108,11 @@ def _pictures(model: Model, examples: Sequence[Example], folder: Path) -> Callab
             sight = model.see(paths[image])
         except InputError as error:
             raise InputError(f"{paths[image].name}: {error}") from error
-        return scene_look(model.kind, WORLDS[model.kind].scene(sight.objects)) if model.kind in WORLDS else (sight.features, None)
+        return (
+            scene_look(model.kind, WORLDS[model.kind].scene(sight.objects))
+            if model.kind in WORLDS
+            else (sight.features, None)
+        )
 
     return look
 
@@ -96,4 +122,6 @@ def _check_present(examples: Sequence[Example], found: Container[str], what: str
     if missing:
         names = list(dict.fromkeys(image for _, image in missing))
         more = f" and {len(names) - 3} more" * (len(names) > 3)
-        raise InputError(f"No {what} for {', '.join(names[:3])}{more}, needed by {len(missing)} of the questions, first by question {missing[0][0]}.")
+        raise InputError(
+            f"No {what} for {', '.join(names[:3])}{more}, needed by {len(missing)} of the questions, first by question {missing[0][0]}."
+        )

@@ -38,9 +38,18 @@ def evaluate(
     if model.kind == "digits" and mnist is not None:
         dataset = digit_dataset(Path(mnist), degrees)
     elif model.kind != "digits" and questions is not None:
-        dataset = question_dataset(model, Path(questions), *(None if p is None else Path(p) for p in (scenes, images)))
+        dataset = question_dataset(
+            model, Path(questions), *(None if p is None else Path(p) for p in (scenes, images))
+        )
     else:
-        raise InputError(f"{model.name} is evaluated on " + ("--data, a folder with the MNIST files." if model.kind == "digits" else "--questions, with --scenes or --images."))
+        raise InputError(
+            f"{model.name} is evaluated on "
+            + (
+                "--data, a folder with the MNIST files."
+                if model.kind == "digits"
+                else "--questions, with --scenes or --images."
+            )
+        )
     return evaluate_dataset(model, dataset, replayable=replayable, progress=progress)
 
 
@@ -55,11 +64,15 @@ def _encode(model: Model, dataset: Dataset) -> tuple[list[list[int]], list[str]]
         encoded.append(wording.ids)
         unknown.update([*wording.unknown, *wording.corrected])
     names = ", ".join(f"{word} ({count})" for word, count in unknown.most_common(8))
-    return encoded, [f"The model never learned {len(unknown)} of the words, such as: {names}."] * bool(unknown)
+    return encoded, [f"The model never learned {len(unknown)} of the words, such as: {names}."] * bool(
+        unknown
+    )
 
 
 @torch.inference_mode()
-def evaluate_dataset(model: Model, dataset: Dataset, *, replayable: bool = True, progress: bool = False) -> Evaluation:
+def evaluate_dataset(
+    model: Model, dataset: Dataset, *, replayable: bool = True, progress: bool = False
+) -> Evaluation:
     examples, (encoded, warnings) = dataset.examples, _encode(model, dataset)
     count, size = len(examples), 32 if model.kind == "grid" else 256
     keys = torch.arange(count) if model.kind == "digits" else torch.tensor([coin_key(ids) for ids in encoded])
@@ -89,8 +102,12 @@ def evaluate_dataset(model: Model, dataset: Dataset, *, replayable: bool = True,
             bar.update(len(rows))
     answers_known = {*model.card.answers, None}
     if foreign := sum(e.answer not in answers_known for e in examples):
-        warnings.append(f"{foreign} questions have an answer that the model cannot give. They count as wrong.")
-    table = pd.DataFrame(examples, dtype=object).assign(steps=steps, prediction=np.array(model.card.answers)[guesses], scene=scenes)
+        warnings.append(
+            f"{foreign} questions have an answer that the model cannot give. They count as wrong."
+        )
+    table = pd.DataFrame(examples, dtype=object).assign(
+        steps=steps, prediction=np.array(model.card.answers)[guesses], scene=scenes
+    )
     return Evaluation(
         model=model.name,
         rule=model.rule,
@@ -99,5 +116,11 @@ def evaluate_dataset(model: Model, dataset: Dataset, *, replayable: bool = True,
         table=table,
         data=dataset.name,
         signals={name: np.concatenate(parts)[np.argsort(order)] for name, parts in signals.items()},
-        details={"kind": model.kind, "seconds": round(seconds, 3), "warnings": warnings, "gated": model.card.config.get("memory_gate", False), "curves": [stage.get("curve", []) for stage in model.card.training[-1:]]},
+        details={
+            "kind": model.kind,
+            "seconds": round(seconds, 3),
+            "warnings": warnings,
+            "gated": model.card.config.get("memory_gate", False),
+            "curves": [stage.get("curve", []) for stage in model.card.training[-1:]],
+        },
     )

@@ -23,14 +23,28 @@ from adaptviz.trace import Trace
 
 MOST_CELLS = 50_000_000
 """Examples times steps."""
-_COLUMNS = {"question": "string", "image": "string", "answer": "string", "family": "string", "family_name": "string", "group": "string", "program_length": "Int16", "scene": "string", "prediction": "string", "steps": "int16"}
+_COLUMNS = {
+    "question": "string",
+    "image": "string",
+    "answer": "string",
+    "family": "string",
+    "family_name": "string",
+    "group": "string",
+    "program_length": "Int16",
+    "scene": "string",
+    "prediction": "string",
+    "steps": "int16",
+}
 Signals = dict[str, NDArray[np.int16]]
 
 
 def wilson(right: int, count: int) -> tuple[float, float]:
     """The 95% Wilson interval of a share."""
     z, share = 1.96, right / count
-    middle, half = share + z * z / (2 * count), z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2))
+    middle, half = (
+        share + z * z / (2 * count),
+        z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2)),
+    )
     return (middle - half) / (1 + z * z / count), (middle + half) / (1 + z * z / count)
 
 
@@ -48,8 +62,14 @@ def step_signals(logits: Tensor, gates: Tensor | None, rule: Rule) -> Signals:
         "patience": watched["patience"],
     }
     if isinstance(rule, DACT):
-        signals |= {bound: replace(rule, bound=bound).replay(logits, gates).curves["stop"] for bound in ("published", "tight")}
-    return {name: signal.numpy().astype(np.int32 if name == "guess" else np.int16) for name, signal in signals.items()}
+        signals |= {
+            bound: replace(rule, bound=bound).replay(logits, gates).curves["stop"]
+            for bound in ("published", "tight")
+        }
+    return {
+        name: signal.numpy().astype(np.int32 if name == "guess" else np.int16)
+        for name, signal in signals.items()
+    }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,13 +99,39 @@ class Evaluation:
     @classmethod
     def from_traces(cls, traces: Sequence[Trace], data: str = "") -> Self:
         """From one model's traces. Their `label` gives accuracy, and their `group` the families."""
-        if not traces or any((t.answers, len(t.logits), t.rule) != (traces[0].answers, len(traces[0].logits), traces[0].rule) for t in traces):
-            raise InputError("An evaluation needs at least one trace, all with the same answers, steps and rule.")
+        if not traces or any(
+            (t.answers, len(t.logits), t.rule) != (traces[0].answers, len(traces[0].logits), traces[0].rule)
+            for t in traces
+        ):
+            raise InputError(
+                "An evaluation needs at least one trace, all with the same answers, steps and rule."
+            )
         first = traces[0]
-        gates = torch.stack([t.gate_logits for t in traces if t.gate_logits is not None]) if first.rule.needs_gates else None
-        rows = [{"question": t.question, "answer": t.label, "family": t.group, "prediction": t.answer, "steps": t.steps} for t in traces]
+        gates = (
+            torch.stack([t.gate_logits for t in traces if t.gate_logits is not None])
+            if first.rule.needs_gates
+            else None
+        )
+        rows = [
+            {
+                "question": t.question,
+                "answer": t.label,
+                "family": t.group,
+                "prediction": t.answer,
+                "steps": t.steps,
+            }
+            for t in traces
+        ]
         signals = step_signals(torch.stack([t.logits for t in traces]), gates, first.rule)
-        return cls(model=first.model, rule=first.rule, max_steps=len(first.logits), answers=first.answers, table=pd.DataFrame(rows), data=data, signals=signals)
+        return cls(
+            model=first.model,
+            rule=first.rule,
+            max_steps=len(first.logits),
+            answers=first.answers,
+            table=pd.DataFrame(rows),
+            data=data,
+            signals=signals,
+        )
 
     @property
     def right(self) -> "pd.Series[bool]":
@@ -103,7 +149,14 @@ class Evaluation:
     def families(self) -> pd.DataFrame:
         """A row a family: `family`, `name`, `group`, `questions`, `accuracy`, `mean_steps`, `program_length`."""
         grouped = self.table.assign(right=self.right).groupby("family", dropna=False)
-        table = grouped.agg(name=("family_name", "first"), group=("group", "first"), questions=("steps", "size"), accuracy=("right", "mean"), mean_steps=("steps", "mean"), program_length=("program_length", "mean"))
+        table = grouped.agg(
+            name=("family_name", "first"),
+            group=("group", "first"),
+            questions=("steps", "size"),
+            accuracy=("right", "mean"),
+            mean_steps=("steps", "mean"),
+            program_length=("program_length", "mean"),
+        )
         return table.sort_index(key=lambda index: index.str.rjust(6, "0")).reset_index()
 
     def length_correlation(self) -> float | None:
@@ -119,7 +172,9 @@ class Evaluation:
         if not isinstance(rule, Threshold) or not self.signals:
             raise InputError(f"{rule.label} cannot be replayed on this evaluation of {self.model}.")
         counted = np.broadcast_to(np.arange(1, self.max_steps + 1), self.signals["guess"].shape)
-        signal = self.signals.get(rule.name, counted) / (1000 if isinstance(rule, Confidence | Entropy) else 1)
+        signal = self.signals.get(rule.name, counted) / (
+            1000 if isinstance(rule, Confidence | Entropy) else 1
+        )
         return replace(self._stopped_at(first_stop(rule.fires(torch.from_numpy(signal)))), rule=rule)
 
     def oracle(self) -> Self:
@@ -135,19 +190,50 @@ class Evaluation:
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz evaluate --json` prints."""
         families = [
-            {"family": None if pd.isna(f["family"]) else int(f["family"]) if f["family"].isdecimal() else f["family"], "questions": int(f["questions"]), "accuracy": None if pd.isna(f["accuracy"]) else float(f["accuracy"]), "mean_steps": float(f["mean_steps"])}
+            {
+                "family": None
+                if pd.isna(f["family"])
+                else int(f["family"])
+                if f["family"].isdecimal()
+                else f["family"],
+                "questions": int(f["questions"]),
+                "accuracy": None if pd.isna(f["accuracy"]) else float(f["accuracy"]),
+                "mean_steps": float(f["mean_steps"]),
+            }
             for f in self.families().to_dict("records")
         ]
         figures = {"questions": len(self.table), "accuracy": self.accuracy, "mean_steps": self.mean_steps}
-        return {"model": self.model, **figures, "seconds": self.details.get("seconds"), "warnings": self.details.get("warnings", []), "families": families}
+        return {
+            "model": self.model,
+            **figures,
+            "seconds": self.details.get("seconds"),
+            "warnings": self.details.get("warnings", []),
+            "families": families,
+        }
 
     def to_bytes(self) -> bytes:
         table = pa.Table.from_pandas(self.table, preserve_index=False)
         for name, signal in self.signals.items():
-            table = table.append_column(f"step_{name}", pa.FixedSizeListArray.from_arrays(signal.ravel(), self.max_steps))
-        header = {"model": self.model, "rule": rule_to_json(self.rule), "max_steps": self.max_steps, "answers": self.answers, "data": self.data, "details": self.details}
+            table = table.append_column(
+                f"step_{name}", pa.FixedSizeListArray.from_arrays(signal.ravel(), self.max_steps)
+            )
+        header = {
+            "model": self.model,
+            "rule": rule_to_json(self.rule),
+            "max_steps": self.max_steps,
+            "answers": self.answers,
+            "data": self.data,
+            "details": self.details,
+        }
         table = table.replace_schema_metadata({storage.HEADER_KEY: storage.stamp("evaluation", header)})
-        pq.write_table(table, sink := pa.BufferOutputStream(), compression="zstd", compression_level=12, dictionary_pagesize_limit=2**26, use_dictionary=[c for c in table.column_names if c != "question"])
+        pq.write_table(
+            table,
+            sink := pa.BufferOutputStream(),
+            compression="zstd",
+            compression_level=12,
+            dictionary_pagesize_limit=2**26,
+            use_dictionary=[c for c in table.column_names if c != "question"],
+        )
         return bytes(sink.getvalue().to_pybytes())
 
     def save(self, path: str | Path) -> None:
@@ -159,16 +245,34 @@ class Evaluation:
         content = storage.read_bytes(source)
         try:
             file = pq.ParquetFile(pa.BufferReader(content))
-            header = storage.check_stamp("evaluation", (file.schema_arrow.metadata or {}).get(storage.HEADER_KEY.encode()))
+            header = storage.check_stamp(
+                "evaluation", (file.schema_arrow.metadata or {}).get(storage.HEADER_KEY.encode())
+            )
             with storage.intact("evaluation"):
                 if file.metadata.num_rows * int(header["max_steps"]) > MOST_CELLS:
-                    raise InputError(f"This evaluation is over the limit of {MOST_CELLS:,} examples times steps.")
+                    raise InputError(
+                        f"This evaluation is over the limit of {MOST_CELLS:,} examples times steps."
+                    )
             table = file.read()
         except (pa.ArrowException, OSError) as error:
-            raise InputError("This is not a whole adaptviz evaluation: it is cut short, or another kind of file.") from error
+            raise InputError(
+                "This is not a whole adaptviz evaluation: it is cut short, or another kind of file."
+            ) from error
         with storage.intact("evaluation"):
-            signals = {name.removeprefix("step_"): table[name].combine_chunks().flatten().to_numpy().reshape(len(table), -1) for name in table.column_names if name.startswith("step_")}
-            return cls(**header | {"rule": rule_from_json(header["rule"])}, table=table.select(list(_COLUMNS)).to_pandas(), signals=signals)
+            signals = {
+                name.removeprefix("step_"): table[name]
+                .combine_chunks()
+                .flatten()
+                .to_numpy()
+                .reshape(len(table), -1)
+                for name in table.column_names
+                if name.startswith("step_")
+            }
+            return cls(
+                **header | {"rule": rule_from_json(header["rule"])},
+                table=table.select(list(_COLUMNS)).to_pandas(),
+                signals=signals,
+            )
 
     def __repr__(self) -> str:
         accuracy = "" if self.accuracy is None else f"{self.accuracy:.1%} right, "

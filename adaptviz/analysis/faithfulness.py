@@ -42,7 +42,10 @@ def deletion(model: Model, trace: Trace) -> Deletion:
     kept = verdict.probabilities[:, trace.answers.index(trace.answer)].view(len(orders), count + 1)
     ranks = pd.DataFrame({name: w.abs().numpy() for name, w in weights.items()}).rank()
     agreement = float(np.corrcoef(ranks.T)[0, 1]) if (ranks.nunique() > 1).all() else None
-    return Deletion({"attention": kept[0].tolist(), "attribution": kept[1].tolist(), "random": kept[2:].mean(0).tolist()}, agreement)
+    return Deletion(
+        {"attention": kept[0].tolist(), "attribution": kept[1].tolist(), "random": kept[2:].mean(0).tolist()},
+        agreement,
+    )
 
 
 def program_match(trace: Trace, sets: Sequence[int]) -> Tensor:

@@ -46,16 +46,24 @@ def _reasoner(model: Model, trace: Trace) -> tuple[Callable[[Tensor, Tensor], St
 
     def start(embedded: Tensor, objects: Tensor) -> State:
         present = torch.ones(objects.shape[:2], dtype=torch.bool)
-        return network.start(ids.expand(len(objects), -1), objects, present, embedded.expand(len(objects), -1, -1))
+        return network.start(
+            ids.expand(len(objects), -1), objects, present, embedded.expand(len(objects), -1, -1)
+        )
 
-    return start, network.embedding(ids), torch.from_numpy(world.domain.features(world.scene(trace.objects)))[None]
+    return (
+        start,
+        network.embedding(ids),
+        torch.from_numpy(world.domain.features(world.scene(trace.objects)))[None],
+    )
 
 
 def words_and_objects(model: Model, trace: Trace) -> Probe:
     """Against a word with no meaning, and an object of no particular kind in the middle."""
     start, embedded, objects = _reasoner(model, trace)
     world, words = WORLDS[model.kind], len(trace.words)
-    meaningless = model.network.get_parameter("embedding.weight")[model.vocabulary.ids[UNKNOWN]].expand_as(embedded)
+    meaningless = model.network.get_parameter("embedding.weight")[model.vocabulary.ids[UNKNOWN]].expand_as(
+        embedded
+    )
     vague, parts = objects.clone(), torch.full([objects.shape[2]], len(world.columns))
     vague[..., -world.domain.geometry :][..., :2] = 0
     for part, columns in enumerate(world.columns.values()):
@@ -73,12 +81,21 @@ def clevr_pixels(model: Model, trace: Trace) -> Probe:
     found = find(trace.picture)
     left, top, right, bottom = frame = tuple(edge * trace.picture.scale for edge in found.frame)
     pixels = (torch.from_numpy(found.pixels).permute(2, 0, 1) / 255)[None]
-    centers = torch.tensor([[((o.center[0] - left) / (right - left), (o.center[1] - top) / (bottom - top)) for o in trace.objects]])
+    centers = torch.tensor(
+        [
+            [
+                ((o.center[0] - left) / (right - left), (o.center[1] - top) / (bottom - top))
+                for o in trace.objects
+            ]
+        ]
+    )
     centers *= torch.tensor(pixels.shape[:1:-1])
 
     def look(pixels: Tensor) -> State:
         reading = detector().read(detector()(pixels), centers.expand(len(pixels), -1, -1))
-        return start(embedded, torch.cat([reading.attributes.exp(), objects[..., -2:].expand(len(pixels), -1, -1)], -1))
+        return start(
+            embedded, torch.cat([reading.attributes.exp(), objects[..., -2:].expand(len(pixels), -1, -1)], -1)
+        )
 
     floor = F.avg_pool2d(pixels.median(3, keepdim=True).values, (31, 1), 1, (15, 0), count_include_pad=False)
     groups = _patches(*pixels.shape[2:], 20).expand_as(pixels)
@@ -89,4 +106,10 @@ def digit_pixels(model: Model, trace: Trace) -> Probe:
     """Against an empty picture."""
     assert isinstance(model.network, GlimpseNet | WholeViewNet) and trace.picture
     pixels = torch.from_numpy(digit_features(trace.picture))[None]
-    return Probe(model.network.start, {"pixels": pixels}, (torch.zeros_like(pixels),), (_patches(28, 28, 2)[None],), (0, 0, 28, 28))
+    return Probe(
+        model.network.start,
+        {"pixels": pixels},
+        (torch.zeros_like(pixels),),
+        (_patches(28, 28, 2)[None],),
+        (0, 0, 28, 28),
+    )

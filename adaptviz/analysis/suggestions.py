@@ -7,8 +7,26 @@ from adaptviz.models.perception.objects import WORLDS
 from adaptviz.models.perception.sight import Sight
 
 _LADDERS = {
-    "clevr": ("zero hop: color", "how many are so", "leftmost, closest", "one hop: shape", "same material: count", "two hop: color", "more, first by relation", "three hop: material"),
-    "photo": ("exist", "count", "color", "which side", "category", "holding, riding, on", "what is related", "choose relation"),
+    "clevr": (
+        "zero hop: color",
+        "how many are so",
+        "leftmost, closest",
+        "one hop: shape",
+        "same material: count",
+        "two hop: color",
+        "more, first by relation",
+        "three hop: material",
+    ),
+    "photo": (
+        "exist",
+        "count",
+        "color",
+        "which side",
+        "category",
+        "holding, riding, on",
+        "what is related",
+        "choose relation",
+    ),
 }
 
 

@@ -59,7 +59,11 @@ def describe(edit: Edit, trace: Trace) -> str:
 
 
 def _check(edit: Edit, model: Model, trace: Trace) -> None:
-    allowed = {"object": range(len(trace.objects)), "word": range(len(trace.words)), "step": range(1, len(trace.logits) + 1)}
+    allowed = {
+        "object": range(len(trace.objects)),
+        "word": range(len(trace.words)),
+        "step": range(1, len(trace.logits) + 1),
+    }
     for name, value in edit._asdict().items():
         if name in allowed and value not in allowed[name]:
             raise InputError(f"This trace has no {name} {value}.")
@@ -76,7 +80,9 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
             case Remove(i):
                 objects.pop(i, None)
             case Change(i, attribute, value) if i in objects:
-                objects[i] = replace(objects[i], attributes=objects[i].attributes | {attribute: value}, confidence=1.0)
+                objects[i] = replace(
+                    objects[i], attributes=objects[i].attributes | {attribute: value}, confidence=1.0
+                )
             case Reword(i, text):
                 words[i] = text
             case StopAt(step):
@@ -90,7 +96,9 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
     blocked = {(edit.object, edit.step) for edit in edits if isinstance(edit, Block)}
 
     def block(state: State, n: int) -> State:
-        return state | {"object_mask": MASKED * torch.tensor([[(i, n) in blocked for i in objects] or [True]])}
+        return state | {
+            "object_mask": MASKED * torch.tensor([[(i, n) in blocked for i in objects] or [True]])
+        }
 
     question = trace.question if words == trace.words else " ".join(words)
     after = model.with_rule(trace.rule).trace(sight, question, model.read(question), block)

@@ -24,7 +24,9 @@ def sample_digit(digit: str, side: int = 280) -> Image.Image:
     for stroke in _STROKES[digit]:
         points = np.array([point.split(",") for point in stroke.split()], float) * side / 100
         for _ in range(5):  # Chaikin's corner cutting
-            cuts = np.stack([0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1)
+            cuts = np.stack(
+                [0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1
+            )
             points = np.concatenate([points[:1], cuts.reshape(-1, 2), points[-1:]])
         ImageDraw.Draw(image).line(points.ravel().tolist(), 20, side // 14, "curve")
         for end in points:

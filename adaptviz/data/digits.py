@@ -29,13 +29,17 @@ def prepare(image: Image.Image) -> Tensor:
     left, top, right, bottom = _bounds(ink)
     digit = ImageOps.contain(Image.fromarray((255 * ink[top:bottom, left:right]).astype(np.uint8)), (80, 80))
     digit = ImageOps.expand(digit, 16)
-    while _stroke_width(digit) < 7 and np.mean(np.asarray(digit) > 64) < 0.3:  # a pen line is far thinner than MNIST's
+    while (
+        _stroke_width(digit) < 7 and np.mean(np.asarray(digit) > 64) < 0.3
+    ):  # a pen line is far thinner than MNIST's
         digit = digit.filter(ImageFilter.MaxFilter(3))
     levels = np.asarray(digit, np.float32)
     x, y = ((levels.sum(axis) @ (np.arange(levels.shape[1 - axis]) + 0.5)) / levels.sum() for axis in (0, 1))
     left, top, right, bottom = _bounds(levels / 255)
     half = max(right - left, bottom - top) * SIDE / BOX / 2
-    x, y = (value - half / SIDE for value in (x, y))  # MNIST's centre of mass is at pixel 14, half a pixel off centre
+    x, y = (
+        value - half / SIDE for value in (x, y)
+    )  # MNIST's centre of mass is at pixel 14, half a pixel off centre
     digit = digit.crop((round(x - half), round(y - half), round(x + half), round(y + half)))
     small = np.asarray(digit.resize((SIDE, SIDE), Image.Resampling.BOX), np.float32)
     return torch.from_numpy(small / max(small.max(), 1))
@@ -89,4 +93,6 @@ def turn(digits: Tensor, degrees: Tensor) -> Tensor:
 
 def add_noise(digits: Tensor, spread: float) -> Tensor:
     """Gaussian noise from a fixed seed, so that a view can be restored."""
-    return (digits + spread * torch.randn(digits.shape, generator=torch.Generator().manual_seed(0))).clamp(0, 1)
+    return (digits + spread * torch.randn(digits.shape, generator=torch.Generator().manual_seed(0))).clamp(
+        0, 1
+    )

@@ -24,8 +24,14 @@ def read_questions(path: Path) -> Iterator[Example]:
     """`path` is a file, or a folder of them like `train_all_questions`."""
     for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
         for name, entry in entries(file):
-            if not isinstance(entry, dict) or not isinstance(entry.get("question"), str) or "imageId" not in entry:
-                raise InputError(f'Entry {name!r} of {file.name} is neither a GQA question, with "question" and "imageId", nor part of a CLEVR file.')
+            if (
+                not isinstance(entry, dict)
+                or not isinstance(entry.get("question"), str)
+                or "imageId" not in entry
+            ):
+                raise InputError(
+                    f'Entry {name!r} of {file.name} is neither a GQA question, with "question" and "imageId", nor part of a CLEVR file.'
+                )
             types, answer = entry.get("types") or {}, entry.get("answer")
             yield Example(
                 entry["question"],
@@ -47,7 +53,12 @@ def read_scene_graphs(path: Path) -> dict[str, list[Item]]:
             for o in graph["objects"].values():
                 if kind := class_named(o["name"]):
                     color = next((a for a in o.get("attributes", ()) if a in COLORS), "gray")
-                    box = (o["x"] + o["w"] / 2) / width, (o["y"] + o["h"] / 2) / height, o["w"] / width, o["h"] / height
+                    box = (
+                        (o["x"] + o["w"] / 2) / width,
+                        (o["y"] + o["h"] / 2) / height,
+                        o["w"] / width,
+                        o["h"] / height,
+                    )
                     scenes[name].append(Item(kind, color, *box))
         except (KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
             raise InputError(f"Entry {name!r} of {path.name} is not a GQA scene graph ({error}).") from error

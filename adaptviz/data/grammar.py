@@ -104,12 +104,18 @@ def draw(index: int, family: Family[S], speaker: S, wanted: bool, tries: int = 8
             continue
         if program.op == "count" and not speaker.chance(_KEEP_COUNT.get(result, 1)):
             continue
-        return Question(_tidy(speaker.say("$polite ") + text), answer_text(result).rpartition(":")[2], index, program)
+        return Question(
+            _tidy(speaker.say("$polite ") + text), answer_text(result).rpartition(":")[2], index, program
+        )
     return None
 
 
 def _tidy(text: str) -> str:
-    text = re.sub(r"\ba (?=[aeio]|um)(?!one)", "an ", " ".join(text.split())).replace(" ;", ";").replace(" ,", ",")
+    text = (
+        re.sub(r"\ba (?=[aeio]|um)(?!one)", "an ", " ".join(text.split()))
+        .replace(" ;", ";")
+        .replace(" ,", ",")
+    )
     return f"{text[0].upper()}{text[1:]}?"
 
 
@@ -130,7 +136,13 @@ class Domain:
     """Disturbs features in place, as perception would."""
 
     def generate(
-        self, rng: Random, families: Sequence[int], *, casual: float = 0.0, crowded: bool = False, per_scene: int = 8
+        self,
+        rng: Random,
+        families: Sequence[int],
+        *,
+        casual: float = 0.0,
+        crowded: bool = False,
+        per_scene: int = 8,
     ) -> Iterator[tuple[Any, Question]]:
         """One (scene, question) for each family index. `casual` is the share in casual wording."""
         recent: list[tuple[Any, Speaker]] = []

@@ -29,7 +29,9 @@ def read_mnist(folder: Path, split: str) -> tuple[Tensor, Tensor]:
     """Pictures [n, 28, 28] in [0, 1] and labels [n], of `train` or `t10k`."""
     images, labels = _read_idx(folder, f"{split}-images", 3), _read_idx(folder, f"{split}-labels", 1)
     if images.shape[1:] != (28, 28) or len(images) != len(labels) or not len(labels) or labels.max() > 9:
-        raise InputError(f"The {split} files in {folder} do not hold 28×28 pictures with one digit label each.")
+        raise InputError(
+            f"The {split} files in {folder} do not hold 28×28 pictures with one digit label each."
+        )
     return images / 255, labels.long()
 
 
@@ -44,7 +46,9 @@ def _read_idx(folder: Path, stem: str, axes: int) -> Tensor:
     # Unpackers write both "images-idx3" and "images.idx3".
     path = next((p for p in sorted(folder.glob(f"{stem}[-.]idx{axes}-ubyte*")) if p.is_file()), None)
     if path is None:
-        raise InputError(f"{folder} has no {stem}-idx{axes}-ubyte[.gz]. Add --download to fetch MNIST into it.")
+        raise InputError(
+            f"{folder} has no {stem}-idx{axes}-ubyte[.gz]. Add --download to fetch MNIST into it."
+        )
     content = _unzip(read_bytes(path), path.name)
     if content[:4] != bytes([0, 0, 8, axes]):
         raise InputError(f"{path.name} is not an IDX file of bytes with {axes} axes.")

@@ -96,12 +96,20 @@ def _normalise(image: Image.Image) -> Picture:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     levels = np.asarray(image)
-    top = 65535 if image.mode.startswith("I;16") else next(t for t in (1, 255, 65535, np.inf) if not levels.max() > t)
-    return Image.fromarray(np.nan_to_num(levels * np.float32(255 / top)).round().clip(0, 255).astype(np.uint8))
+    top = (
+        65535
+        if image.mode.startswith("I;16")
+        else next(t for t in (1, 255, 65535, np.inf) if not levels.max() > t)
+    )
+    return Image.fromarray(
+        np.nan_to_num(levels * np.float32(255 / top)).round().clip(0, 255).astype(np.uint8)
+    )
 
 
 def _flatten(image: Image.Image) -> Image.Image:
     """Put white behind transparency, or black if what is drawn is itself near white."""
     gray, alpha = np.asarray(image.convert("L")), np.asarray(image.getchannel("A")) / 255
     pale = (gray * alpha).sum() > 200 * alpha.sum()
-    return Image.alpha_composite(Image.new("RGBA", image.size, "black" if pale else "white"), image).convert("RGB")
+    return Image.alpha_composite(Image.new("RGBA", image.size, "black" if pale else "white"), image).convert(
+        "RGB"
+    )

@@ -149,7 +149,9 @@ OPS: dict[str, Callable[..., Any]] = {
     "union": lambda w, _, a, b: a | b,
     "exclude": lambda w, _, a, b: a & ~b,
     "between": _between,
-    "having": lambda w, relation, s: s & w.where(lambda i: any(w.related(relation, 1 << j) >> i & 1 for j in members(w.everything))),
+    "having": lambda w, relation, s: (
+        s & w.where(lambda i: any(w.related(relation, 1 << j) >> i & 1 for j in members(w.everything)))
+    ),
     "twinned": _twinned,
     "extreme": lambda w, order, s: _ranked(s, w.orders[order[0]], order[1]),
     "nearest": lambda w, _, s, o: _ranked(s & ~o, lambda i: 3 * math.hypot(*w.offset(i, o))),
@@ -175,7 +177,19 @@ OPS: dict[str, Callable[..., Any]] = {
     "or": lambda w, _, a, b: a or b,
 }
 _PICKS = {"extreme", "nearest", "farthest", "toward", "amid"}
-_SUMMARIES = {"count", "exist", "query", "distinct", "commonest", "rarest", "uniform", "are", "mostly", "twinned", "extreme"}
+_SUMMARIES = {
+    "count",
+    "exist",
+    "query",
+    "distinct",
+    "commonest",
+    "rarest",
+    "uniform",
+    "are",
+    "mostly",
+    "twinned",
+    "extreme",
+}
 
 
 def attended_sets(program: Node) -> dict[int, bool]:

@@ -40,7 +40,11 @@ _SPELLINGS = {
 def split_words(text: str) -> list[str]:
     """Lower-case words, without punctuation, contractions or variant spellings."""
     text = re.sub("[’‘ʼ`´]", "'", text)
-    text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf") if not text.isascii() else text
+    text = (
+        "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+        if not text.isascii()
+        else text
+    )
     words: list[str] = []
     for word in re.findall(r"[^\W_]+(?:'[^\W_]+)?", text.lower()):
         word = _SPELLINGS.get(word, word)
@@ -79,7 +83,9 @@ class Vocabulary:
 
     def read(self, text: str) -> Wording:
         if len(text) > MOST_CHARACTERS or len(typed := self.split(text)) > MOST_WORDS:
-            raise InputError(f"This question is too long: the limit is {MOST_WORDS} words and {MOST_CHARACTERS} characters.")
+            raise InputError(
+                f"This question is too long: the limit is {MOST_WORDS} words and {MOST_CHARACTERS} characters."
+            )
         if not any(word.isalnum() for word in typed):
             raise InputError("Type a question, such as “How many objects are there?”")
         corrected = {w: near for w in typed if w not in self.ids and (near := self._nearest(w))}
@@ -100,18 +106,28 @@ class Vocabulary:
         A short word is one slip from many real ones (cat, can), so there only swaps count.
         """
         slips = 1 if len(word) < 9 else 2
-        for near, *_ in process.extract(word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips):
+        for near, *_ in process.extract(
+            word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips
+        ):
             if sorted(near) == sorted(word) or (len(word) >= 4 and len(near) >= 4 and near.isalpha()):
                 return near
         return None
+
+
+def split_punctuated(text: str) -> list[str]:
+    """Lower-case words, commas, semicolons and the endings of contractions."""
+    return re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,]", text.lower().replace("’", "'"))
 
 
 class PunctuatedVocabulary(Vocabulary):
     """The DACT authors' words: punctuation counts, and in CLEVR the first word has its capital."""
 
     def split(self, text: str) -> list[str]:
-        tokens = re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,]", text.lower().replace("’", "'"))
-        words = [w for t in tokens for w in ([t] if t in self.ids else split_words("is" if t == "'s" else t))]
+        words = [
+            w
+            for t in split_punctuated(text)
+            for w in ([t] if t in self.ids else split_words("is" if t == "'s" else t))
+        ]
         if words and words[0].capitalize() in self.ids:
             words[0] = words[0].capitalize()
         return words + ["?"] * ("?" in self.ids)

@@ -10,7 +10,18 @@ from adaptviz.halting.pondernet import PonderNet
 from adaptviz.halting.rule import Halting, Rule
 from adaptviz.halting.thresholds import Confidence, Entropy, Fixed, Patience
 
-__all__ = ["ACT", "DACT", "Adaptive", "Confidence", "Entropy", "Fixed", "Halting", "Patience", "PonderNet", "Rule"]
+__all__ = [
+    "ACT",
+    "DACT",
+    "Adaptive",
+    "Confidence",
+    "Entropy",
+    "Fixed",
+    "Halting",
+    "Patience",
+    "PonderNet",
+    "Rule",
+]
 
 RULES: dict[str, type[Rule]] = {
     rule.name: rule for rule in (DACT, ACT, PonderNet, Fixed, Confidence, Entropy, Patience)

@@ -16,7 +16,9 @@ class Adaptive(nn.Module):
     `heads` is one module for all steps, or one for each.
     """
 
-    def __init__(self, blocks: Iterable[nn.Module], heads: nn.Module | Iterable[nn.Module], rule: Rule) -> None:
+    def __init__(
+        self, blocks: Iterable[nn.Module], heads: nn.Module | Iterable[nn.Module], rule: Rule
+    ) -> None:
         super().__init__()
         self.blocks, self.rule = nn.ModuleList(blocks), rule
         self.max_steps = len(self.blocks)

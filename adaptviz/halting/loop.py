@@ -21,7 +21,12 @@ class StepModel(Protocol):
         """Take step `n`, counted from 1."""
 
 
-def record(model: StepModel, state: State, steps: int | None = None, edit: Callable[[State, int], State] | None = None) -> Step:
+def record(
+    model: StepModel,
+    state: State,
+    steps: int | None = None,
+    edit: Callable[[State, int], State] | None = None,
+) -> Step:
     """Every step's outputs, stacked to [batch, N, ...]. `edit` may change the state before a step."""
     history = []
     for n in range(1, (steps or model.max_steps) + 1):
@@ -30,7 +35,9 @@ def record(model: StepModel, state: State, steps: int | None = None, edit: Calla
     return {name: torch.stack([step[name] for step in history], 1) for name in history[0]}
 
 
-def run_until_halt(model: StepModel, state: State, rule: Rule, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def run_until_halt(
+    model: StepModel, state: State, rule: Rule, keys: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Steps taken [batch] and answers [batch, classes]. A stopped row leaves the batch."""
     some = next(iter(state.values()))
     alive, last = torch.arange(len(some), device=some.device), model.max_steps

@@ -48,7 +48,9 @@ class PonderNet(Rule):
 
     def log_weights(self, gates: Tensor) -> Tensor:
         """log p_n, [batch, N]."""
-        return F.pad(F.logsigmoid(gates[:, :-1]), (0, 1)) + F.pad(F.logsigmoid(-gates[:, :-1]).cumsum(1), (1, 0))
+        return F.pad(F.logsigmoid(gates[:, :-1]), (0, 1)) + F.pad(
+            F.logsigmoid(-gates[:, :-1]).cumsum(1), (1, 0)
+        )
 
     def log_prior(self, last: int) -> Tensor:
         """The geometric distribution with parameter λ_p, cut at N and renormalised."""

@@ -20,7 +20,9 @@ class WholeViewNet(nn.Module):
             *(nn.Conv2d(16, 32, 5), nn.MaxPool2d(2), nn.ReLU()),
             *(nn.Flatten(), nn.Dropout(0.2), nn.Linear(512, width), nn.ReLU()),
         )
-        self.update = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.update = nn.Sequential(
+            nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
+        )
         self.answer, self.gate = nn.Linear(width, 10), nn.Linear(width, 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -42,7 +44,9 @@ class GlimpseNet(nn.Module):
 
     tour: Tensor
 
-    def __init__(self, *, max_steps: int = 12, width: int = 128, window: int = 10, reach: float = 3.0) -> None:
+    def __init__(
+        self, *, max_steps: int = 12, width: int = 128, window: int = 10, reach: float = 3.0
+    ) -> None:
         super().__init__()
         self.max_steps, self.window, self.reach = max_steps, window, reach
         golden = math.pi * (3 - math.sqrt(5))  # each stop is far from the earlier ones

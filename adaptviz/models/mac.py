@@ -75,7 +75,9 @@ class ObjectMAC(nn.Module):
         self.keep = nn.Linear(d, 1) if memory_gate else None
         # Outputs
         self.answer = nn.Sequential(nn.Linear(2 * d, d), nn.SiLU(), nn.Linear(d, answers))
-        self.gate = nn.Sequential(nn.Linear(d + d * gate_sees_memory, k // 2), nn.SiLU(), nn.Linear(k // 2, 1))
+        self.gate = nn.Sequential(
+            nn.Linear(d + d * gate_sees_memory, k // 2), nn.SiLU(), nn.Linear(k // 2, 1)
+        )
 
     def start(self, words: Tensor, objects: Tensor, present: Tensor, embedded: Tensor | None = None) -> State:
         """Word ids [B, L] padded with 0, objects [B, O, features], and which are real [B, O]."""
@@ -124,8 +126,14 @@ class ObjectMAC(nn.Module):
         held = torch.lerp(state["looked"][:, 2], matches, hold[:, 0].float().sigmoid())
 
         # Write.
-        written = self.norm(memory + self.write(torch.cat([read, memory, control, self.compare(read) * memory], -1)))
-        memory = written if self.keep is None else torch.lerp(memory, written, (self.keep(control).float() + 3).sigmoid())
+        written = self.norm(
+            memory + self.write(torch.cat([read, memory, control, self.compare(read) * memory], -1))
+        )
+        memory = (
+            written
+            if self.keep is None
+            else torch.lerp(memory, written, (self.keep(control).float() + 3).sigmoid())
+        )
 
         gate = self.gate(torch.cat([control, memory], -1) if self.gate_sees_memory else control)
         return {"control": control, "memory": memory, "looked": torch.stack([attention, matches, held], 1)}, {

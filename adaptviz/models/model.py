@@ -97,19 +97,22 @@ class Model:
             return self.network.start(**pad_inputs(questions, features))
         stacked = torch.from_numpy(np.stack(features))
         if isinstance(self.network, PaperMAC):
-            # An imported model learned with GQA's empty object slots in view, and ours without.
-            masked = self.card.config["kernel"] == 1 and "seed" in self.card.training[-1]
-            return self.network.start(pad_words(questions), stacked, stacked.flatten(2).any(1) if masked else None)
+            return self.network.start(pad_words(questions), stacked)
         return self.network.start(stacked)
 
     @torch.no_grad()
-    def trace(self, sight: Sight, question: str, wording: Wording, edit: Callable[[State, int], State] | None = None) -> Trace:
+    def trace(
+        self, sight: Sight, question: str, wording: Wording, edit: Callable[[State, int], State] | None = None
+    ) -> Trace:
         steps = record(self.network, self.start([sight.features], [wording.ids]), edit=edit)
         out: dict[str, Tensor] = {name: value[0] for name, value in steps.items()}
         details: dict[str, Any] = {}
         if "scores" in out:
             count = len(sight.objects)
-            details = {"image_attention": out["image_attention"][:, :count], "matches": out["scores"][:, :count].sigmoid()}
+            details = {
+                "image_attention": out["image_attention"][:, :count],
+                "matches": out["scores"][:, :count].sigmoid(),
+            }
         elif "image_attention" in out:
             details = {"image_attention": out["image_attention"].unflatten(1, sight.features.shape[-2:])}
         limits = beyond_reach(wording) if self.kind == "photo" else []
@@ -137,17 +140,25 @@ def build(card: Card, weights: dict[str, Tensor]) -> Model:
     if card.architecture == "detector":
         raise InputError(f"{card.name} only finds objects. `adaptviz models` lists the models that answer.")
     if card.architecture not in ARCHITECTURES:
-        raise InputError(f"This checkpoint's architecture, {card.architecture!r}, is unknown. Upgrade adaptviz to open it.")
+        raise InputError(
+            f"This checkpoint's architecture, {card.architecture!r}, is unknown. Upgrade adaptviz to open it."
+        )
     with storage.intact("checkpoint"):
         if "words" in card.config and len(card.vocabulary) != len(weights["embedding.weight"]):
-            raise InputError(f"The vocabulary has {len(card.vocabulary)} entries with padding, but the embedding has {len(weights['embedding.weight'])}.")
+            raise InputError(
+                f"The vocabulary has {len(card.vocabulary)} entries with padding, but the embedding has {len(weights['embedding.weight'])}."
+            )
         if len(card.answers) != card.config.get("answers", 10):
-            raise InputError(f"There are {len(card.answers)} answers, but the network has {card.config.get('answers', 10)} outputs.")
+            raise InputError(
+                f"There are {len(card.answers)} answers, but the network has {card.config.get('answers', 10)} outputs."
+            )
         with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
             network = ARCHITECTURES[card.architecture](**card.config)
         wanted = {key: w.shape for key, w in network.state_dict().items()}
         if wrong := wanted.items() ^ {key: w.shape for key, w in weights.items()}.items():
-            raise InputError(f"The weights do not fit the {card.architecture} architecture at {min(wrong)[0]}.")
+            raise InputError(
+                f"The weights do not fit the {card.architecture} architecture at {min(wrong)[0]}."
+            )
         if not all(w.isfinite().all() for w in weights.values()):
             raise InputError("These weights have values that are not finite.")
         network.load_state_dict(weights)

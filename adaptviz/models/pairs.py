@@ -28,7 +28,9 @@ def clevr_pairs(objects: Tensor) -> Tensor:
     dx, dy = _offsets(objects[..., -2]), _offsets(objects[..., -1])
     sides = [(20 * offset).sigmoid() for offset in (dx, -dx, dy, -dy)]
     distances = [(dx**2 + dy**2 + 1e-4).sqrt(), dx.abs(), dy.abs()]
-    return _join([*sides, *(d / 2 for d in distances), *(_agreement(objects[..., c]) for c in COLUMNS.values())])
+    return _join(
+        [*sides, *(d / 2 for d in distances), *(_agreement(objects[..., c]) for c in COLUMNS.values())]
+    )
 
 
 def photo_pairs(objects: Tensor) -> Tensor:
@@ -36,7 +38,10 @@ def photo_pairs(objects: Tensor) -> Tensor:
     dx, dy, area = _offsets(x), _offsets(y), (width * height).clamp(min=1e-4)
     sides = [(40 * offset).sigmoid() for offset in (dx, -dx, dy, -dy)]
     gaps = [d.abs() - (s[:, :, None] + s[:, None, :]) / 2 for d, s in ((dx, width), (dy, height))]
-    across, down = ((-g).minimum(s[:, :, None].minimum(s[:, None, :])).relu() for g, s in zip(gaps, (width, height), strict=True))
+    across, down = (
+        (-g).minimum(s[:, :, None].minimum(s[:, None, :])).relu()
+        for g, s in zip(gaps, (width, height), strict=True)
+    )
     covered, gap = across * down / area[:, :, None], torch.maximum(*gaps)
     nearness = [(-40 * gap).sigmoid(), (20 * (0.3 - gap)).sigmoid(), (dx**2 + dy**2 + 1e-4).sqrt() / 2]
     larger = (8 * _offsets(area.log())).sigmoid()

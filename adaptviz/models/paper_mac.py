@@ -13,7 +13,11 @@ from adaptviz.models.mac import MASKED
 
 
 class PaperMAC(nn.Module):
-    """With `memory_gate`, the gate keeps the old memory. Otherwise it is the halting gate."""
+    """With `memory_gate`, the gate keeps the old memory. Otherwise it is the halting gate.
+
+    `skip_empty` masks places whose features are all zero, as GQA's unused object slots are. The
+    authors' models learned with those in view, so imported ones keep them.
+    """
 
     def __init__(
         self,
@@ -26,9 +30,11 @@ class PaperMAC(nn.Module):
         embedding: int = 300,
         max_steps: int = 12,
         memory_gate: bool = False,
+        skip_empty: bool = False,
     ) -> None:
         super().__init__()
         d, self.max_steps, self.memory_gate = width, max_steps, memory_gate
+        self.skip_empty = skip_empty
         self.stem = nn.ModuleList(nn.Conv2d(size, d, kernel, padding=kernel // 2) for size in (features, d))
         self.embedding = nn.Embedding(words, embedding)
         self.encoder = nn.LSTM(embedding, d // 2, batch_first=True, bidirectional=True)
@@ -58,14 +64,19 @@ class PaperMAC(nn.Module):
     def _drop(self, x: Tensor, rate: float = 0.15) -> Tensor:
         return F.dropout(x, rate, self.training)
 
-    def start(self, words: Tensor, features: Tensor, present: Tensor | None = None) -> State:
+    def start(self, words: Tensor, features: Tensor) -> State:
         """Word ids [B, L] padded with 0, and features [B, channels, rows, columns]."""
+        empty = (
+            ~features.flatten(2).any(1) if self.skip_empty else torch.zeros_like(features[:, 0].flatten(1))
+        )
         for conv in self.stem:
             features = F.elu(conv(self._drop(features, 0.18)), inplace=True)
         places = features.flatten(2).mT  # [B, P, D]
         keys = _per_place(self._drop(places), self.place_key.weight, self.place_key.bias)
 
-        packed = nn.utils.rnn.pack_padded_sequence(self.embedding(words), (words != 0).sum(1).cpu(), True, False)
+        packed = nn.utils.rnn.pack_padded_sequence(
+            self.embedding(words), (words != 0).sum(1).cpu(), True, False
+        )
         context, (ends, _) = self.encoder(packed)
         question = self._drop(torch.cat([ends[0], ends[1]], -1), 0.08)
         memory = self.first_memory.expand_as(question)
@@ -75,7 +86,7 @@ class PaperMAC(nn.Module):
             "asked": self.shared_ask(question).tanh(),
             "restated": self.restate(question),
             "places": places,
-            "place_mask": places.new_zeros(places.shape[:2]) if present is None else ~present * MASKED,
+            "place_mask": empty * MASKED,
             "keys": keys,
             "constant": _per_place(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias),
             "control": question,
@@ -92,8 +103,12 @@ class PaperMAC(nn.Module):
         recalled = self.memory_key(state["memory"] * state["memory_mask"])
         # A few examples at a time stay in the processor's cache from one layer to the next.
         rows = len(control) if self.training or control.is_cuda else 4
-        parts = zip(*(t.split(rows) for t in (state["keys"], state["constant"], recalled, control)), strict=True)
-        attention = (torch.cat([self._score(*part) for part in parts]) + state["place_mask"]).softmax(1)  # [B, P]
+        parts = zip(
+            *(t.split(rows) for t in (state["keys"], state["constant"], recalled, control)), strict=True
+        )
+        attention = (torch.cat([self._score(*part) for part in parts]) + state["place_mask"]).softmax(
+            1
+        )  # [B, P]
         read = (attention[:, None] @ state["places"])[:, 0]
 
         memory, gate = self.write(torch.cat([read, state["memory"]], 1)), self.gate(control)

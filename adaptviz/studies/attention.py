@@ -27,8 +27,15 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
     for scene, question in tqdm(asked, model.name, count):
         trace = model.ask(true_sight(scene), question.text)
         assert trace.image_attention is not None
-        overlap, deleted = program_match(trace, [s for s in attended_sets(question.program) if s] or [(1 << len(scene)) - 1]), deletion(model, trace)
-        curves.append([np.interp(SHARES, np.linspace(0, 1, len(curve)), curve) for curve in deleted.curves.values()])
+        overlap, deleted = (
+            program_match(
+                trace, [s for s in attended_sets(question.program) if s] or [(1 << len(scene)) - 1]
+            ),
+            deletion(model, trace),
+        )
+        curves.append(
+            [np.interp(SHARES, np.linspace(0, 1, len(curve)), curve) for curve in deleted.curves.values()]
+        )
         by_step.append(overlap.amax(1).tolist())
         rows.append(
             {
@@ -48,4 +55,10 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
 
 def study_attention(shelf: Shelf) -> None:
     models, count = shelf.seeds("clevr"), shelf.scaled(QUESTIONS)
-    shelf.write("attention", {"questions": count, "models": {name: _measure(models[name][0], count) for name in MODELS if name in models}})
+    shelf.write(
+        "attention",
+        {
+            "questions": count,
+            "models": {name: _measure(models[name][0], count) for name in MODELS if name in models},
+        },
+    )

@@ -22,7 +22,9 @@ BINS = 10
 
 def _rounded(values: Tensor) -> Any:
     """Lists of numbers, with None for the mean of nothing."""
-    return [_rounded(v) for v in values] if values.ndim else None if values.isnan() else round(float(values), 4)
+    return (
+        [_rounded(v) for v in values] if values.ndim else None if values.isnan() else round(float(values), 4)
+    )
 
 
 @torch.inference_mode()
@@ -33,7 +35,11 @@ def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
     logits, gates = (torch.cat([out[name] for out in outs]) for name in ("logits", "gate"))
     drawn, chances, curves = rule.replay(logits, gates)
     # For PonderNet the expected step says the same as the draws, without their noise.
-    steps = curves["p"] @ torch.arange(1.0, network.max_steps + 1) if isinstance(rule, PonderNet) else drawn.float()
+    steps = (
+        curves["p"] @ torch.arange(1.0, network.max_steps + 1)
+        if isinstance(rule, PonderNet)
+        else drawn.float()
+    )
     confidence, guesses = chances.max(-1)
     right, bins = guesses == labels, (confidence * BINS).long().clamp(max=BINS - 1)
     losses, wrong_at_last = step_losses(logits, labels), logits[:, -1].argmax(-1) != labels
@@ -49,7 +55,8 @@ def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
         "loss_by_step_wrong": losses[wrong_at_last].mean(0),
         "bin_confidence": torch.stack([confidence[bins == b].mean() for b in range(BINS)]),
         "bin_accuracy": torch.stack([right[bins == b].float().mean() for b in range(BINS)]),
-        "calibration_error": torch.zeros(BINS).index_add(0, bins, confidence - right.float()).abs().sum() / len(labels),
+        "calibration_error": torch.zeros(BINS).index_add(0, bins, confidence - right.float()).abs().sum()
+        / len(labels),
     }
     return {name: _rounded(values) for name, values in figures.items()}
 
@@ -66,12 +73,20 @@ def study_digits(shelf: Shelf, folder: Path) -> None:
         if name == "mnist-glimpse":
             continue
         first, rule = models[0], models[0].rule
-        seeds = [{view: [_measure(model, turned, labels) for turned in sets] for view, sets in views.items()} for model in models]
+        seeds = [
+            {view: [_measure(model, turned, labels) for turned in sets] for view, sets in views.items()}
+            for model in models
+        ]
         for seed in seeds:
             seed["up_to"].insert(0, seed["fixed"][0])
         results[name] = {"rule": rule_to_json(rule), "seeds": seeds}
         if isinstance(rule, PonderNet):
             last = first.network.max_steps
             results[name]["prior_mean"] = _rounded(rule.log_prior(last).exp() @ torch.arange(1.0, last + 1))
-        shelf.publish(first, seeds[0]["fixed"][0]["accuracy"], seeds[0]["fixed"][0]["steps"], "MNIST's test set, upright")
+        shelf.publish(
+            first,
+            seeds[0]["fixed"][0]["accuracy"],
+            seeds[0]["fixed"][0]["steps"],
+            "MNIST's test set, upright",
+        )
     shelf.write("digits", {"pictures": len(labels), "angles": ANGLES, "models": results})

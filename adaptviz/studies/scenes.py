@@ -20,7 +20,9 @@ def held_out_scenes(count: int) -> dict[str, list[Thing]]:
     """By picture name. As in CLEVR, every object can be seen."""
     rng, scenes = Random("held-out scenes"), dict[str, list[Thing]]()
     while len(scenes) < count:
-        scene = random_scene(rng, (7, 5, 8, 10, 4, 9)[len(scenes)] if len(scenes) < SAMPLES else 3 + len(scenes) % 8)
+        scene = random_scene(
+            rng, (7, 5, 8, 10, 4, 9)[len(scenes)] if len(scenes) < SAMPLES else 3 + len(scenes) % 8
+        )
         scene = [t._replace(x=round(t.x, 4), y=round(t.y, 4), rotation=round(t.rotation, 4)) for t in scene]
         owners = render(scene, width=90, samples=1).owners
         if all((owners == i).sum() >= (18 if len(scenes) < SAMPLES else 9) for i in range(len(scene))):

@@ -27,7 +27,9 @@ class Shelf:
             if path.stem.removeprefix(f"{prefix}-") not in ("base", "detector", "unhinted"):
                 found.setdefault(re.sub(r"-seed\d+$", "", path.stem), []).append(load(path))
         if not found:
-            raise InputError(f"{self.models} has no {prefix} models. Make them with: adaptviz train {prefix}-zoo")
+            raise InputError(
+                f"{self.models} has no {prefix} models. Make them with: adaptviz train {prefix}-zoo"
+            )
         return found
 
     def folder(self, name: str) -> Path:

@@ -25,15 +25,32 @@ def generated_dataset(domain: Domain, scenes: dict[str, list], per_family: int) 
     names, pool = {id(scene): name for name, scene in scenes.items()}, list(scenes.values())
     fixed, examples = replace(domain, scene=lambda rng, _: rng.choice(pool)), []
     for index, family in enumerate(domain.families):
-        for scene, q in fixed.generate(Random(f"held-out questions {index}"), [index] * per_family, per_scene=1):
-            examples.append(Example(q.text, names[id(scene)], q.answer, index, family.name, family.group, len(list(q.program.walk()))))
-    return Dataset(f"{len(examples):,} generated questions", examples, lambda name: scene_look(domain.name, scenes[name]))
+        for scene, q in fixed.generate(
+            Random(f"held-out questions {index}"), [index] * per_family, per_scene=1
+        ):
+            examples.append(
+                Example(
+                    q.text,
+                    names[id(scene)],
+                    q.answer,
+                    index,
+                    family.name,
+                    family.group,
+                    len(list(q.program.walk())),
+                )
+            )
+    return Dataset(
+        f"{len(examples):,} generated questions", examples, lambda name: scene_look(domain.name, scenes[name])
+    )
 
 
 def _photo_dataset(shelf: Shelf) -> Dataset:
     """Labels come from the true boxes, and the models see them through the detector's noise."""
     rng = Random("held-out photos")
-    scenes = {f"generated {i}": [Item(*t[:2], *(round(v, 3) for v in t[2:])) for t in PHOTOS.scene(rng, False)] for i in range(600)}
+    scenes = {
+        f"generated {i}": [Item(*t[:2], *(round(v, 3) for v in t[2:])) for t in PHOTOS.scene(rng, False)]
+        for i in range(600)
+    }
 
     def look(name: str) -> tuple[np.typing.NDArray[np.float32], str | None]:
         features, text = scene_look("photo", scenes[name])
@@ -47,7 +64,11 @@ def study_zoo(kind: str, shelf: Shelf) -> None:
     if kind == "clevr":
         dataset = generated_dataset(CLEVR, held_out_scenes(COUNT), shelf.scaled(PER_FAMILY[kind]))
         # The headline figures are on the official families, to stand beside the paper's.
-        headline = replace(dataset, name="generated questions of the 90 official families", examples=[e for e in dataset.examples if e.family < len(OFFICIAL)])
+        headline = replace(
+            dataset,
+            name="generated questions of the 90 official families",
+            examples=[e for e in dataset.examples if e.family < len(OFFICIAL)],
+        )
     else:
         dataset = _photo_dataset(shelf)
         headline = replace(dataset, name="generated questions about generated boxes")

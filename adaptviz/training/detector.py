@@ -105,7 +105,9 @@ def _loss(network: Detector, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
     truth = reading.attributes.gather(-1, values.clamp(min=0))
     attributes = _mean(-truth.sum(-1), sound)
     offset = _mean((reading.offset + slip).abs().mean(-1), sound)
-    outline = _mean((reading.outline - outlines.clamp(min=1).log()).abs().mean(-1), sound & (outlines[..., 0] > 0))
+    outline = _mean(
+        (reading.outline - outlines.clamp(min=1).log()).abs().mean(-1), sound & (outlines[..., 0] > 0)
+    )
     framing = _mean(F.softplus(torch.where(framed, -reading.framed, reading.framed)), present)
     loss = heat + attributes + 0.3 * offset + 4 * outline + 0.4 * framing
     right = _mean((truth > -0.69).all(-1).float(), sound)

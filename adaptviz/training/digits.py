@@ -38,7 +38,9 @@ def tutorial_loss(rule: PonderNet, logits: Tensor, gates: Tensor, labels: Tensor
     """The control: p weighs each step's batch-mean loss, and the KL runs from the uncut prior to p."""
     log_p = rule.log_weights(gates)
     prior = rule.prior * (1 - rule.prior) ** torch.arange(gates.shape[1], device=gates.device)
-    return log_p.exp() @ step_losses(logits, labels).mean(0) + rule.beta * (prior * (prior.log() - log_p)).sum(1)
+    return log_p.exp() @ step_losses(logits, labels).mean(0) + rule.beta * (
+        prior * (prior.log() - log_p)
+    ).sum(1)
 
 
 def train_digits(stage: DigitStage, name: str, options: Options) -> tuple[Card, GlimpseNet | WholeViewNet]:
@@ -47,13 +49,26 @@ def train_digits(stage: DigitStage, name: str, options: Options) -> tuple[Card, 
     images, labels = _read(options.data, "train")
     torch.manual_seed(options.seed)
     network = GlimpseNet() if stage.glimpses else WholeViewNet()
-    card = Card(name=name, architecture="glimpse" if stage.glimpses else "whole-view", config={}, answers=list("0123456789"))
+    card = Card(
+        name=name,
+        architecture="glimpse" if stage.glimpses else "whole-view",
+        config={},
+        answers=list("0123456789"),
+    )
     if stage.parent:
         card, weights = checkpoint.read(options.path(stage.parent))
         network.load_state_dict(weights)
         open_gate(network.get_submodule("gate.2"), stage.rule)
     updates = options.scaled(round(stage.epochs * len(labels) / BATCH_SIZE))
-    plan = Plan(updates=updates, batch_size=BATCH_SIZE, rate=1e-3, seed=options.seed, optimizer="adam", clip=0.5, bfloat16=False)
+    plan = Plan(
+        updates=updates,
+        batch_size=BATCH_SIZE,
+        rate=1e-3,
+        seed=options.seed,
+        optimizer="adam",
+        clip=0.5,
+        bfloat16=False,
+    )
     if stage.glimpses:
         plan = replace(plan, optimizer="muon", rate=1.5e-3 if stage.parent else 4e-3)
     data_seed = 10 * options.seed + len(card.training)
@@ -71,8 +86,14 @@ def train_digits(stage: DigitStage, name: str, options: Options) -> tuple[Card, 
             losses = tutorial_loss(rule, out["logits"], out["gate"], batch["labels"])
         else:
             losses = rule.loss(out["logits"], out["gate"], batch["labels"])
-        return losses.mean(), {"accuracy": (out["logits"][:, -1].argmax(-1) == batch["labels"]).float().mean()}
+        return losses.mean(), {
+            "accuracy": (out["logits"][:, -1].argmax(-1) == batch["labels"]).float().mean()
+        }
 
     entry = fit(name, Task(network, batch, loss), plan, options)
-    entry |= {"stage": name, "data": f"MNIST's training set, turned by up to {stage.turn:g}°", "tutorial_loss": stage.tutorial_loss}
+    entry |= {
+        "stage": name,
+        "data": f"MNIST's training set, turned by up to {stage.turn:g}°",
+        "tutorial_loss": stage.tutorial_loss,
+    }
     return replace(card, name=name, rule=rule_to_json(stage.rule), training=[*card.training, entry]), network

@@ -132,7 +132,13 @@ class _Progress(Callback):
 
     def on_train_start(self, trainer: L.Trainer, *_: Any) -> None:
         shown = trainer.is_global_zero
-        self.bar = tqdm(desc=self.name, total=trainer.max_steps, initial=trainer.global_step, mininterval=1, disable=not shown)
+        self.bar = tqdm(
+            desc=self.name,
+            total=trainer.max_steps,
+            initial=trainer.global_step,
+            mininterval=1,
+            disable=not shown,
+        )
 
     def on_train_batch_end(self, trainer: L.Trainer, *_: Any) -> None:
         self.bar.set_postfix({k: float(v) for k, v in trainer.callback_metrics.items()}, refresh=False)

@@ -30,7 +30,12 @@ class MuonAdamW(torch.optim.Optimizer):
         self.views = [_matrix(weight.detach()) for weight in self.large]
         self.parts = [
             torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW([{"params": small}, {"params": gates, "haste": GATE_HASTE}], betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+            torch.optim.AdamW(
+                [{"params": small}, {"params": gates, "haste": GATE_HASTE}],
+                betas=(0.9, 0.98),
+                weight_decay=0.0,
+                fused=True,
+            ),
         ]
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:

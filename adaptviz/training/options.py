@@ -15,6 +15,8 @@ class Options:
     accelerator: str = "auto"
     devices: int = 1
     workers: int = 0
+    width: int = 512
+    cost: float | None = None
     compile: bool = False
     wandb: str | None = None
     save_every: float = 30.0

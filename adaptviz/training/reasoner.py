@@ -73,7 +73,9 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
         width = domain.features([]).shape[1]
         config = {"world": domain.name, "words": len(words), "answers": len(domain.answers)}
         config |= {"attributes": width - domain.geometry, "geometry": domain.geometry}
-        card = Card(name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers)
+        card = Card(
+            name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers
+        )
     config: dict[str, Any] = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
     network = ObjectMAC(**config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
@@ -96,7 +98,9 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
     torch.manual_seed(options.seed)
     card, network = _begin(stage, options)
     stream, held_out = _data(stage.domain, tuple(card.vocabulary), options.scaled(512))
-    plan = Plan(updates=options.scaled(stage.updates), batch_size=BATCH_SIZE, rate=stage.rate, seed=options.seed)
+    plan = Plan(
+        updates=options.scaled(stage.updates), batch_size=BATCH_SIZE, rate=stage.rate, seed=options.seed
+    )
     # Each stage of a lineage draws its own questions; fine-tunes of one parent draw the same.
     data_seed = 10 * options.seed + len(card.training)
 

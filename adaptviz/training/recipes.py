@@ -17,6 +17,7 @@ from adaptviz.training.detector import train_detector
 from adaptviz.training.digits import DigitStage, train_digits
 from adaptviz.training.fit import first_process
 from adaptviz.training.options import Options
+from adaptviz.training.paper import PaperStage, train_paper
 from adaptviz.training.reasoner import Stage, train_reasoner
 
 
@@ -38,7 +39,9 @@ def _seeded(name: str, seed: int) -> str:
 
 
 def _clevr() -> dict[str, Recipe]:
-    every_step = Stage(domain=CLEVR, parent="clevr-base", updates=3500, rate=1e-3, hints=True, every_step=True)
+    every_step = Stage(
+        domain=CLEVR, parent="clevr-base", updates=3500, rate=1e-3, hints=True, every_step=True
+    )
     tune = Stage(domain=CLEVR, parent="clevr-mac", updates=400, rate=3e-4)
     dact = {"clevr-dact": 0.02, "clevr-dact-0.3": 0.3, "clevr-dact-0.003": 0.003, "clevr-dact-0": 0.0}
     act = {"clevr-act": 0.02, "clevr-act-0.3": 0.3, "clevr-act-0.003": 0.003, "clevr-act-0": 0.0}
@@ -46,7 +49,11 @@ def _clevr() -> dict[str, Recipe]:
     return {
         "clevr-base": _reasoner(Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True)),
         "clevr-mac": _reasoner(every_step),
-        **{_seeded(name, seed): _reasoner(tune, seed, rule=DACT(cost=cost)) for seed in range(3) for name, cost in dact.items()},
+        **{
+            _seeded(name, seed): _reasoner(tune, seed, rule=DACT(cost=cost))
+            for seed in range(3)
+            for name, cost in dact.items()
+        },
         **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},
         **{name: _reasoner(tune, rule=PonderNet(prior=prior)) for name, prior in ponder.items()},
         **{f"clevr-mac-{n}": _reasoner(tune, steps=n) for n in (2, 3, 5, 9, 12)},
@@ -62,7 +69,9 @@ def _photo() -> dict[str, Recipe]:
     act = {"photo-act-0.05": 0.05, "photo-act": 0.01, "photo-act-0.001": 0.001, "photo-act-0": 0.0}
     return {
         "photo-base": _reasoner(tune, parent=None, updates=5000, rate=2e-3, hints=True),
-        "photo-mac": _reasoner(tune, parent="photo-base", updates=1500, rate=1e-3, hints=True, every_step=True),
+        "photo-mac": _reasoner(
+            tune, parent="photo-base", updates=1500, rate=1e-3, hints=True, every_step=True
+        ),
         **{name: _reasoner(tune, rule=DACT(cost=cost)) for name, cost in dact.items()},
         **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},
         **{f"photo-gated-{n}": _reasoner(tune, steps=n, memory_gate=True) for n in range(2, 7)},
@@ -86,13 +95,32 @@ def _mnist() -> dict[str, Recipe]:
     recipes = {}
     for seed in range(3):
         for name, stage in stages.items():
+            if seed and stage.tutorial_loss:
+                continue
             parent = stage.parent and _seeded(stage.parent, seed)
-            recipes[_seeded(name, seed)] = Recipe(partial(train_digits, replace(stage, parent=parent)), parent, seed)
+            recipes[_seeded(name, seed)] = Recipe(
+                partial(train_digits, replace(stage, parent=parent)), parent, seed
+            )
     return recipes
 
 
+def _paper() -> dict[str, Recipe]:
+    stages = {}
+    for dataset, epochs, cost in (("CLEVR", 10, 0.005), ("GQA", 5, 0.005)):
+        name = f"paper-{dataset.lower()}"
+        stages[f"{name}-mac"] = base = PaperStage(dataset=dataset, epochs=epochs)
+        stages[f"{name}-gated"] = replace(base, memory_gate=True)
+        for rule in (DACT(cost=cost), ACT(cost=cost)):
+            stages[f"{name}-{rule.name}"] = replace(base, parent=f"{name}-mac", epochs=30, rule=rule)
+    return {name: Recipe(partial(train_paper, stage), stage.parent) for name, stage in stages.items()}
+
+
 _ZOOS = {"clevr-zoo": _clevr(), "photo-zoo": _photo(), "mnist-zoo": _mnist()}
-RECIPES = {"clevr-detector": Recipe(train_detector)} | {name: r for zoo in _ZOOS.values() for name, r in zoo.items()}
+RECIPES = (
+    {"clevr-detector": Recipe(train_detector)}
+    | _paper()
+    | {name: r for zoo in _ZOOS.values() for name, r in zoo.items()}
+)
 ZOOS = {name: list(recipes) for name, recipes in _ZOOS.items()}
 
 

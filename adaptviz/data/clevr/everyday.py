@@ -17,11 +17,15 @@ def _claim(q: Asker, pool: int | None = None) -> Description:
 
 
 def _all_of(q: Asker, group: Phrase) -> str:
-    """"all the cubes", or for two of them also "both cubes" and "the two cubes"."""
+    """ "all the cubes", or for two of them also "both cubes" and "the two cubes"."""
     count = group.node.result.bit_count()
     if count == 2 and q.chance(0.7):
         return q.say("{both|both { |of} the|the two|the two} $x", x=group.head)
-    return q.say("{all the $x|all of the $x|all $x|the $x|the $x all||all {the|these|of these} $x|the $n $x} $seldom_here", x=group.head, n=NUMBER_WORDS[count])
+    return q.say(
+        "{all the $x|all of the $x|all $x|the $x|the $x all||all {the|these|of these} $x|the $n $x} $seldom_here",
+        x=group.head,
+        n=NUMBER_WORDS[count],
+    )
 
 
 def _rival(q: Asker, name: str, value: str) -> str:
@@ -58,7 +62,9 @@ def choose(q: Asker) -> Asked:
     name = q.rng.choice((*ATTRIBUTES, "material", "material"))
     subject = anyhow(q, {name})
     program = q.apply("query", name, subject.node)
-    a, b = (q.predicate({name: v}) for v in q.rng.sample([program.result, _rival(q, name, program.result)], 2))
+    a, b = (
+        q.predicate({name: v}) for v in q.rng.sample([program.result, _rival(q, name, program.result)], 2)
+    )
     return program, q.say("{is $x||is $x|is $x|$x is} $a or $b", x=q.the(subject), a=a, b=b)
 
 
@@ -126,13 +132,17 @@ def negation(goal: str, q: Asker) -> Asked:
     group = q.some(pool, omit={name}, lengths=(0, 0, 1, 1, 2))
     if goal == "count" and q.chance(0.2):
         frame = "{if {all|all of| } the $gone {are|were} removed, how many $x {are left|remain|would be left|would there be}|how many $x {other than|besides|except} { |the} $gone are there|if you remove the $gone, how many $x {are left|will remain}}"
-        return q.apply("count", None, group.node), q.say(frame, x=group.head, gone=q.noun({name: pool.argument}, True))
+        return q.apply("count", None, group.node), q.say(
+            frame, x=group.head, gone=q.noun({name: pool.argument}, True)
+        )
     return _those_that(q, goal, group.head, group.node, text)
 
 
 def rolling(q: Asker) -> Asked:
     group = q.some(q.apply("without", "cube", q.world.scene), omit={"shape"}, lengths=(0, 0, 1))
-    return q.apply("count", None, group.node), q.say("how many $of_the $x {can|could|would|will|are able to} roll", x=group.head)
+    return q.apply("count", None, group.node), q.say(
+        "how many $of_the $x {can|could|would|will|are able to} roll", x=group.head
+    )
 
 
 def every(q: Asker) -> Asked:
@@ -146,7 +156,11 @@ def majority(q: Asker) -> Asked:
     name = q.attribute()
     group = q.several({name})
     value = q.world.attributes[q.pick(group.node.result)][name]
-    text = q.say("are {most|most|the majority|more than half} of the $x $p", x=group.head, p=q.predicate({name: value}, True))
+    text = q.say(
+        "are {most|most|the majority|more than half} of the $x $p",
+        x=group.head,
+        p=q.predicate({name: value}, True),
+    )
     return q.apply("mostly", value, group.node), text
 
 
@@ -156,19 +170,28 @@ def uniform(q: Asker) -> Asked:
     program = q.apply("uniform", names, group.node)
     slots = {"x": _all_of(q, group), "name": " and ".join(q.say(f"${name}") for name in names)}
     if len(names) == 1 and group.node.result.bit_count() == 2 and q.chance(0.2):
-        return q.apply("not", None, program), q.say("{are $x|do $x have} different $n", n=names[0] + "s", **slots)
+        return q.apply("not", None, program), q.say(
+            "{are $x|do $x have} different $n", n=names[0] + "s", **slots
+        )
     made = "|are $x $made $same $name" * 2 * (names == ("material",))
-    return program, q.say("{are $x $same $name|are $x $same $name|do $x {have|share} $same $name" + made + "||are $x {of the same|identical in|alike in|the same in|equal in} $name|are $x $same $name}", **slots)
+    return program, q.say(
+        "{are $x $same $name|are $x $same $name|do $x {have|share} $same $name"
+        + made
+        + "||are $x {of the same|identical in|alike in|the same in|equal in} $name|are $x $same $name}",
+        **slots,
+    )
 
 
 def elided(q: Asker) -> Asked:
-    """"Are the red and blue cubes the same size?" """
+    """ "Are the red and blue cubes the same size?" """
     name = q.attribute({"color", "shape"})
     group = q.several(set(ATTRIBUTES) - {"shape"}, plural=q.chance(0.7))
     colors = [q.world.attributes[q.pick(group.node.result)]["color"] for _ in range(2)]
     if colors[0] == colors[1]:
         raise Unsuitable
-    values = (q.apply("query", name, q.apply("unique", None, q.apply("filter", c, group.node))) for c in colors)
+    values = (
+        q.apply("query", name, q.apply("unique", None, q.apply("filter", c, group.node))) for c in colors
+    )
     text = q.say(f"are the ${colors[0]} and {{ |the}} ${colors[1]} $x $same ${name}", x=group.head)
     return q.apply("equal", None, *values), text
 
@@ -178,7 +201,9 @@ def only(q: Asker) -> Asked:
     truth = q.world.attributes[q.pick(subject.node.result)]
     kind = {name: truth[name] for name in _claim(q)}
     others = q.apply("exclude", None, q.filtered(q.world.scene, kind), subject.node)
-    return q.apply("not", None, q.apply("exist", None, others)), q.say("is the $x the only $kind $here", x=subject.head, kind=q.noun(kind))
+    return q.apply("not", None, q.apply("exist", None, others)), q.say(
+        "is the $x the only $kind $here", x=subject.head, kind=q.noun(kind)
+    )
 
 
 def differ(q: Asker) -> Asked:
@@ -186,7 +211,12 @@ def differ(q: Asker) -> Asked:
     anchor = q.chain(0, {name})
     clause = q.say("{a different $name {than|from}|not the same $name as} $x", name=name, x=q.the(anchor))
     if q.chance(0.6):
-        return q.summarise(q.rng.choice(("count", "exist", q.attribute({name}))), q.apply("different", name, anchor.node), clause, {name})
+        return q.summarise(
+            q.rng.choice(("count", "exist", q.attribute({name}))),
+            q.apply("different", name, anchor.node),
+            clause,
+            {name},
+        )
     subject = q.chain(0, {name})
     program, _ = compare_objects(name, subject, anchor, q)
     return q.apply("not", None, program), f"is {q.the(subject)} {clause}"
@@ -211,9 +241,18 @@ def commonest(q: Asker) -> Asked:
     frame = "{what is the $most $often $name|$what $name is { |the} $most $often|$what $name {appears|occurs|is seen|is represented|is used} {the $most|$most often|$most frequently}} "
     frame += "$here" if whole else "{among|of} the $x"
     if most and q.chance(0.25):
-        frame = "$what $name are {most|the majority} of the $x" if q.chance(0.7) or not whole else "{what is the {predominant|dominant|main} $name|what $name is {predominant|dominant}} $here"
-    slots = {"most": "most" if most else "least", "often": q.say("{common|common|frequent||common|popular|numerous|abundant|represented}")}
-    return q.apply("commonest" if most else "rarest", name, group.node), q.say(frame, name=name, x=group.head, **slots)
+        frame = (
+            "$what $name are {most|the majority} of the $x"
+            if q.chance(0.7) or not whole
+            else "{what is the {predominant|dominant|main} $name|what $name is {predominant|dominant}} $here"
+        )
+    slots = {
+        "most": "most" if most else "least",
+        "often": q.say("{common|common|frequent||common|popular|numerous|abundant|represented}"),
+    }
+    return q.apply("commonest" if most else "rarest", name, group.node), q.say(
+        frame, name=name, x=group.head, **slots
+    )
 
 
 def shared_value(q: Asker) -> Asked:
@@ -241,7 +280,9 @@ def more_of(q: Asker) -> Asked:
     kinds = [{n: {**rest, name: value}[n] for n in ATTRIBUTES if n in rest or n == name} for value in values]
     counts = (q.apply("count", None, q.filtered(q.world.scene, kind)) for kind in kinds)
     first = q.say(f"${values[0]}") if name != "shape" and q.chance(0.5) else q.noun(kinds[0], True)
-    return q.apply("more", tuple(values), *counts), q.say("{are|are|are|is} there more $a or { | | |more} $b $seldom_here", a=first, b=q.noun(kinds[1], True))
+    return q.apply("more", tuple(values), *counts), q.say(
+        "{are|are|are|is} there more $a or { | | |more} $b $seldom_here", a=first, b=q.noun(kinds[1], True)
+    )
 
 
 def number(q: Asker) -> Asked:
@@ -257,7 +298,9 @@ def number(q: Asker) -> Asked:
             ("less_than", n, "{fewer|less} than $n"),
         ]
     )
-    text = q.say(f"{'is' if n == 1 else 'are'} there {words} $x $here", n=NUMBER_WORDS[n], x=q.noun(description, n > 1))
+    text = q.say(
+        f"{'is' if n == 1 else 'are'} there {words} $x $here", n=NUMBER_WORDS[n], x=q.noun(description, n > 1)
+    )
     return q.apply(op, None, count, q.apply("constant", bound)), text
 
 

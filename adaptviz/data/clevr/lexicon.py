@@ -1,6 +1,5 @@
 """CLEVR's words, with the ones that people use instead after the double bar."""
 
-
 LEXICON = {
     # Values
     "small": "{small|tiny||small|small|little|smaller|small sized}",

@@ -46,9 +46,14 @@ def compare_objects(attribute: str, a: Phrase, b: Phrase, q: Asker) -> Asked:
         frames += "is its $name the same as $b"
     else:
         both = "are $it and $b $made $same $name|" if attribute == "material" else ""
-        frames += both + "is the $name of $it the same as $b|do $it and $b have $same $name||is $it $alike|is $it $alike|are $it and $b { |of|both} $same $name|does the $name of $it match { |that of} $b|is the $name of $it the same as the $name of $b"
+        frames += (
+            both
+            + "is the $name of $it the same as $b|do $it and $b have $same $name||is $it $alike|is $it $alike|are $it and $b { |of|both} $same $name|does the $name of $it match { |that of} $b|is the $name of $it the same as the $name of $b"
+        )
     other = q.the(b)
-    text = q.say("{" + frames + "}", it=it, b=other, name=q.say(f"${attribute}"), alike=q.alike(attribute, other))
+    text = q.say(
+        "{" + frames + "}", it=it, b=other, name=q.say(f"${attribute}"), alike=q.alike(attribute, other)
+    )
     return q.apply("equal", None, *(q.apply("query", attribute, p.node) for p in (a, b))), f"{opening} {text}"
 
 
@@ -71,9 +76,16 @@ def sharing(attribute: str, goal: str, filtered: bool, anchor: Phrase | None, q:
     pool, name = q.apply("same", attribute, anchor.node), q.the(anchor)
     slots = {"alike": q.alike(attribute, name), "name": q.say(f"${attribute}"), "b": name}
     plural = goal == "count" or (goal == "exist" and q.chance(0.5))
-    have = "{have $same $name as||have $same $name as|share {the|a|the same} $name with|match the $name of} $b"
+    have = (
+        "{have $same $name as||have $same $name as|share {the|a|the same} $name with|match the $name of} $b"
+    )
     has = "{has $same $name as||has $same $name as|shares {the|a|its} $name with|matches the $name of} $b"
-    clause = q.say("{$that are $alike|$that " + have + "|$alike}" if plural else "{$that is $alike|$that is $alike|$that " + has + "|$alike}", **slots)
+    clause = q.say(
+        "{$that are $alike|$that " + have + "|$alike}"
+        if plural
+        else "{$that is $alike|$that is $alike|$that " + has + "|$alike}",
+        **slots,
+    )
     if goal in ATTRIBUTES:
         found = q.one(pool, "", {attribute, goal})
         return q.query(Phrase(found.node, q.say("{ | |other} $x $clause", x=found.head, clause=clause)), goal)
@@ -83,7 +95,11 @@ def sharing(attribute: str, goal: str, filtered: bool, anchor: Phrase | None, q:
     elif plural:
         frame = "are there any { |other} $x $clause"
     else:
-        frame = "is there {a|another|any other} $x $clause" if filtered else "is there {anything else|any other $x||another $x|a $x|anything} $clause"
+        frame = (
+            "is there {a|another|any other} $x $clause"
+            if filtered
+            else "is there {anything else|any other $x||another $x|a $x|anything} $clause"
+        )
     return q.apply(goal, None, group.node), q.say(frame, x=group.head, clause=clause, **slots)
 
 
@@ -102,7 +118,12 @@ def either(hops: tuple[int, int], shared: str | None, q: Asker) -> Asked:
 
 def _families() -> list[Family[Asker]]:
     size, color, material, shape = names = tuple(ATTRIBUTES)
-    sides = {(0, 0): "", (1, 0): ", first by relation", (0, 1): ", second by relation", (1, 1): ", both by relation"}
+    sides = {
+        (0, 0): "",
+        (1, 0): ", first by relation",
+        (0, 1): ", second by relation",
+        (1, 1): ", both by relation",
+    }
     verbs = {"equal": "as many", "less_than": "fewer", "greater_than": "more"}
 
     def hops(n: int, goals: tuple[str, ...], weight: float = 1.0) -> list[Family[Asker]]:
@@ -110,20 +131,52 @@ def _families() -> list[Family[Asker]]:
         return [Family(f"{word} hop: {goal}", f"{word}_hop", partial(hop, n, goal), weight) for goal in goals]
 
     counts = [(op, h) for h in ((0, 0), (1, 0), (1, 1)) for op in verbs]
-    compared = [(name, (0, 0)) for name in names] + [(name, h) for name in names for h in ((1, 0), (0, 1), (1, 1))]
-    shared = [(name, goal, filtered) for filtered in (False, True) for goal in ("exist", "count") for name in names]
+    compared = [(name, (0, 0)) for name in names] + [
+        (name, h) for name in names for h in ((1, 0), (0, 1), (1, 1))
+    ]
+    shared = [
+        (name, goal, filtered) for filtered in (False, True) for goal in ("exist", "count") for name in names
+    ]
     shared += [(name, goal, True) for name in names for goal in names if goal != name]
-    unions = [((0, 0), None), ((0, 0), size), ((0, 0), color), ((1, 1), None), ((0, 0), material), ((0, 0), shape), ((1, 0), None), ((0, 1), None)]
+    unions = [
+        ((0, 0), None),
+        ((0, 0), size),
+        ((0, 0), color),
+        ((1, 1), None),
+        ((0, 0), material),
+        ((0, 0), shape),
+        ((1, 0), None),
+        ((0, 1), None),
+    ]
     return [
-        *(Family(verbs[op] + sides[h], "compare_integer", partial(compare_counts, op, h), 1.5) for op, h in counts),
-        *(Family(f"equal {name}{sides[h]}", "comparison", partial(comparison, name, h)) for name, h in compared),
-        *hops(3, ("count", "exist", size, shape, color, material), 1.8),
-        *(Family(f"and: {goal}", "single_and", partial(both_relations, goal), 1.8) for goal in ("count", *names)),
         *(
-            Family(f"same {name}: {goal}{', filtered' * (filtered and goal not in names)}", "same_relate", partial(sharing, name, goal, filtered, None), 0.6)
+            Family(verbs[op] + sides[h], "compare_integer", partial(compare_counts, op, h), 1.5)
+            for op, h in counts
+        ),
+        *(
+            Family(f"equal {name}{sides[h]}", "comparison", partial(comparison, name, h))
+            for name, h in compared
+        ),
+        *hops(3, ("count", "exist", size, shape, color, material), 1.8),
+        *(
+            Family(f"and: {goal}", "single_and", partial(both_relations, goal), 1.8)
+            for goal in ("count", *names)
+        ),
+        *(
+            Family(
+                f"same {name}: {goal}{', filtered' * (filtered and goal not in names)}",
+                "same_relate",
+                partial(sharing, name, goal, filtered, None),
+                0.6,
+            )
             for name, goal, filtered in shared
         ),
-        *(Family(f"or{sides[h]}{f', within a {name}' * bool(name)}", "single_or", partial(either, h, name), 1.6) for h, name in unions),
+        *(
+            Family(
+                f"or{sides[h]}{f', within a {name}' * bool(name)}", "single_or", partial(either, h, name), 1.6
+            )
+            for h, name in unions
+        ),
         *hops(1, ("count", "exist", *names), 1.2),
         *hops(2, ("count", "exist", *names), 1.4),
         *hops(0, ("count", "exist"), 2.5),

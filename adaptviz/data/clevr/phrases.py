@@ -55,7 +55,9 @@ class Asker(Speaker):
             "shape": "$v",
         }
         words = [
-            self.say(forms[name], v=self.say(f"${value}_like" if name == "shape" else f"${value}"), stuff=value)
+            self.say(
+                forms[name], v=self.say(f"${value}_like" if name == "shape" else f"${value}"), stuff=value
+            )
             for name, value in description.items()
         ]
         self.rng.shuffle(words)
@@ -74,7 +76,9 @@ class Asker(Speaker):
     def attribute(self, omit: Omit = ()) -> str:
         return self.rng.choice([name for name in (*ATTRIBUTES, "color") if name not in omit])
 
-    def description(self, pool: int, omit: Omit = (), lengths: tuple[int, ...] = (0, 1, 1, 1, 2, 2, 2, 3, 3, 4)) -> Description:
+    def description(
+        self, pool: int, omit: Omit = (), lengths: tuple[int, ...] = (0, 1, 1, 1, 2, 2, 2, 3, 3, 4)
+    ) -> Description:
         """Some attributes: mostly of an object in the pool, else of a near miss."""
         allowed = [name for name in ATTRIBUTES if name not in omit]
         names = self.rng.sample(allowed, min(self.rng.choice(lengths), len(allowed)))
@@ -86,7 +90,15 @@ class Asker(Speaker):
             values[names[0]] = self.rng.choice(ATTRIBUTES[names[0]])
         return {name: values[name] for name in allowed if name in names}
 
-    def some(self, pool: Node | None = None, clause: str = "", omit: Omit = (), *, plural: bool = True, lengths: tuple[int, ...] | None = None) -> Phrase:
+    def some(
+        self,
+        pool: Node | None = None,
+        clause: str = "",
+        omit: Omit = (),
+        *,
+        plural: bool = True,
+        lengths: tuple[int, ...] | None = None,
+    ) -> Phrase:
         """Any number of objects, none included."""
         pool = pool or self.world.scene
         usual = (0, 1, 1, 1, 2, 2, 2, 3, 3, 4) if clause else (1, 1, 1, 2, 2, 2, 3, 3, 4)
@@ -118,7 +130,11 @@ class Asker(Speaker):
                 brief = self.chance(0.2 + self.casual)
                 names = min(self.rng.choices(options, k=3 if brief else 1), key=len)
                 description = {name: values[name] for name in names}
-                return Phrase(self.apply("unique", None, self.filtered(pool, description)), self.noun(description), clause)
+                return Phrase(
+                    self.apply("unique", None, self.filtered(pool, description)),
+                    self.noun(description),
+                    clause,
+                )
         raise Unsuitable
 
     def spoken(self, phrase: Phrase, plural: bool = False) -> str:
@@ -128,7 +144,11 @@ class Asker(Speaker):
         return f"{phrase.head} {self.say(link)} {phrase.clause}"
 
     def the(self, phrase: Phrase) -> str:
-        article = "the" if phrase.definite or not self.chance(0.3 * self.casual) else self.say("{the only|the only|the only|a|a|the one|the {single|lone}| }")
+        article = (
+            "the"
+            if phrase.definite or not self.chance(0.3 * self.casual)
+            else self.say("{the only|the only|the only|a|a|the one|the {single|lone}| }")
+        )
         return f"{article} {self.spoken(phrase)}"
 
     def beyond(self, anchor: Phrase, relation: str = "", name: str = "") -> tuple[Node, str]:
@@ -136,7 +156,9 @@ class Asker(Speaker):
         if not relation:
             filled = [d for d in DIRECTIONS if self.world.related(d, anchor.node.result)]
             relation = self.rng.choice(filled if filled and self.chance(0.9) else DIRECTIONS)
-        return self.apply("relate", relation, anchor.node), f"{self.say(f'${relation}')} {name or self.the(anchor)}"
+        return self.apply(
+            "relate", relation, anchor.node
+        ), f"{self.say(f'${relation}')} {name or self.the(anchor)}"
 
     def chain(self, hops: int, omit: Omit = ()) -> Phrase:
         """One object, reached through so many relations."""
@@ -161,14 +183,19 @@ class Asker(Speaker):
                 "color": "$what {color|color|colored} is $it",
             }
             if rest and subject.head in ("thing", "object", "item", "shape"):
-                frames = {"shape": "$what { |object|item|shape|shape} is $rest", "color": "$what color { |$head} is $rest"}
+                frames = {
+                    "shape": "$what { |object|item|shape|shape} is $rest",
+                    "color": "$what color { |$head} is $rest",
+                }
             elif rest:
                 frames["color"] = "$what {color|colored} $head is $rest"
             text = self.say(frames[attribute], it=it, rest=rest, head=subject.head)
         else:
             frame = other if self.chance(0.35 if opening else 0.13) else "{" + _QUERY[attribute] + "}"
             text = self.say(frame, it=it, name=self.say(f"${attribute}"))
-        return self.apply("query", attribute, subject.node), self.say("$opening $text $seldom_here", opening=opening, text=text)
+        return self.apply("query", attribute, subject.node), self.say(
+            "$opening $text $seldom_here", opening=opening, text=text
+        )
 
     def count(self, group: Phrase) -> Asked:
         if group.clause:
@@ -184,7 +211,12 @@ class Asker(Speaker):
             frame = "{are there any $x||are there any $x|are there $x|are any $of_the $head $clause|do you see any $x}"
         else:
             frame = "{are there any $x|are any $x visible||are there any $x|are there $x {present| }|{do|can} you see any $x|are any $x {present|shown}}"
-        text = self.say(frame + (" $seldom_here" if group.clause else " $here"), x=self.spoken(group, plural), head=group.head, clause=group.clause)
+        text = self.say(
+            frame + (" $seldom_here" if group.clause else " $here"),
+            x=self.spoken(group, plural),
+            head=group.head,
+            clause=group.clause,
+        )
         return self.apply("exist", None, group.node), text
 
     def summarise(self, goal: str, pool: Node | None = None, clause: str = "", omit: Omit = ()) -> Asked:

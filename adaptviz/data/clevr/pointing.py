@@ -15,9 +15,18 @@ _SIDE = (
 # For each order: words before the noun, and words after it.
 _EXTREMES = {
     **{side: (_SIDE[0].replace("SIDE", side), _SIDE[1].replace("SIDE", side)) for side in ("left", "right")},
-    "front": ("{closest|nearest|frontmost||closest|front|most forward|closer}", "{{closest|nearest} to the {camera|front}|in { |the} front||closest { |to {you|the viewer}}|{in|at} the { |very} front|in the foreground|$far {forward|to the front}|in front of {all the others|the rest}}"),
-    "behind": ("{$far|$far|rearmost||$far|back|rear|$far back|most distant}", "{$far { |away} from the camera|$far {away|back}|in the back||$far {to|in|towards} the back|{in|at} the {very|far| } {back|rear}|in {back|the background}|behind all the others|$far}"),
-    "middle": ("{middle|center|central}", "{in the {middle|center}||in the {middle|center} { | |of the $picture}|closest to the {middle|center}}"),
+    "front": (
+        "{closest|nearest|frontmost||closest|front|most forward|closer}",
+        "{{closest|nearest} to the {camera|front}|in { |the} front||closest { |to {you|the viewer}}|{in|at} the { |very} front|in the foreground|$far {forward|to the front}|in front of {all the others|the rest}}",
+    ),
+    "behind": (
+        "{$far|$far|rearmost||$far|back|rear|$far back|most distant}",
+        "{$far { |away} from the camera|$far {away|back}|in the back||$far {to|in|towards} the back|{in|at} the {very|far| } {back|rear}|in {back|the background}|behind all the others|$far}",
+    ),
+    "middle": (
+        "{middle|center|central}",
+        "{in the {middle|center}||in the {middle|center} { | |of the $picture}|closest to the {middle|center}}",
+    ),
     "largest": ("{largest|biggest||largest|biggest|tallest}", "the {largest|biggest}"),
     "smallest": ("{smallest||smallest|smallest|tiniest|shortest}", "the smallest"),
 }
@@ -25,7 +34,9 @@ _EXTREMES = {
 
 def _ranked(orders: tuple[str, ...], q: Asker, omit: Omit) -> Phrase:
     order = q.rng.choice(orders)
-    group = q.some(omit={*omit, "size"} if order.endswith("est") else omit, plural=False, lengths=(0, 0, 1, 1, 1, 2))
+    group = q.some(
+        omit={*omit, "size"} if order.endswith("est") else omit, plural=False, lengths=(0, 0, 1, 1, 1, 2)
+    )
     if group.node.result.bit_count() < 2 and q.chance(0.85):
         raise Unsuitable
     node, (before, after) = q.apply("extreme", (order, 0), group.node), _EXTREMES[order]
@@ -49,9 +60,21 @@ def sized(q: Asker, omit: Omit) -> Phrase:
 
 
 def ordinal(q: Asker, omit: Omit) -> Phrase:
-    group, side, place = q.several(omit, plural=False), q.rng.choice(DIRECTIONS), q.rng.choice((0, 1, 1, 2, 2))
-    words = {"x": group.head, "nth": ("first", "second", "third")[place], "side": "back" if side == "behind" else side}
-    return Phrase(q.apply("extreme", (side, place), group.node), q.say("{$nth $x|$x $nth} from the $side", **words), definite=True)
+    group, side, place = (
+        q.several(omit, plural=False),
+        q.rng.choice(DIRECTIONS),
+        q.rng.choice((0, 1, 1, 2, 2)),
+    )
+    words = {
+        "x": group.head,
+        "nth": ("first", "second", "third")[place],
+        "side": "back" if side == "behind" else side,
+    }
+    return Phrase(
+        q.apply("extreme", (side, place), group.node),
+        q.say("{$nth $x|$x $nth} from the $side", **words),
+        definite=True,
+    )
 
 
 def _brief(q: Asker, pool: Node | None, omit: Omit) -> Phrase:
@@ -87,7 +110,11 @@ def ends(q: Asker) -> tuple[Node, Node, str]:
             a, b = (q.apply("extreme", (side, 0), pair.node) for side in ("left", "right"))
             return a, b, q.say("$between {the|the two|the two|two} $x", x=pair.head)
     first, second = q.chain(0), q.chain(0)
-    return first.node, second.node, q.say("$between $a and {$b|$b|$bare}", a=q.the(first), b=q.the(second), bare=second.head)
+    return (
+        first.node,
+        second.node,
+        q.say("$between $a and {$b|$b|$bare}", a=q.the(first), b=q.the(second), bare=second.head),
+    )
 
 
 def between(q: Asker, omit: Omit) -> Phrase:
@@ -98,7 +125,11 @@ def between(q: Asker, omit: Omit) -> Phrase:
 
 def hidden(q: Asker, omit: Omit) -> Phrase:
     if q.chance(0.25):
-        return q.one(q.apply("having", "hidden", q.world.scene), q.say("{partially|partly|mostly} {hidden|obscured|blocked|visible}"), omit)
+        return q.one(
+            q.apply("having", "hidden", q.world.scene),
+            q.say("{partially|partly|mostly} {hidden|obscured|blocked|visible}"),
+            omit,
+        )
     anchor, relation = q.chain(0), "hidden" if q.chance(0.85) else "hiding"
     pool, clause = q.beyond(anchor, relation)
     group = _brief(q, pool, omit)
@@ -115,7 +146,9 @@ def negated(q: Asker, omit: Omit = (), plural: bool = False) -> tuple[Node, str,
 def excepted(q: Asker, omit: Omit) -> Phrase:
     pool, name, clause = negated(q)
     found = q.one(pool, "", {name, *omit})
-    return Phrase(found.node, q.say("$x {$that is|$that is|$that is|but} $clause", x=found.head, clause=clause))
+    return Phrase(
+        found.node, q.say("$x {$that is|$that is|$that is|but} $clause", x=found.head, clause=clause)
+    )
 
 
 def odd(q: Asker, omit: Omit) -> Phrase:

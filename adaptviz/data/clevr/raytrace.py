@@ -158,7 +158,9 @@ def _radiance(solids: Array, lights: Array, look: Array, origin: Vector, ray: Ve
             return _along(total, 1.0, _times(carried, _along(lit, sheen * (index >= 0), highlight)))
         total = _along(total, 0.06, _times(carried, highlight))
         carried = _times(carried, color)
-        total = _along(total, 1.0, _times(carried, _along(_along((0.0, 0.0, 0.0), 0.07, diffuse), 0.55, highlight)))
+        total = _along(
+            total, 1.0, _times(carried, _along(_along((0.0, 0.0, 0.0), 0.07, diffuse), 0.55, highlight))
+        )
         origin, ray = point, _unit(_along(mirror, roughness, _jitter()))
     return total
 

@@ -28,7 +28,9 @@ class Rendering(NamedTuple):
     camera: Camera
 
 
-def render(scene: Scene, *, seed: int = 0, width: int = WIDTH, samples: int = 16, variety: float = 0.0) -> Rendering:
+def render(
+    scene: Scene, *, seed: int = 0, width: int = WIDTH, samples: int = 16, variety: float = 0.0
+) -> Rendering:
     """Ray-trace a 3:2 picture. `variety` from 0 to 1 jitters camera, lights and materials."""
     rng = np.random.default_rng(seed)
 

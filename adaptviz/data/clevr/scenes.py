@@ -17,8 +17,7 @@ ATTRIBUTES = {
 }
 VALUES = tuple(value for values in ATTRIBUTES.values() for value in values)
 COLUMNS = {
-    name: slice(VALUES.index(values[0]), VALUES.index(values[-1]) + 1)
-    for name, values in ATTRIBUTES.items()
+    name: slice(VALUES.index(values[0]), VALUES.index(values[-1]) + 1) for name, values in ATTRIBUTES.items()
 }
 _ONE_HOT = {kind: [float(v in kind) for v in VALUES] for kind in product(*ATTRIBUTES.values())}
 RADIUS = {"small": 0.35, "large": 0.7}

@@ -28,7 +28,9 @@ def color_names(image: Image.Image) -> NDArray[np.int64]:
         ("green", hue < 175),
         ("blue", hue < 255),
     ]
-    return np.select([test for _, test in tests], [COLORS.index(name) for name, _ in tests], COLORS.index("purple"))
+    return np.select(
+        [test for _, test in tests], [COLORS.index(name) for name, _ in tests], COLORS.index("purple")
+    )
 
 
 def main_color(image: Image.Image, box: Sequence[float], others: Sequence[Sequence[float]] = ()) -> str:
@@ -43,7 +45,9 @@ def main_color(image: Image.Image, box: Sequence[float], others: Sequence[Sequen
     votes = np.exp(-(across**2 + down**2) / (2 * 0.24**2))
     for other in others:
         if other[2] * other[3] < 0.8 * width * height:
-            inside = (abs(x + across * width - other[0]) < other[2] / 2) & (abs(y + down * height - other[1]) < other[3] / 2)
+            inside = (abs(x + across * width - other[0]) < other[2] / 2) & (
+                abs(y + down * height - other[1]) < other[3] / 2
+            )
             votes[inside] *= 0.15
     tally = np.bincount(names.ravel(), votes.ravel(), len(COLORS))
     # Shade and glare add black and grey to everything, and people name the hue.

@@ -51,7 +51,19 @@ _NAMES = {
     "device": "{device||electronic device}",
     "anything": "{object|thing||item}",
 }
-_PLURALS = {"person": "people", "man": "men", "woman": "women", "child": "children", "baby": "babies", "lady": "ladies", "puppy": "puppies", "pony": "ponies", "calf": "calves", "knife": "knives", "mouse": "mice"}
+_PLURALS = {
+    "person": "people",
+    "man": "men",
+    "woman": "women",
+    "child": "children",
+    "baby": "babies",
+    "lady": "ladies",
+    "puppy": "puppies",
+    "pony": "ponies",
+    "calf": "calves",
+    "knife": "knives",
+    "mouse": "mice",
+}
 _UNCOUNTED = ("sheep", "skis", "scissors", "broccoli", "furniture", "aircraft")
 LEXICON = {
     "left": "{to the left of|left of||on the left of|on the left side of}",
@@ -95,19 +107,32 @@ class Asker(Speaker):
 
     def adjective(self, value: str) -> str:
         word = value.partition(":")[2]
-        return self.say({"large": "{large|big}", "small": "{small||little|tiny}", "gray": "{gray||gray|silver}"}.get(word, word))
+        return self.say(
+            {"large": "{large|big}", "small": "{small||little|tiny}", "gray": "{gray||gray|silver}"}.get(
+                word, word
+            )
+        )
 
     def kind(self, values: dict[str, str], general: float = 0.15) -> str:
         """The object's class or, with chance `general`, a word for its category."""
-        wider = [v for v in (values["category"], values["group"]) if not v.endswith(("other", "none", "person"))]
+        wider = [
+            v for v in (values["category"], values["group"]) if not v.endswith(("other", "none", "person"))
+        ]
         return self.rng.choice(wider) if wider and self.chance(general) else values["class"]
 
     def imagined(self) -> dict[str, str]:
         name = "person" if self.chance(0.1) else self.rng.choice(CLASSES)
-        values = {"class": name, "category": CATEGORY[name], "group": GROUP.get(name, "none"), "color": self.rng.choice(COLORS)}
+        values = {
+            "class": name,
+            "category": CATEGORY[name],
+            "group": GROUP.get(name, "none"),
+            "color": self.rng.choice(COLORS),
+        }
         return {key: f"{key}:{value}" for key, value in values.items()}
 
-    def some(self, pool: Node | None = None, *, plural: bool = False, real: float = 0.55, colored: float = 0.15) -> Phrase:
+    def some(
+        self, pool: Node | None = None, *, plural: bool = False, real: float = 0.55, colored: float = 0.15
+    ) -> Phrase:
         """Objects of a kind that is in the pool with chance `real`."""
         pool = pool or self.world.scene
         source = pool.result if pool.result and self.chance(0.75) else self.world.everything
@@ -119,7 +144,20 @@ class Asker(Speaker):
             return Phrase(self.apply("filter", color, node), f"{self.adjective(color)} {text}")
         return Phrase(node, text)
 
-    def related(self, relations: tuple[str, ...] = ("left", "right", "above", "below", "near", "on", "on", "riding", "holding")) -> Phrase:
+    def related(
+        self,
+        relations: tuple[str, ...] = (
+            "left",
+            "right",
+            "above",
+            "below",
+            "near",
+            "on",
+            "on",
+            "riding",
+            "holding",
+        ),
+    ) -> Phrase:
         """The objects that stand in some relation to one other, and "left of the dog"."""
         relation, anchor = self.rng.choice(relations), self.one(simple=True)
         node = self.apply("relate", relation, anchor.node)
@@ -128,7 +166,7 @@ class Asker(Speaker):
         return Phrase(node, self.say(f"${relation} $x", x=anchor.text))
 
     def one(self, omit: str = "", *, simple: bool = False) -> Phrase:
-        """"the dog". Of several dogs that is the largest, unless more is said."""
+        """ "the dog". Of several dogs that is the largest, unless more is said."""
         related = None if simple or self.chance(0.8) else self.related()
         pool = related.node if related else self.world.scene
         values = self.pick(pool.result)
@@ -140,12 +178,17 @@ class Asker(Speaker):
         many = node.result.bit_count() > 1
         for name, chance in (("color", 0.35 if many else 0.12), ("size", 0.1 if many else 0.04)):
             if name != omit and self.chance(chance):
-                node, text = self.apply("filter", values[name], node), f"{self.adjective(values[name])} {text}"
+                node, text = (
+                    self.apply("filter", values[name], node),
+                    f"{self.adjective(values[name])} {text}",
+                )
         if related:
             return Phrase(self.main(node), self.say("the $x { |that is} $y", x=text, y=related.text))
         if node.result.bit_count() > 1 and omit not in ("side", "size") and self.chance(0.6):
             order = self.rng.choice(("left", "left", "right", "right", "largest", "smallest"))
-            frame = {"largest": "{largest|biggest} $x", "smallest": "smallest $x"}.get(order, f"{{$x on the {order}|$x on the {order}|{order}most $x}}")
+            frame = {"largest": "{largest|biggest} $x", "smallest": "smallest $x"}.get(
+                order, f"{{$x on the {order}|$x on the {order}|{order}most $x}}"
+            )
             return Phrase(self.apply("extreme", (order, 0), node), self.say("the " + frame, x=text))
         return Phrase(self.main(node), self.say("{the||the|the|the|this|that} $x", x=text))
 

@@ -16,7 +16,10 @@ _OPPOSITE = {"on": "under", "riding": "ridden", "holding": "held"}
 def _there(q: Asker, singular: str, plural: bool) -> str:
     if plural:
         return q.say("{are there {any| } $x|{do|can} you see {any| } $x}", x=singular)
-    return q.say("{is there a $x|is there a $x|{do|can} you see a $x||is there any $x|does the $picture {show|contain|have} a $x|is a $x {visible|shown}}", x=singular)
+    return q.say(
+        "{is there a $x|is there a $x|{do|can} you see a $x||is there any $x|does the $picture {show|contain|have} a $x|is a $x {visible|shown}}",
+        x=singular,
+    )
 
 
 def exist(q: Asker) -> Asked:
@@ -35,13 +38,24 @@ def exist_two(op: str, q: Asker) -> Asked:
     a, b = (q.some(plural=plural, real=0.75 if op == "and" else 0.3, colored=0.05) for _ in range(2))
     if a.text == b.text:
         raise Unsuitable
-    text = q.say("{ | |$lead} $a $op $article $b", lead="both" if op == "and" else "either", a=a.text if plural else f"a {a.text}", op=op, article="" if plural else "a", b=b.text)
+    text = q.say(
+        "{ | |$lead} $a $op $article $b",
+        lead="both" if op == "and" else "either",
+        a=a.text if plural else f"a {a.text}",
+        op=op,
+        article="" if plural else "a",
+        b=b.text,
+    )
     text = q.say("{are there|do you see} $x" if plural else "{is there|are there|do you see} $x", x=text)
-    return q.apply(op, None, q.apply("exist", None, a.node), q.apply("exist", None, b.node)), text + q.say(" $here")
+    return q.apply(op, None, q.apply("exist", None, a.node), q.apply("exist", None, b.node)), text + q.say(
+        " $here"
+    )
 
 
 def count(q: Asker) -> Asked:
-    group = Phrase(q.world.scene, q.say("{objects|things}")) if q.chance(0.05) else q.some(plural=True, real=0.75)
+    group = (
+        Phrase(q.world.scene, q.say("{objects|things}")) if q.chance(0.05) else q.some(plural=True, real=0.75)
+    )
     frame = "{how many $x {are there $here|are in {the|this} $picture|{do|can} you see $here|are {shown|visible|pictured}| }||what is the number of $x $here}"
     return q.apply("count", None, group.node), q.say(frame, x=group.text)
 
@@ -60,7 +74,9 @@ def color(q: Asker) -> Asked:
 
 def size(q: Asker) -> Asked:
     it = q.one("size")
-    return q.apply("query", "size", it.node), q.say("{how {big|large} is $x|what size is $x|is $x {{large|big} or small|small or {large|big}}}", x=it.text)
+    return q.apply("query", "size", it.node), q.say(
+        "{how {big|large} is $x|what size is $x|is $x {{large|big} or small|small or {large|big}}}", x=it.text
+    )
 
 
 def _half(q: Asker, attribute: str) -> tuple[Phrase, Node]:
@@ -80,14 +96,25 @@ def choose_half(q: Asker) -> Asked:
     it, program = _half(q, "side" if across else "half")
     a, b = q.rng.sample(("left", "right") if across else ("top", "bottom"), 2)
     frame = "is $x $at the $a { |$part} or {$at the|the| } $b { | |of the $picture}"
-    return program, q.say(frame, x=it.text, a=a, b=b, at="on" if across else q.say("{at|in}"), part="side" if across else q.say("{part|half}"))
+    return program, q.say(
+        frame,
+        x=it.text,
+        a=a,
+        b=b,
+        at="on" if across else q.say("{at|in}"),
+        part="side" if across else q.say("{part|half}"),
+    )
 
 
 def verify_half(q: Asker) -> Asked:
     across = q.chance(0.7)
     it, _ = _half(q, name := "side" if across else "half")
     word = q.rng.choice(("left", "right") if across else ("top", "bottom"))
-    frame = "is $x on the $w { |side} { |of the $picture}" if across else "is $x {at|in} the $w { |part} { |of the $picture}"
+    frame = (
+        "is $x on the $w { |side} { |of the $picture}"
+        if across
+        else "is $x {at|in} the $w { |part} { |of the $picture}"
+    )
     return q.apply("are", (f"{name}:{word}",), it.node), q.say(frame, x=it.text, w=word)
 
 
@@ -112,7 +139,9 @@ def identify(q: Asker) -> Asked:
         value = q.pick(q.world.everything)[q.rng.choice(("color", "color", "side"))]
         node, kind = _kind_of(q, q.apply("filter", value, q.world.scene), 0.2)
         claim = q.adjective(value) if value.startswith("color") else f"on the {q.adjective(value)}"
-        return q.apply("query", "class", node), q.say("$which $kind $k is $c" if kind else "what is $c", k=kind, c=claim)
+        return q.apply("query", "class", node), q.say(
+            "$which $kind $k is $c" if kind else "what is $c", k=kind, c=claim
+        )
     it = q.one("class")
     return q.apply("query", "class", it.node), q.say("what is $x { | |called}", x=it.text)
 
@@ -125,7 +154,13 @@ def what_related(q: Asker) -> Asked:
     pool = q.apply("filter", kind, pool) if named else pool
     node = q.apply("nearest", None, pool, anchor) if related.node.argument in _SPATIAL else q.main(pool)
     program = q.apply("query", "class", node)
-    frame = "$which $kind $k is $r" if named else "{who|who|what} is $r" if program.result == "class:person" else "{what is|what is|what is the {object|thing}|what object is} $r"
+    frame = (
+        "$which $kind $k is $r"
+        if named
+        else "{who|who|what} is $r"
+        if program.result == "class:person"
+        else "{what is|what is|what is the {object|thing}|what object is} $r"
+    )
     return program, q.say(frame, k=q.noun(kind), r=related.text)
 
 
@@ -154,7 +189,9 @@ def verify_relation(q: Asker) -> Asked:
     it, related = q.one(simple=True), q.related()
     if it.node.result == related.node.inputs[0].result:
         raise Unsuitable
-    return q.apply("exist", None, q.apply("intersect", None, it.node, related.node)), f"is {it.text} {related.text}"
+    return q.apply(
+        "exist", None, q.apply("intersect", None, it.node, related.node)
+    ), f"is {it.text} {related.text}"
 
 
 def _two(q: Asker, omit: str = "") -> tuple[Phrase, Phrase]:
@@ -166,19 +203,30 @@ def _two(q: Asker, omit: str = "") -> tuple[Phrase, Phrase]:
 
 def choose_relation(q: Asker) -> Asked:
     (a, b), pair = _two(q), ("left", "right") if q.chance(0.7) else ("above", "below")
-    counts = (q.apply("count", None, q.apply("intersect", None, a.node, q.apply("relate", r, b.node))) for r in pair)
+    counts = (
+        q.apply("count", None, q.apply("intersect", None, a.node, q.apply("relate", r, b.node))) for r in pair
+    )
     first, second = q.rng.sample(pair, 2)
-    frame = "is $a {to the $p or { |to the} $q|$p or $q|on the $p or { |the} $q} of $b" if "left" in pair else "is $a $p or $q $b"
+    frame = (
+        "is $a {to the $p or { |to the} $q|$p or $q|on the $p or { |the} $q} of $b"
+        if "left" in pair
+        else "is $a $p or $q $b"
+    )
     return q.apply("more", pair, *counts), q.say(frame, a=a.text, b=b.text, p=first, q=second)
 
 
 def verify_attribute(both: bool, q: Asker) -> Asked:
     it = q.one("color", simple=both)
     truth = q.pick(it.node.result)
-    claims = [(truth if q.chance(0.6) else q.imagined())["color"], q.rng.choice((truth["size"], "size:small", "size:large"))]
+    claims = [
+        (truth if q.chance(0.6) else q.imagined())["color"],
+        q.rng.choice((truth["size"], "size:small", "size:large")),
+    ]
     claims = q.rng.sample(claims, 2) if both else [claims[q.chance(0.1)]]
     text = " and ".join(q.adjective(claim) for claim in claims)
-    return q.apply("are", tuple(claims), it.node), q.say("{is $x $c||is $x $c|are $x $c|does $x look $c}", x=it.text, c=q.say("{ | |both} ") * both + text)
+    return q.apply("are", tuple(claims), it.node), q.say(
+        "{is $x $c||is $x $c|are $x $c|does $x look $c}", x=it.text, c=q.say("{ | |both} ") * both + text
+    )
 
 
 def choose_attribute(name: str, q: Asker) -> Asked:
@@ -186,8 +234,16 @@ def choose_attribute(name: str, q: Asker) -> Asked:
     program, rival = q.apply("query", name, it.node), q.imagined()[name]
     if rival == program.result:
         raise Unsuitable
-    a, b = (q.adjective(v) if name == "color" else f"a {q.noun(v)}" for v in q.rng.sample([program.result, rival], 2))
-    return program, q.say(f"{{is $x $a or $b||is $x $a or $b|what {'color' * (name == 'color')} is $x, $a or $b}}", x=it.text, a=a, b=b)
+    a, b = (
+        q.adjective(v) if name == "color" else f"a {q.noun(v)}"
+        for v in q.rng.sample([program.result, rival], 2)
+    )
+    return program, q.say(
+        f"{{is $x $a or $b||is $x $a or $b|what {'color' * (name == 'color')} is $x, $a or $b}}",
+        x=it.text,
+        a=a,
+        b=b,
+    )
 
 
 def verify_class(q: Asker) -> Asked:
@@ -200,8 +256,14 @@ def same_color(q: Asker) -> Asked:
     a, b = _two(q, "color")
     program = q.apply("equal", None, q.apply("query", "color", a.node), q.apply("query", "color", b.node))
     if q.chance(0.2):
-        return q.apply("not", None, program), q.say("{do $a and $b have|are $a and $b} different colors", a=a.text, b=b.text)
-    return program, q.say("{{are $a and $b|do $a and $b have} the same color|{is $a|does $a have} the same color as $b}", a=a.text, b=b.text)
+        return q.apply("not", None, program), q.say(
+            "{do $a and $b have|are $a and $b} different colors", a=a.text, b=b.text
+        )
+    return program, q.say(
+        "{{are $a and $b|do $a and $b have} the same color|{is $a|does $a have} the same color as $b}",
+        a=a.text,
+        b=b.text,
+    )
 
 
 def larger(q: Asker) -> Asked:
@@ -218,7 +280,9 @@ def more(q: Asker) -> Asked:
     op, word = q.rng.choice((("greater_than", "more"), ("greater_than", "more"), ("less_than", "fewer")))
     if a.node == b.node:
         raise Unsuitable
-    return q.apply(op, None, q.apply("count", None, a.node), q.apply("count", None, b.node)), f"are there {word} {a.text} than {b.text}"
+    return q.apply(
+        op, None, q.apply("count", None, a.node), q.apply("count", None, b.node)
+    ), f"are there {word} {a.text} than {b.text}"
 
 
 PHOTOS = Domain(
@@ -250,7 +314,25 @@ PHOTOS = Domain(
         Family("larger", "compare", larger, 1.5),
         Family("more of", "compare", more),
     ],
-    answers=list(dict.fromkeys(["yes", "no", *map(str, range(MOST_OBJECTS + 1)), *CLASSES, *COLORS, "small", "large", "left", "right", "top", "bottom", "above", "below"])),
+    answers=list(
+        dict.fromkeys(
+            [
+                "yes",
+                "no",
+                *map(str, range(MOST_OBJECTS + 1)),
+                *CLASSES,
+                *COLORS,
+                "small",
+                "large",
+                "left",
+                "right",
+                "top",
+                "bottom",
+                "above",
+                "below",
+            ]
+        )
+    ),
     scene=random_scene,
     speaker=lambda rng, scene, casual: Asker(rng, photo_world(scene), casual),
     features=features,

@@ -20,12 +20,18 @@ HELD = _of("food", "utensil") + _names(
     "tennis racket, bottle, wine glass, cup, cell phone, remote, book, teddy bear, toothbrush, scissors, "
     "laptop, hair drier, skateboard, surfboard, tie"
 )
-SUPPORTS = _of("furniture") + RIDDEN + _names("bowl, oven, refrigerator, microwave, truck, suitcase, sink, toilet")
+SUPPORTS = (
+    _of("furniture") + RIDDEN + _names("bowl, oven, refrigerator, microwave, truck, suitcase, sink, toilet")
+)
 _TABLEWARE = _of("food", "utensil") + _names("bowl, cup, bottle, wine glass, vase, laptop, book")
 _PLACES = (
-    ("person",) * 4 + _of("vehicle") + _names("car, car, traffic light, fire hydrant, stop sign, parking meter, bench, dog"),
+    ("person",) * 4
+    + _of("vehicle")
+    + _names("car, car, traffic light, fire hydrant, stop sign, parking meter, bench, dog"),
     ("person",) * 2 + _of("animal"),
-    ("person",) * 3 + _of("furniture", "device") + _names("chair, cat, dog, potted plant, book, clock, vase, teddy bear"),
+    ("person",) * 3
+    + _of("furniture", "device")
+    + _names("chair, cat, dog, potted plant, book, clock, vase, teddy bear"),
     ("person", "dining table", "bowl", "bowl", "chair", "sink", *_of("appliance"), *_TABLEWARE),
     ("person",) * 12 + RIDDEN + _names("kite, frisbee, sports ball, bench"),
     ("person",) * 8 + CLASSES,
@@ -45,12 +51,30 @@ def _companion(rng: Random, host: Item) -> Item | None:
     side = math.sqrt(host.area)
     across, down = rng.uniform(-0.5, 0.5) * host.width, rng.uniform(-0.5, 0.5) * host.height
     if host.name in RIDDEN:
-        return _item(rng, "person", host.x + across / 3, host.y - host.height * rng.uniform(0.2, 0.9), side * rng.uniform(0.7, 1.6))
+        return _item(
+            rng,
+            "person",
+            host.x + across / 3,
+            host.y - host.height * rng.uniform(0.2, 0.9),
+            side * rng.uniform(0.7, 1.6),
+        )
     if host.name == "person":
-        return _item(rng, rng.choice(HELD), host.x + 1.1 * across, host.y + down, side * rng.uniform(0.15, 0.55))
+        return _item(
+            rng, rng.choice(HELD), host.x + 1.1 * across, host.y + down, side * rng.uniform(0.15, 0.55)
+        )
     if host.name in SUPPORTS:
-        name = rng.choice(_TABLEWARE if rng.random() < 0.6 else ("person", "person", "cat", "dog", "bird", *_of("device"), "teddy bear"))
-        return _item(rng, name, host.x + 0.8 * across, host.y + 0.8 * down - 0.15 * host.height, side * rng.uniform(0.15, 0.7))
+        name = rng.choice(
+            _TABLEWARE
+            if rng.random() < 0.6
+            else ("person", "person", "cat", "dog", "bird", *_of("device"), "teddy bear")
+        )
+        return _item(
+            rng,
+            name,
+            host.x + 0.8 * across,
+            host.y + 0.8 * down - 0.15 * host.height,
+            side * rng.uniform(0.15, 0.7),
+        )
     return None
 
 
@@ -59,7 +83,9 @@ def random_scene(rng: Random, crowded: bool = False) -> list[Item]:
     place, items = rng.choice(_PLACES), list[Item]()
     while len(items) < count:
         name = rng.choice(items).name if items and rng.random() < 0.2 else rng.choice(place)
-        side = math.exp(rng.uniform(math.log(0.06), math.log(0.95 if name in SUPPORTS or not items else 0.55)))
+        side = math.exp(
+            rng.uniform(math.log(0.06), math.log(0.95 if name in SUPPORTS or not items else 0.55))
+        )
         items.append(host := _item(rng, name, rng.uniform(0.03, 0.97), rng.uniform(0.05, 0.95), side))
         if len(items) < count and rng.random() < 0.6 and (companion := _companion(rng, host)):
             items.append(companion)

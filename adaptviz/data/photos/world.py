@@ -7,7 +7,11 @@ from adaptviz.data.photos.objects import Item
 from adaptviz.data.photos.scenes import HELD, RIDDEN, SUPPORTS
 from adaptviz.data.programs import Unsuitable, World
 
-_GROUPS = {"fruit": ("banana", "apple", "orange"), "vegetable": ("broccoli", "carrot"), "bag": ("backpack", "handbag", "suitcase")}
+_GROUPS = {
+    "fruit": ("banana", "apple", "orange"),
+    "vegetable": ("broccoli", "carrot"),
+    "bag": ("backpack", "handbag", "suitcase"),
+}
 GROUP = {name: group for group, names in _GROUPS.items() for name in names}
 
 
@@ -63,7 +67,11 @@ def photo_world(scene: Sequence[Item]) -> World:
 
     attributes = [
         item.attributes()
-        | {"group": GROUP.get(item.name, "none"), "side": "left" if item.x < 0.5 else "right", "half": "top" if item.y < 0.5 else "bottom"}
+        | {
+            "group": GROUP.get(item.name, "none"),
+            "side": "left" if item.x < 0.5 else "right",
+            "half": "top" if item.y < 0.5 else "bottom",
+        }
         for item in scene
     ]
     return World(

@@ -12,7 +12,16 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from adaptviz.data.clevr.camera import HEIGHT, RAY_ANGLES, WIDTH, Camera
-from adaptviz.data.clevr.scenes import ATTRIBUTES, COLUMNS, LINEAR_RGB, MOST_OBJECTS, RADIUS, Scene, Thing, features
+from adaptviz.data.clevr.scenes import (
+    ATTRIBUTES,
+    COLUMNS,
+    LINEAR_RGB,
+    MOST_OBJECTS,
+    RADIUS,
+    Scene,
+    Thing,
+    features,
+)
 from adaptviz.data.pictures import Picture
 from adaptviz.models import checkpoint
 from adaptviz.models.detector import INPUT_HEIGHT, INPUT_WIDTH, STRIDE, Detector
@@ -57,18 +66,31 @@ def _detect(image: Image.Image, content: Box, frame: Box) -> Found:
     centers = STRIDE * (torch.stack([cells % heat.shape[1], cells // heat.shape[1]], 1) + 0.5)
     mirror = torch.tensor([-1.0, 1.0])
     for _ in range(2):  # the second reading is from the corrected centres
-        reading = detector().read(maps, torch.stack([centers, centers * mirror + torch.tensor([INPUT_WIDTH, 0])]))
+        reading = detector().read(
+            maps, torch.stack([centers, centers * mirror + torch.tensor([INPUT_WIDTH, 0])])
+        )
         centers = centers + (reading.offset[0] + reading.offset[1] * mirror) / 2
     single = ~(torch.cdist(centers, centers) < 3).tril(-1).any(1)
     framed = float(reading.framed.sigmoid().mean()) if len(centers) else 0.0
-    return Found(frame, pixels, centers[single], reading.attributes.exp().mean(0)[single], reading.outline[0].exp()[single], strength[single], framed)
+    return Found(
+        frame,
+        pixels,
+        centers[single],
+        reading.attributes.exp().mean(0)[single],
+        reading.outline[0].exp()[single],
+        strength[single],
+        framed,
+    )
 
 
 @torch.no_grad()
 def find(picture: Picture) -> Found:
     """The objects in the framing in which they look least stretched."""
     content = content_box(picture.image)
-    return max((_detect(picture.image, content, frame) for frame in framings(content)), key=lambda found: found.framed)
+    return max(
+        (_detect(picture.image, content, frame) for frame in framings(content)),
+        key=lambda found: found.framed,
+    )
 
 
 def see_clevr(picture: Picture) -> Sight:
@@ -79,13 +101,25 @@ def see_clevr(picture: Picture) -> Sight:
     outlines = centers[:, None] + found.outlines.numpy()[..., None] * _RAYS
     objects = []
     for center, outline, chances in zip(centers, outlines, found.attributes, strict=True):
-        attributes = {name: values[int(chances[COLUMNS[name]].argmax())] for name, values in ATTRIBUTES.items()}
-        ground = Camera().ground(center[None] * WIDTH / INPUT_WIDTH, np.array([RADIUS[attributes["size"]]]))[0]
+        attributes = {
+            name: values[int(chances[COLUMNS[name]].argmax())] for name, values in ATTRIBUTES.items()
+        }
+        ground = Camera().ground(center[None] * WIDTH / INPUT_WIDTH, np.array([RADIUS[attributes["size"]]]))[
+            0
+        ]
         confidence = float(np.prod([chances[c].max() for c in COLUMNS.values()]))
-        objects.append(_seen(attributes, corner + scale * center, corner + scale * outline, ground, confidence))
+        objects.append(
+            _seen(attributes, corner + scale * center, corner + scale * outline, ground, confidence)
+        )
     objects.sort(key=lambda o: o.center[0])
     familiar = bool(objects) and _is_studio(found.pixels, outlines)
-    return Sight(picture=picture, objects=objects, features=object_features(objects), warnings=_warnings(found, familiar), familiar=familiar)
+    return Sight(
+        picture=picture,
+        objects=objects,
+        features=object_features(objects),
+        warnings=_warnings(found, familiar),
+        familiar=familiar,
+    )
 
 
 def _is_studio(pixels: NDArray[np.uint8], outlines: NDArray[np.float64]) -> bool:
@@ -102,24 +136,44 @@ def _is_studio(pixels: NDArray[np.uint8], outlines: NDArray[np.float64]) -> bool
 def _warnings(found: Found, familiar: bool) -> list[str]:
     if not familiar:
         seen = "this does not look like one" if len(found.centers) else "it found none in this one"
-        return [f"This is not the kind of picture that the model knows, so do not trust its answer. It knows CLEVR pictures, of cubes, spheres and cylinders on a grey floor, and {seen}. {_ELSEWHERE}"]
+        return [
+            f"This is not the kind of picture that the model knows, so do not trust its answer. It knows CLEVR pictures, of cubes, spheres and cylinders on a grey floor, and {seen}. {_ELSEWHERE}"
+        ]
     notes = crowding(len(found.centers))
     if np.ptp(found.pixels, axis=-1).max() < 3:
         notes.append("This picture has no colour, so the objects' colours cannot be seen.")
     if found.framed < 0.4:
-        notes.append("The objects look zoomed or stretched, so sizes and positions may be misread. Use the whole picture.")
+        notes.append(
+            "The objects look zoomed or stretched, so sizes and positions may be misread. Use the whole picture."
+        )
     return notes
 
 
 def crowding(count: int) -> list[str]:
     if count > MOST_OBJECTS:
-        return [f"There are {count} objects, more than the {MOST_OBJECTS} that the model trained on, and it cannot count past {MOST_OBJECTS}."]
-    return [f"There are {count} objects, more than CLEVR's 10. The model trained on few such scenes."] * (count > 10)
+        return [
+            f"There are {count} objects, more than the {MOST_OBJECTS} that the model trained on, and it cannot count past {MOST_OBJECTS}."
+        ]
+    return [f"There are {count} objects, more than CLEVR's 10. The model trained on few such scenes."] * (
+        count > 10
+    )
 
 
-def _seen(attributes: dict[str, str], center: NDArray[np.float64], outline: NDArray[np.float64], place: Sequence[float], confidence: float = 1.0) -> SeenObject:
+def _seen(
+    attributes: dict[str, str],
+    center: NDArray[np.float64],
+    outline: NDArray[np.float64],
+    place: Sequence[float],
+    confidence: float = 1.0,
+) -> SeenObject:
     x, y = center.round(1).tolist()
-    return SeenObject(attributes=attributes, center=(x, y), outline=[(x, y) for x, y in outline.round(1).tolist()], confidence=round(confidence, 3), place=tuple(map(float, place)))
+    return SeenObject(
+        attributes=attributes,
+        center=(x, y),
+        outline=[(x, y) for x, y in outline.round(1).tolist()],
+        confidence=round(confidence, 3),
+        place=tuple(map(float, place)),
+    )
 
 
 def things(objects: Sequence[SeenObject]) -> list[Thing]:
@@ -135,10 +189,19 @@ def true_sight(scene: Scene, picture: Picture | None = None) -> Sight:
     camera, objects = Camera(), []
     for thing in scene:
         center = camera.center(thing)
-        objects.append(_seen(dict(zip(ATTRIBUTES, thing, strict=False)), center, center + camera.outline(thing)[:, None] * _RAYS, (thing.x, thing.y)))
+        objects.append(
+            _seen(
+                dict(zip(ATTRIBUTES, thing, strict=False)),
+                center,
+                center + camera.outline(thing)[:, None] * _RAYS,
+                (thing.x, thing.y),
+            )
+        )
     if picture is None:
         picture = Picture(Image.new("RGB", (WIDTH, HEIGHT), (120, 120, 120)), (WIDTH, HEIGHT))
         for seen in sorted(objects, key=lambda o: -o.place[1]):
             metal = seen.attributes["material"] == "metal"
-            ImageDraw.Draw(picture.image).polygon(seen.outline, LINEAR_RGB[seen.attributes["color"]], "white" if metal else "black")
+            ImageDraw.Draw(picture.image).polygon(
+                seen.outline, LINEAR_RGB[seen.attributes["color"]], "white" if metal else "black"
+            )
     return Sight(picture=picture, objects=objects, features=features(scene))

@@ -16,8 +16,12 @@ def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Sig
     warnings = []
     if busy or not digit.any():
         seen = "this does not look like one" if busy else "this picture is blank"
-        warnings = [f"This is not the kind of picture that the model knows, so do not trust its answer. It reads one digit on plain paper, and {seen}. For CLEVR pictures use clevr-dact, and for photos photo-dact."]
-    given = (255 * add_noise(turn(digit[None], torch.tensor([float(degrees)])), noise)[0]).round().byte().numpy()
+        warnings = [
+            f"This is not the kind of picture that the model knows, so do not trust its answer. It reads one digit on plain paper, and {seen}. For CLEVR pictures use clevr-dact, and for photos photo-dact."
+        ]
+    given = (
+        (255 * add_noise(turn(digit[None], torch.tensor([float(degrees)])), noise)[0]).round().byte().numpy()
+    )
     shown = Picture(Image.fromarray(given).convert("RGB"), (SIDE, SIDE))
     return Sight(picture=shown, features=digit_features(shown), warnings=warnings, familiar=not warnings)
 

@@ -32,7 +32,9 @@ def _backbone(name: str) -> nn.Module:
     if "layer3.0.conv3.weight" not in weights:
         raise InputError(f"{name} is not a ResNet-50, -101 or -152 in torchvision's layout.")
     network: nn.Module = ResNetModel(ResNetConfig(depths=depths, hidden_sizes=[256, 512, CHANNELS]))
-    network.load_state_dict({resnet_key(k): w for k, w in weights.items() if not k.startswith(("layer4", "fc"))})
+    network.load_state_dict(
+        {resnet_key(k): w for k, w in weights.items() if not k.startswith(("layer4", "fc"))}
+    )
     return network.eval()
 
 
@@ -40,7 +42,9 @@ def _backbone(name: str) -> nn.Module:
 def resnet_features(picture: Picture) -> NDArray[np.float32]:
     """[1024, 14, 14]"""
     network = _backbone(os.environ.get("ADAPTVIZ_BACKBONE", BACKBONE))
-    grid: NDArray[np.float32] = network(imagenet_input(picture.image, (224, 224))).last_hidden_state[0].numpy()
+    grid: NDArray[np.float32] = (
+        network(imagenet_input(picture.image, (224, 224))).last_hidden_state[0].numpy()
+    )
     return grid
 
 
@@ -50,7 +54,9 @@ def see_grid(source: PictureSource, channels: int) -> Sight:
         return Sight(features=_read_grid(source, channels))
     picture = read_picture(source)
     if channels != CHANNELS:
-        raise InputError(f"This model reads features of {channels} channels, which ResNet-101 does not make. Give it a .npy file.")
+        raise InputError(
+            f"This model reads features of {channels} channels, which ResNet-101 does not make. Give it a .npy file."
+        )
     return Sight(picture=picture, features=resnet_features(picture))
 
 
@@ -63,7 +69,9 @@ def _read_grid(content: bytes, channels: int) -> NDArray[np.float32]:
     grid = grid[0] if grid.ndim == 4 and len(grid) == 1 else grid
     grid = grid.T[:, None] if grid.ndim == 2 else grid
     if grid.ndim != 3 or len(grid) != channels or not 0 < grid[0].size <= MOST_PLACES:
-        raise InputError(f"These features have shape {shape}; this model needs [{channels}, rows, columns] or [objects, {channels}], with at most {MOST_PLACES} places.")
+        raise InputError(
+            f"These features have shape {shape}; this model needs [{channels}, rows, columns] or [objects, {channels}], with at most {MOST_PLACES} places."
+        )
     if not np.isfinite(grid).all():
         raise InputError("These features have values that are not finite.")
     return grid

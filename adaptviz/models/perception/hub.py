@@ -17,7 +17,9 @@ from adaptviz.errors import InputError
 def hub_file(model: str, name: str) -> Path:
     """A model's file: from its folder, from the cache, or downloaded with a progress bar."""
     if find_spec("transformers") is None:
-        raise InputError('Photos need the photos extra. In the project\'s folder, run: pip install ".[photos]"')
+        raise InputError(
+            'Photos need the photos extra. In the project\'s folder, run: pip install ".[photos]"'
+        )
     if Path(model).is_dir():
         if not (Path(model) / name).is_file():
             raise InputError(f"The folder {model} has no {name}.")
@@ -52,4 +54,6 @@ def resnet_key(key: str) -> str:
 def imagenet_input(image: Image.Image, size: tuple[int, int]) -> Tensor:
     """[1, 3, height, width], normalised as ImageNet networks expect."""
     pixels = torch.from_numpy(np.array(image.resize(size, Image.Resampling.BILINEAR))) / 255
-    return ((pixels - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225]))[None].permute(0, 3, 1, 2)
+    return ((pixels - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225]))[
+        None
+    ].permute(0, 3, 1, 2)

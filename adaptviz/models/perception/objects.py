@@ -25,6 +25,15 @@ class ObjectWorld(NamedTuple):
 
 
 WORLDS: dict[str, ObjectWorld] = {
-    "clevr": ObjectWorld(CLEVR, scenes.Thing, clevr.things, clevr.true_sight, scenes.ATTRIBUTES, scenes.COLUMNS),
-    "photo": ObjectWorld(PHOTOS, objects.Item, photo.items, photo.true_sight, {"color": objects.COLORS, "class": objects.CLASSES}, objects.COLUMNS | {"category": slice(-15, -6), "size": slice(-6, -4)}),
+    "clevr": ObjectWorld(
+        CLEVR, scenes.Thing, clevr.things, clevr.true_sight, scenes.ATTRIBUTES, scenes.COLUMNS
+    ),
+    "photo": ObjectWorld(
+        PHOTOS,
+        objects.Item,
+        photo.items,
+        photo.true_sight,
+        {"color": objects.COLORS, "class": objects.CLASSES},
+        objects.COLUMNS | {"category": slice(-15, -6), "size": slice(-6, -4)},
+    ),
 }

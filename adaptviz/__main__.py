@@ -1,0 +1,5 @@
+import sys
+
+from adaptviz.cli import main
+
+sys.exit(main())

@@ -1,0 +1,176 @@
+"""Every command and flag."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from adaptviz.errors import InputError
+
+COMPARISONS = ("heatmaps", "difference", "accuracy", "distributions", "cost", "length", "curves", "replay")
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _within(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not (least <= kind(text) <= most and math.isfinite(kind(text))):
+            raise ArgumentTypeError(
+                f"{text} is not "
+                + (f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}")
+            )
+        return kind(text)
+
+    return number
+
+
+def _model_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--model", default="clevr-dact", help="a name or a checkpoint file (default: %(default)s)"
+    )
+    command.add_argument("--bound", choices=("published", "tight"), help="DACT's stopping test")
+    command.add_argument("--decide", choices=("draw", "median"), help="how PonderNet stops")
+    command.add_argument("--seed", type=int, help="for PonderNet's draws (default: 0)")
+    command.add_argument("--json", action="store_true", help="print one JSON value")
+
+
+def _digit_flags(command: ArgumentParser) -> None:
+    command.add_argument("--data", type=Path, metavar="DIR", help="the data set's folder")
+    command.add_argument("--download", action="store_true", help="fetch MNIST into --data first")
+
+
+def parser() -> ArgumentParser:
+    top = _Parser(
+        prog="adaptviz",
+        description="A debugger for networks that decide how long to think. With no command, opens the app.",
+    )
+    top.add_argument("--version", action="version", version=version("adaptviz"))
+    top.add_argument("--port", type=_within(int, 1, 65535), help="default: 8501, or the next free one")
+    top.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    top.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    top.set_defaults(run=("serve", "serve"))
+    commands = top.add_subparsers(metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str) -> ArgumentParser:
+        made = commands.add_parser(name, help=summary, description=summary)
+        made.set_defaults(run=(module, name.replace("-", "_")))
+        return made
+
+    models = command("models", "asking", "list the shipped models")
+    models.add_argument("--json", action="store_true", help="print one JSON value")
+
+    ask = command("ask", "asking", "answer a question about a picture")
+    ask.add_argument("picture", type=Path, help="a picture, or .npy features for an imported model")
+    ask.add_argument("question", nargs="?", default="", help="digit models need none")
+    _model_flags(ask)
+    ask.add_argument("--save", type=Path, metavar="FILE", help="write the trace")
+    ask.add_argument("--html", type=Path, metavar="FILE", help="write the viewer as one offline page")
+    ask.add_argument(
+        "--export",
+        type=Path,
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="write a .gif, a .csv, or a film strip as .png, .svg or .pdf",
+    )
+    ask.add_argument(
+        "--explain", choices=("answer", "contrast", "halting"), help="add attributions to --json and --html"
+    )
+    ask.add_argument("--method", choices=("gradients", "ablation"), default="gradients", help="for --explain")
+    ask.add_argument("--pixels", action="store_true", help="explain by pixels, not words and objects")
+    ask.add_argument("--against", metavar="ANSWER", help="for --explain contrast (default: the runner-up)")
+
+    evaluate = command("evaluate", "evaluating", "measure accuracy and steps on a data set")
+    _model_flags(evaluate)
+    evaluate.add_argument("--questions", type=Path, metavar="FILE", help="CLEVR or GQA questions")
+    evaluate.add_argument("--scenes", type=Path, metavar="FILE", help="use these true objects")
+    evaluate.add_argument("--images", type=Path, metavar="DIR", help="look at these pictures or features")
+    _digit_flags(evaluate)
+    evaluate.add_argument(
+        "--turn", type=_within(float, -360, 360), default=0.0, metavar="DEGREES", help="turn the digits"
+    )
+    evaluate.add_argument(
+        "--save", type=Path, metavar="FILE", help="write a .parquet result that Compare opens"
+    )
+
+    export = command("export", "exporting", "turn a saved trace or evaluations into a figure or table")
+    export.add_argument(
+        "files", nargs="+", metavar="FILE", help="a trace, or evaluations by file or model name"
+    )
+    export.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help=".html, .gif, .csv, .png, .svg or .pdf",
+    )
+    export.add_argument(
+        "--chart",
+        help=f"of a trace: answers, gate, bounds, sum or prior; of evaluations: {', '.join(COMPARISONS)}",
+    )
+
+    train = command("train", "training", "train a model, and whatever it starts from")
+    train.add_argument(
+        "recipes", nargs="+", metavar="RECIPE", help="a model's name, or clevr-zoo, photo-zoo or mnist-zoo"
+    )
+    _digit_flags(train)
+    train.add_argument(
+        "--out",
+        type=Path,
+        default=Path("runs/checkpoints"),
+        metavar="DIR",
+        help="for the checkpoints (default: %(default)s)",
+    )
+    train.add_argument(
+        "--runs",
+        type=Path,
+        metavar="DIR",
+        help="for curves, resume files and renders (default: beside --out)",
+    )
+    train.add_argument("--scale", type=_within(float, 1e-6), default=1.0, help="multiply the training length")
+    train.add_argument("--seed", type=_within(int, 0, 10**6), default=0)
+    train.add_argument("--accelerator", choices=("auto", "cpu", "gpu", "mps"), default="auto")
+    train.add_argument("--devices", type=_within(int, 1), default=1, help="processes, one a device")
+    train.add_argument("--workers", type=_within(int, 0), default=0, help="processes that prepare batches")
+    train.add_argument("--width", type=_within(int, 2), default=512, help="of the paper's MAC")
+    train.add_argument("--cost", type=_within(float, 0), help="the ponder cost of the paper's recipes")
+    train.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
+    train.add_argument("--wandb", metavar="PROJECT", help="also log to Weights & Biases")
+    train.add_argument(
+        "--save-every",
+        type=_within(float, 0),
+        default=30.0,
+        metavar="SECONDS",
+        help="how often to write the resume file",
+    )
+
+    study = command("study", "training", "write the stored results from trained models")
+    study.add_argument("studies", nargs="+", choices=("scenes", "clevr", "attention", "photo", "digits"))
+    _digit_flags(study)
+    study.add_argument(
+        "--models", type=Path, default=Path("runs/checkpoints"), metavar="DIR", help="default: %(default)s"
+    )
+    study.add_argument(
+        "--out", type=Path, default=Path("checkpoints"), metavar="DIR", help="default: %(default)s"
+    )
+    study.add_argument(
+        "--scale", type=_within(float, 1e-6, 1), default=1.0, help="use this share of the data"
+    )
+
+    convert = command("import-dact", "importing", "convert weights saved by the DACT authors' code")
+    convert.add_argument("weights", type=Path)
+    convert.add_argument("--vocab", type=Path, required=True, metavar="dic.pkl")
+    convert.add_argument("--rule", required=True, choices=("dact", "act", "mac", "mac-gate"))
+    convert.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    convert.add_argument(
+        "--gate-bias",
+        type=_within(float, -100, 100),
+        help="their MEMORY_GATE_BIAS (default: 1 for mac-gate, else 0)",
+    )
+    return top

@@ -1,0 +1,69 @@
+"""`adaptviz models` and `adaptviz ask`."""
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import adaptviz
+from adaptviz import storage
+from adaptviz.errors import InputError
+from adaptviz.figures.viewer import viewer_html
+from adaptviz.models.model import Model, load, shipped_cards
+
+
+def chosen_model(args: Namespace) -> Model:
+    model = load(args.model)
+    changes = {
+        name: value for name in ("bound", "decide", "seed") if (value := getattr(args, name)) is not None
+    }
+    if unfit := [name for name in changes if not hasattr(model.rule, name) and name != "seed"]:
+        raise InputError(f"--{unfit[0]} does not apply to {model.name}, whose rule is {model.rule.label}.")
+    return model.with_rule(
+        replace(model.rule, **{name: value for name, value in changes.items() if hasattr(model.rule, name)})
+    )
+
+
+def models(args: Namespace) -> None:
+    rows = [
+        {"name": name, "rule": card.rule["name"], **card.scores} for name, card in shipped_cards().items()
+    ]
+    if args.json:
+        print(json.dumps(rows))
+        return
+    print(f"{'name':24} {'rule':10} accuracy  mean steps  measured on")
+    for row in rows:
+        print(
+            f"{row['name']:24} {row['rule']:10} {row['accuracy']:8.1%}  {row['mean_steps']:10.2f}  {row['data']}"
+        )
+
+
+def ask(args: Namespace) -> None:
+    model = chosen_model(args)
+    trace = model.ask(args.picture, args.question)
+    result, credit = trace.to_json(), None
+    if args.explain:
+        credit = adaptviz.attribute(
+            model, trace, args.explain, method=args.method, pixels=args.pixels, against=args.against
+        )
+        parts: dict[str, Any] = {
+            name: getattr(credit, name) for name in ("change", "error", "words", "objects", "pixels")
+        }
+        result["attribution"] = {name: part.tolist() for name, part in parts.items() if part is not None}
+    if args.save:
+        trace.save(args.save)
+    if args.html:
+        storage.write_bytes(args.html, viewer_html(trace, attribution=credit).encode())
+    for path in args.export:
+        adaptviz.export(trace, path)
+    if args.json:
+        print(json.dumps(result))
+        return
+    print(
+        f"{trace.answer} ({trace.probabilities[trace.answer]:.1%}), after {trace.steps} of {len(trace.logits)} steps"
+    )
+    if trace.objects:
+        print("It sees:", ", ".join(o.name for o in trace.objects))
+    for warning in trace.warnings:
+        print("Warning:", warning, file=sys.stderr)

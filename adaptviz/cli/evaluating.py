@@ -1,0 +1,54 @@
+"""`adaptviz evaluate`."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from adaptviz.analysis.evaluate import evaluate as run
+from adaptviz.cli.asking import chosen_model
+from adaptviz.data.mnist import download_mnist
+from adaptviz.errors import InputError
+
+
+def data_folder(args: Namespace) -> Path | None:
+    folder: Path | None = args.data
+    if args.download:
+        if folder is None:
+            raise InputError("--download needs --data, the folder to fill.")
+        download_mnist(folder)
+    return folder
+
+
+def evaluate(args: Namespace) -> None:
+    if args.save and not args.save.parent.is_dir():
+        raise InputError(f"Cannot write {args.save}: its folder does not exist.")
+    result = run(
+        chosen_model(args),
+        args.questions,
+        scenes=args.scenes,
+        images=args.images,
+        mnist=data_folder(args),
+        degrees=args.turn,
+        replayable=bool(args.save),
+        progress=True,
+    )
+    if args.save:
+        result.save(args.save)
+    for warning in result.details["warnings"]:
+        print("Warning:", warning, file=sys.stderr)
+    if args.json:
+        print(json.dumps(result.to_json()))
+        return
+    families = result.families()
+    if len(families) > 1:
+        print(families.drop(columns=["group", "program_length"]).round(3).to_string(index=False), end="\n\n")
+    print(f"{result.model} on {result.data}: {len(result.table):,} questions")
+    print(
+        "Accuracy:  ",
+        "unknown, as the file has no answers" if result.accuracy is None else f"{result.accuracy:.2%}",
+    )
+    print(f"Mean steps: {result.mean_steps:.2f} of {result.max_steps}")
+    print(
+        f"Time:       {result.details['seconds']:.2f} s of reasoning, {'running all steps to save them' if args.save else 'with early exit'}"
+    )

@@ -1,0 +1,42 @@
+"""`adaptviz export`."""
+
+from argparse import Namespace
+from collections.abc import Callable
+
+from adaptviz import figures
+from adaptviz.analysis import stored
+from adaptviz.analysis.evaluation import Evaluation
+from adaptviz.analysis.files import open_file
+from adaptviz.errors import InputError
+from adaptviz.figures import files
+from adaptviz.trace import Trace
+
+_COMPARISONS: dict[str, Callable[[list[Evaluation]], files.Exportable]] = {
+    "heatmaps": figures.step_heatmaps,
+    "difference": lambda results: figures.step_heatmaps(results, difference=True),
+    "accuracy": figures.accuracy_against_steps,
+    "distributions": figures.halting_distributions,
+    "cost": figures.steps_against_cost,
+    "length": figures.steps_against_length,
+    "curves": figures.learning_curves,
+    "replay": lambda results: figures.rule_replay(results[0]),
+}
+
+
+def export(args: Namespace) -> None:
+    opened = [
+        stored.evaluation(name) if name in stored.evaluation_names() else open_file(name)
+        for name in args.files
+    ]
+    first, results = opened[0], [thing for thing in opened if isinstance(thing, Evaluation)]
+    if len(results) < len(opened) and not (len(opened) == 1 and isinstance(first, Trace)):
+        raise InputError("Give one trace, or one or more evaluations.")
+    charts = figures.trace_figures(first) if isinstance(first, Trace) else _COMPARISONS
+    if args.chart and args.chart not in charts:
+        raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(charts)}.")
+    if isinstance(first, Trace):
+        files.export(charts[args.chart] if args.chart else first, args.output)
+    elif args.output.suffix.lower() == ".csv" and len(results) == 1:
+        files.export(results[0], args.output)
+    else:
+        files.export(_COMPARISONS[args.chart or "heatmaps"](results), args.output)

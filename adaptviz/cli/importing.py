@@ -1,0 +1,18 @@
+"""`adaptviz import-dact`."""
+
+from argparse import Namespace
+
+from adaptviz.models import checkpoint, importer
+from adaptviz.models.model import build
+
+
+def import_dact(args: Namespace) -> None:
+    card, weights = importer.import_dact(
+        args.weights, args.vocab, args.rule, args.output.stem, args.gate_bias
+    )
+    build(card, weights)  # refuses weights that would not load
+    checkpoint.save(args.output, card, weights, half=False)
+    config = card.config
+    print(
+        f"Wrote {args.output}: width {config['width']}, {config['max_steps']} steps, {config['words'] - 1} words, {config['answers']} answers."
+    )

@@ -1,0 +1,32 @@
+"""`adaptviz`: the app."""
+
+import os
+import threading
+from argparse import Namespace
+from importlib import import_module
+from pathlib import Path
+
+UI = Path(__file__).parents[1] / "ui"
+
+
+def serve(args: Namespace) -> None:
+    from streamlit.web import cli
+
+    # PyTorch and the first page load while the server starts and the browser opens.
+    threading.Thread(target=import_module, args=["adaptviz.ui.ask"], daemon=True).start()
+    flags = {
+        "server.address": args.host,
+        "server.port": args.port,
+        "server.headless": args.no_browser or None,
+        "server.showEmailPrompt": False,
+        "server.fileWatcherType": "none",
+        "browser.gatherUsageStats": False,
+    }
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    cli.main(
+        [
+            "run",
+            str(UI / "main.py"),
+            *(f"--{name}={value}" for name, value in flags.items() if value is not None),
+        ]
+    )

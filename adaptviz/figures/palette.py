@@ -1,0 +1,21 @@
+"""One colour for each method everywhere, from Okabe and Ito's set for colour-blind readers."""
+
+METHODS = {"dact": "#1F83C9", "act": "#D55E00", "pondernet": "#009E73", "fixed": "#85888E"}
+OTHER_RULE = "#CC79A7"
+NEUTRAL = "#85888E"
+AMBER, VIOLET = "#E69F00", "#8662E0"
+"""For and against, in attributions and differences."""
+SERIES = (AMBER, VIOLET, "#56B4E9", OTHER_RULE, NEUTRAL)
+
+
+def method_color(rule_name: str) -> str:
+    return METHODS.get(rule_name, OTHER_RULE)
+
+
+def rgb(color: str) -> tuple[int, int, int]:
+    return int(color[1:3], 16), int(color[3:5], 16), int(color[5:7], 16)
+
+
+def shade(color: str, share: float) -> str:
+    """Towards white for a share above 0, and towards black below."""
+    return "#" + "".join(f"{round(c + abs(share) * (255 * (share > 0) - c)):02X}" for c in rgb(color))
