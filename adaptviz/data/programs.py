@@ -154,6 +154,7 @@ OPS: dict[str, Callable[..., Any]] = {
     ),
     "twinned": _twinned,
     "extreme": lambda w, order, s: _ranked(s, w.orders[order[0]], order[1]),
+    "main": lambda w, _, s: _ranked(s, w.orders["largest"]),
     "nearest": lambda w, _, s, o: _ranked(s & ~o, lambda i: 3 * math.hypot(*w.offset(i, o))),
     "farthest": lambda w, _, s, o: _ranked(s & ~o, lambda i: -2 * math.hypot(*w.offset(i, o))),
     "toward": _toward,
@@ -176,7 +177,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "and": lambda w, _, a, b: a and b,
     "or": lambda w, _, a, b: a or b,
 }
-_PICKS = {"extreme", "nearest", "farthest", "toward", "amid"}
+_PICKS = {"extreme", "main", "nearest", "farthest", "toward", "amid"}
 _SUMMARIES = {
     "count",
     "exist",
@@ -192,15 +193,18 @@ _SUMMARIES = {
 }
 
 
-def attended_sets(program: Node) -> dict[int, bool]:
-    """The sets that the program singles out or sums up → whether it is picked by rank alone."""
-    sets: dict[int, bool] = {}
-    for node in program.walk():
-        if node.op in _SUMMARIES:
-            sets.setdefault(node.inputs[0].result, False)
-        if node.op == "unique" or node.op in _PICKS:
-            sets.setdefault(node.result, node.op in _PICKS)
-    return sets
+def attended_sets(program: Node) -> list[tuple[int, bool]]:
+    """The sets that the program singles out or sums up, in order, and whether rank alone picks each."""
+    found: dict[int, tuple[int, bool]] = {}
+
+    def visit(node: Node, wanted: bool) -> None:
+        for place, child in enumerate(node.inputs):
+            visit(child, place == 0 and (node.op in _SUMMARIES or node.op == "union"))
+        if wanted or node.op == "unique" or node.op in _PICKS:
+            found.setdefault(id(node), (node.result, node.op in _PICKS))
+
+    visit(program, False)
+    return list(found.values())
 
 
 def answer_text(result: object) -> str:

@@ -44,7 +44,7 @@ def _numbers(values: Tensor | None) -> Any:
     return None if values is None else values.double().round(decimals=4).tolist()
 
 
-def _data_url(image: Image.Image) -> str:
+def data_url(image: Image.Image) -> str:
     kind = "jpeg" if image.mode == "RGB" and max(image.size) > 128 else "png"
     image.save(file := io.BytesIO(), kind, quality=92, subsampling=0)
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
@@ -56,7 +56,7 @@ def _picture(trace: Trace) -> dict[str, Any] | None:
     if image is None:
         return None
     return {
-        "url": _data_url(image),
+        "url": data_url(image),
         "size": trace.picture.size if trace.picture else image.size,
         "dim": overlay.DIM,
     }
@@ -68,7 +68,7 @@ def _credit(attribution: "Attribution") -> dict[str, Any]:
         share = heat / heat.abs().flatten().quantile(0.995).clamp(min=1e-9)
         colors = torch.where(share[..., None] > 0, torch.tensor(rgb(AMBER)), torch.tensor(rgb(VIOLET)))
         maps.append(
-            _data_url(
+            data_url(
                 Image.fromarray(
                     torch.cat([colors, 235 * share.abs().clamp(max=1)[..., None]], -1).byte().numpy()
                 )

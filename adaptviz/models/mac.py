@@ -12,6 +12,7 @@ from adaptviz.models.pairs import PAIRS
 
 MASKED = -1e4
 COUNTS = 17
+RECALLED = 3
 
 
 class WordEncoder(nn.Module):
@@ -31,11 +32,30 @@ class WordEncoder(nn.Module):
         return torch.cat([ahead, back], -1), torch.cat([ahead.take_along_dim(last, 1)[:, 0], back[:, 0]], -1)
 
 
+class Recall(nn.Module):
+    """Sets this step's attention and count against those of the last few steps."""
+
+    def __init__(self, relations: int, width: int) -> None:
+        super().__init__()
+        self.choose = nn.Linear(width, RECALLED * (relations + 2))
+        self.tell = nn.Linear(RECALLED * (relations + 2), width, bias=False)
+        nn.init.zeros_(self.tell.weight)  # so that it can join a trained network
+
+    def forward(self, state: State, attention: Tensor, count: Tensor, control: Tensor) -> Tensor:
+        standing = _mix(attention, state["pairs"]).unflatten(1, (attention.shape[1], -1))  # [B, O, pair features]
+        earlier, lead = state["trail"][..., :-1], count[:, None] - state["trail"][..., -1:]
+        facts = [(earlier[..., None] * standing[:, None]).sum(2), (2 * lead).tanh(), 1 / (1 + 4 * lead**2)]
+        told: Tensor = self.tell(4 * torch.cat(facts, -1).flatten(1) * self.choose(control).sigmoid())
+        return told
+
+
 class ObjectMAC(nn.Module):
     """An object is `attributes` one-hot numbers, followed by `geometry` real ones.
 
     The halting gate reads the control and, with `gate_sees_memory`, the memory too, so that the
-    picture can affect when it stops. `memory_gate` is MAC's own gate on writing.
+    picture can affect when it stops. `memory_gate` is MAC's own gate on writing. `recalls` tells
+    the read unit how what it looks at stands to what it looked at in the last few steps; without
+    it, comparing two objects that were found by relations stays at chance.
     """
 
     def __init__(
@@ -50,6 +70,7 @@ class ObjectMAC(nn.Module):
         width: int = 128,
         gate_sees_memory: bool = True,
         memory_gate: bool = False,
+        recalls: bool = False,
     ) -> None:
         super().__init__()
         self.max_steps, self.attributes, self.pairs = max_steps, attributes, PAIRS[world]
@@ -66,7 +87,9 @@ class ObjectMAC(nn.Module):
         # Read
         self.intent = nn.Linear(2 * d, 3 * d + 2 * k + 1)
         self.match = nn.Linear(d, k, bias=False)
-        self.side = nn.Linear(3 * self.pairs(torch.zeros(1, 1, features)).shape[2], k, bias=False)
+        relations = self.pairs(torch.zeros(1, 1, features)).shape[2]
+        self.side = nn.Linear(3 * relations, k, bias=False)
+        self.recall = Recall(relations, d) if recalls else None
         self.census = nn.Linear(COUNTS + 2 * attributes, d)
         # Write
         self.compare = nn.Linear(d, d)
@@ -96,6 +119,7 @@ class ObjectMAC(nn.Module):
             "control": control,
             "memory": memory,
             "looked": objects.new_zeros(len(words), 3, objects.shape[1]),  # attention, matches, held
+            "trail": objects.new_zeros(len(words), RECALLED, objects.shape[1] + 1),  # attention, count
         }
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
@@ -123,6 +147,9 @@ class ObjectMAC(nn.Module):
         tally = _mix(matches, state["values"][..., d:])  # [B, attributes]
         census = self.census(torch.cat([bumps, (2 * tally).tanh(), tally / 2], -1))
         read = _mix(attention, state["values"][..., :d]) + census
+        if self.recall is not None:
+            read = read + self.recall(state, attention, count, control)
+        trail = torch.cat([torch.cat([attention, count], 1)[:, None], state["trail"][:, :-1]], 1)
         held = torch.lerp(state["looked"][:, 2], matches, hold[:, 0].float().sigmoid())
 
         # Write.
@@ -136,7 +163,8 @@ class ObjectMAC(nn.Module):
         )
 
         gate = self.gate(torch.cat([control, memory], -1) if self.gate_sees_memory else control)
-        return {"control": control, "memory": memory, "looked": torch.stack([attention, matches, held], 1)}, {
+        looked = torch.stack([attention, matches, held], 1)
+        return {"control": control, "memory": memory, "looked": looked, "trail": trail}, {
             "logits": self.answer(torch.cat([memory, state["question"]], -1)).float(),
             "gate": gate[:, 0].float(),
             "word_attention": word_attention,

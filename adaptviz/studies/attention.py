@@ -29,7 +29,7 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
         assert trace.image_attention is not None
         overlap, deleted = (
             program_match(
-                trace, [s for s in attended_sets(question.program) if s] or [(1 << len(scene)) - 1]
+                trace, [s for s, _ in attended_sets(question.program) if s] or [(1 << len(scene)) - 1]
             ),
             deletion(model, trace),
         )

@@ -72,6 +72,7 @@ def study_zoo(kind: str, shelf: Shelf) -> None:
     else:
         dataset = _photo_dataset(shelf)
         headline = replace(dataset, name="generated questions about generated boxes")
+    summary = {}
     for name, (model, *others) in shelf.seeds(kind).items():
         result = evaluate_dataset(model, dataset, progress=True)
         first = replace(result, table=result.table[: len(headline.examples)], signals={})
@@ -79,6 +80,15 @@ def study_zoo(kind: str, shelf: Shelf) -> None:
         result.details["curves"] = [run.details["curves"][0] for run in runs]
         result.details["seeds"] = [{"accuracy": run.accuracy, "mean_steps": run.mean_steps} for run in runs]
         result.details["control"] = name.endswith("unhinted") or name == f"{kind}-mac"
+        summary[name] = {
+            "rule": model.rule.name,
+            "cost": getattr(model.rule, "cost", None),
+            "control": result.details["control"],
+            "accuracy": first.accuracy,
+            "mean_steps": first.mean_steps,
+            "seeds": result.details.pop("seeds"),
+        }
         result.save(shelf.folder("results") / f"{name}.parquet")
         if kind == "clevr" or name in SHIPPED_PHOTO_MODELS:
             shelf.publish(model, first.accuracy, first.mean_steps, headline.name)
+    shelf.write(f"{kind}-zoo", summary)

@@ -73,7 +73,7 @@ def _hints(questions: list[Question], objects: int) -> Batch:
     """Each question's sets [B, hints, objects], and their kinds: 0 unused, 1 a set, 2 a ranked pick."""
     masks, kinds = np.zeros((2, len(questions), MOST_HINTS), np.int64)
     for row, question in enumerate(questions):
-        for slot, (mask, ranked) in enumerate(list(attended_sets(question.program).items())[:MOST_HINTS]):
+        for slot, (mask, ranked) in enumerate(attended_sets(question.program)[:MOST_HINTS]):
             masks[row, slot], kinds[row, slot] = mask, 1 + ranked
     sets = torch.from_numpy(masks)[..., None] >> torch.arange(objects) & 1
     return {"hints": sets.float(), "hint_kinds": torch.from_numpy(kinds)}

@@ -39,16 +39,22 @@ class Stage:
     memory_gate: bool = False
 
 
-def hint_loss(scores: Tensor, batch: Batch) -> Tensor:
-    """Each of the program's sets must be some step's map, in any order. `scores` is [B, N, O]."""
+def hint_loss(scores: Tensor, batch: Batch, ordered: bool) -> Tensor:
+    """Each of the program's sets must be some step's map or, if `ordered`, the nth set step n's.
+
+    Left to choose, a network settles on one step for every question's last set, and then cannot
+    answer easy questions any sooner than hard ones. `scores` is [B, N, O].
+    """
     sets, kinds = batch["hints"], batch["hint_kinds"]
     absent = (1 - sets) * batch["present"][:, None]
     with torch.autocast(scores.device.type, enabled=False):
         as_set = sets @ F.logsigmoid(scores).mT + absent @ F.logsigmoid(-scores).mT  # [B, hints, N]
         as_pick = sets @ scores.log_softmax(-1).mT
+    fits = torch.where(kinds[..., None] == 2, as_pick, as_set) * (kinds[..., None] > 0)
+    if ordered:
+        return -fits.diagonal(dim1=1, dim2=2).sum(1).mean()
     haste = HINT_HASTE * torch.arange(scores.shape[1], device=scores.device)
-    best = (torch.where(kinds[..., None] == 2, as_pick, as_set) - haste).logsumexp(-1)
-    return -(best * (kinds > 0)).sum(1).mean()
+    return -((fits - haste).logsumexp(-1) * (kinds > 0)).sum(1).mean()
 
 
 def open_gate(layer: torch.nn.Module, rule: Rule) -> None:
@@ -77,6 +83,7 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
             name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers
         )
     config: dict[str, Any] = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
+    config["recalls"] = bool(stage.parent)
     network = ObjectMAC(**config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
         weights |= {f"asks.{n}.{part}": weights[f"asks.{n - 1}.{part}"] for part in ("weight", "bias")}
@@ -117,7 +124,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
         if stage.every_step:
             total = 0.3 * total + 0.7 * step_losses(out["logits"], labels).mean()
         if stage.hints:
-            total = total + HINT_WEIGHT * hint_loss(out["scores"], batch)
+            total = total + HINT_WEIGHT * hint_loss(out["scores"], batch, stage.every_step)
         return total, {}
 
     def check() -> dict[str, float]:

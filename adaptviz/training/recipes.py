@@ -39,16 +39,16 @@ def _seeded(name: str, seed: int) -> str:
 
 
 def _clevr() -> dict[str, Recipe]:
-    every_step = Stage(
-        domain=CLEVR, parent="clevr-base", updates=3500, rate=1e-3, hints=True, every_step=True
-    )
+    early = Stage(domain=CLEVR, parent="clevr-base", steps=6, updates=4400, rate=1.5e-3, hints=True, every_step=True)
+    longer = replace(early, parent="clevr-early", steps=12, updates=500, rate=3e-4)
     tune = Stage(domain=CLEVR, parent="clevr-mac", updates=400, rate=3e-4)
     dact = {"clevr-dact": 0.02, "clevr-dact-0.3": 0.3, "clevr-dact-0.003": 0.003, "clevr-dact-0": 0.0}
     act = {"clevr-act": 0.02, "clevr-act-0.3": 0.3, "clevr-act-0.003": 0.003, "clevr-act-0": 0.0}
     ponder = {"clevr-pondernet": 0.3, "clevr-pondernet-0.5": 0.5, "clevr-pondernet-0.1": 0.1}
     return {
         "clevr-base": _reasoner(Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True)),
-        "clevr-mac": _reasoner(every_step),
+        "clevr-early": _reasoner(early),
+        "clevr-mac": _reasoner(longer),
         **{
             _seeded(name, seed): _reasoner(tune, seed, rule=DACT(cost=cost))
             for seed in range(3)
@@ -58,7 +58,8 @@ def _clevr() -> dict[str, Recipe]:
         **{name: _reasoner(tune, rule=PonderNet(prior=prior)) for name, prior in ponder.items()},
         **{f"clevr-mac-{n}": _reasoner(tune, steps=n) for n in (2, 3, 5, 9, 12)},
         **{f"clevr-gated-{n}": _reasoner(tune, steps=n, memory_gate=True) for n in (2, 3, 5, 9, 12)},
-        "clevr-unhinted": _reasoner(every_step, hints=False),
+        "clevr-early-unhinted": _reasoner(early, hints=False),
+        "clevr-unhinted": _reasoner(longer, parent="clevr-early-unhinted", hints=False),
         "clevr-dact-unhinted": _reasoner(tune, parent="clevr-unhinted", rule=DACT(cost=dact["clevr-dact"])),
     }
 
@@ -70,7 +71,7 @@ def _photo() -> dict[str, Recipe]:
     return {
         "photo-base": _reasoner(tune, parent=None, updates=5000, rate=2e-3, hints=True),
         "photo-mac": _reasoner(
-            tune, parent="photo-base", updates=1500, rate=1e-3, hints=True, every_step=True
+            tune, parent="photo-base", updates=2500, rate=1.5e-3, hints=True, every_step=True
         ),
         **{name: _reasoner(tune, rule=DACT(cost=cost)) for name, cost in dact.items()},
         **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},

@@ -150,11 +150,11 @@ def _families() -> list[Family[Asker]]:
     ]
     return [
         *(
-            Family(verbs[op] + sides[h], "compare_integer", partial(compare_counts, op, h), 1.5)
+            Family(verbs[op] + sides[h], "compare_integer", partial(compare_counts, op, h), 2)
             for op, h in counts
         ),
         *(
-            Family(f"equal {name}{sides[h]}", "comparison", partial(comparison, name, h))
+            Family(f"equal {name}{sides[h]}", "comparison", partial(comparison, name, h), 1.7)
             for name, h in compared
         ),
         *hops(3, ("count", "exist", size, shape, color, material), 1.8),

@@ -195,7 +195,7 @@ class Asker(Speaker):
     def main(self, node: Node) -> Node:
         if node.result.bit_count() == 1:
             return self.apply("unique", None, node)
-        return self.apply("extreme", ("largest", 0), node)
+        return self.apply("main", None, node)
 
 
 @cache

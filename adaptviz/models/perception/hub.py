@@ -1,6 +1,7 @@
 """Pretrained vision networks from Hugging Face, or from a folder. Needs the `photos` extra."""
 
 import re
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,11 +11,12 @@ from PIL import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
+from tqdm import tqdm
 
 from adaptviz.errors import InputError
 
 
-def hub_file(model: str, name: str) -> Path:
+def hub_file(model: str, name: str, progress: Callable[[float], object] = lambda _: None) -> Path:
     """A model's file: from its folder, from the cache, or downloaded with a progress bar."""
     if find_spec("transformers") is None:
         raise InputError(
@@ -26,9 +28,17 @@ def hub_file(model: str, name: str) -> Path:
         return Path(model) / name
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    class Reporting(tqdm):  # type: ignore[type-arg]
+        done = 0.0
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            self.done += n or 0
+            progress(min(1.0, self.done / (self.total or self.done or 1)))
+
     try:
         cached = try_to_load_from_cache(model, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
+        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name, tqdm_class=Reporting))
     except Exception as error:  # its HTTP client's errors share no base class with its own
         raise InputError(
             f"Cannot download {model} from huggingface.co. Check the name and your connection, or give a folder that holds its {name}."

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -28,6 +28,15 @@ PIXELS = 560 * 750
 """The area at which the detector sees a photo."""
 _BACKBONE = "model.backbone.conv_encoder.model."
 _ONE_AT_A_TIME = Lock()  # bounds memory when many tabs upload at once
+
+
+def _detector_name() -> str:
+    return os.environ.get("ADAPTVIZ_DETECTOR", DETECTOR)
+
+
+def fetch_detector(progress: Callable[[float], object]) -> None:
+    """Download the weights now, if they are not here, for a caller that shows progress itself."""
+    hub_file(_detector_name(), "model.safetensors", progress)
 
 
 @cache
@@ -73,7 +82,7 @@ def detect(image: Image.Image) -> list[tuple[str, float, list[float]]]:
     zoom = min((PIXELS / (image.width * image.height)) ** 0.5, 1333 / max(image.size))
     size = max(32, round(image.width * zoom)), max(32, round(image.height * zoom))
     with _ONE_AT_A_TIME:
-        network = _detr(os.environ.get("ADAPTVIZ_DETECTOR", DETECTOR))
+        network = _detr(_detector_name())
         out = network(pixel_values=imagenet_input(image, size))
     scores, labels = out.logits[0].softmax(-1)[:, :-1].max(-1)
     found = [

@@ -1,0 +1,29 @@
+"""The app's frame and navigation."""
+
+from importlib.resources import files
+
+import streamlit as st
+from PIL import Image, ImageDraw
+
+from adaptviz.figures.palette import METHODS
+from adaptviz.ui.pages import pages
+from adaptviz.ui.parts import refusals
+
+
+def _icon() -> Image.Image:
+    """Drawn here, because Streamlit's named icons come from the internet."""
+    icon = Image.new("RGBA", (32, 32))
+    for i, height in enumerate((28, 18, 8)):
+        ImageDraw.Draw(icon).rounded_rectangle((1 + 11 * i, 30 - height, 9 + 11 * i, 30), 2, METHODS["dact"])
+    return icon
+
+
+def main() -> None:
+    st.set_page_config("adaptviz", _icon(), layout="wide", initial_sidebar_state=270)
+    st.html(f"<style>{(files('adaptviz.ui') / 'web' / 'app.css').read_text('utf-8')}</style>")
+    with refusals():
+        st.navigation(list(pages().values()), position="top").run()
+
+
+if __name__ == "__main__":
+    main()

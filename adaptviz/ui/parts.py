@@ -1,0 +1,93 @@
+"""Small pieces that several pages use."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import streamlit as st
+
+from adaptviz.errors import InputError
+from adaptviz.halting import DACT, Confidence, Entropy, Fixed, Patience, PonderNet, Rule
+
+if TYPE_CHECKING:
+    from adaptviz.figures.files import Exportable
+
+T = TypeVar("T")
+URL: Literal["query-params"] = "query-params"
+"""For `bind`: the widget's value is kept in the URL."""
+
+
+def plain(text: object) -> str:
+    """Text for a place where Streamlit reads Markdown. The joiners stop links and emoji codes."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Show refused input as a message, and go on with the page."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(error))
+
+
+def remembered(name: str, key: object, make: Callable[[], T]) -> T:
+    """This tab's last result under `name`, made again only when `key` changes."""
+    slot = f"remembered {name}"
+    if slot not in st.session_state or st.session_state[slot][0] != key:
+        st.session_state[slot] = key, make()
+    value: T = st.session_state[slot][1]
+    return value
+
+
+def own(kind: type[T]) -> dict[str, T]:
+    """What this tab has opened on the Open page, by file name."""
+    return {name: thing for name, thing in st.session_state.get("own", {}).items() if isinstance(thing, kind)}
+
+
+def _export(thing: "Exportable", kind: str) -> bytes:
+    from adaptviz.figures.files import export_bytes  # Matplotlib loads at the first export
+
+    return export_bytes(thing, kind)
+
+
+def download(label: str, make: Callable[[], bytes], name: str, **style: Any) -> None:
+    st.download_button(label, make, name, on_click="ignore", key=f"download {name}", **style)
+
+
+def downloads(thing: "Exportable", stem: str, kinds: tuple[str, ...] = ("png", "svg", "pdf"), lead: str = "Save as") -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(lead, width="content")
+        for kind in kinds:
+            download(kind.upper(), partial(_export, thing, kind), f"{stem}.{kind}", type="tertiary")
+
+
+def chart(figure: Any, stem: str, caption: str, **events: Any) -> None:
+    st.plotly_chart(figure, key=events.pop("key", stem), config={"displayModeBar": False}, **events)
+    st.caption(caption)
+    downloads(figure, stem)
+
+
+def threshold_rule(name: str, last: int) -> Rule:
+    """The rule of this name, with a slider for its threshold."""
+    if name == "Confidence":
+        return Confidence(threshold=st.slider("Stop at a confidence of", 0.3, 0.999, 0.9, 0.001, "%.3f", key="confidence", bind=URL))
+    if name == "Entropy":
+        return Entropy(threshold=st.slider("Stop at an entropy of", 0.001, 0.5, 0.1, 0.001, "%.3f", key="entropy", bind=URL))
+    if name == "Patience":
+        return Patience(threshold=st.slider("Stop after equal answers", 1, max(2, last), 2, key="patience", bind=URL))
+    return Fixed(threshold=st.slider("Stop after steps", 1, max(2, last), 2, key="fixed", bind=URL))
+
+
+def rule_picker(rule: Rule, last: int) -> Rule:
+    variants = {"Its own": rule}
+    if isinstance(rule, DACT):
+        variants |= {f"{bound.capitalize()} bound": replace(rule, bound=bound) for bound in ("published", "tight") if bound != rule.bound}
+    if isinstance(rule, PonderNet):
+        variants["Median of p"] = replace(rule, decide="median")
+    name = st.selectbox("Stopping rule", [*variants, "Confidence", "Entropy", "Patience", "Fixed"], key="rule", bind=URL, help="Replays another rule on the same steps.")
+    return variants.get(name) or threshold_rule(name, last)
