@@ -51,7 +51,7 @@ def as_tensor(name: str, values: Array, axes: tuple[int, ...]) -> Tensor:
         )
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{name} is not a rectangular array of numbers.") from error
-    if tensor.ndim not in axes or not tensor.numel() and name.endswith("logits"):
+    if tensor.ndim not in axes or (not tensor.numel() and name.endswith("logits")):
         raise InputError(
             f"{name} has shape {list(tensor.shape)}, and needs {' or '.join(map(str, axes))} axes, none empty."
         )
@@ -193,7 +193,7 @@ class Trace:
         """What `adaptviz ask --json` prints."""
         last, curves = len(self.logits), self.curves
         columns = {
-            "gate": [None] * last if self.gate_logits is None else curves["gate"].tolist(),
+            "gate": curves["p" if self.gate_logits is None else "gate"].tolist(),
             "p": curves["p"].tolist(),
             "word_attention": [[]] * last if self.word_attention is None else self.word_attention.tolist(),
             "image_attention": [[]] * last

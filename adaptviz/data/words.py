@@ -13,9 +13,7 @@ from adaptviz.errors import InputError
 PAD, UNKNOWN = "<pad>", "<unk>"
 MOST_WORDS = 60
 MOST_CHARACTERS = 1000
-NUMBER_WORDS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-).split()
+NUMBER_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen"]
 _SPELLINGS = {
     "grey": "gray",
     "colour": "color",

@@ -42,7 +42,9 @@ class Recall(nn.Module):
         nn.init.zeros_(self.tell.weight)  # so that it can join a trained network
 
     def forward(self, state: State, attention: Tensor, count: Tensor, control: Tensor) -> Tensor:
-        standing = _mix(attention, state["pairs"]).unflatten(1, (attention.shape[1], -1))  # [B, O, pair features]
+        standing = _mix(attention, state["pairs"]).unflatten(
+            1, (attention.shape[1], -1)
+        )  # [B, O, pair features]
         earlier, lead = state["trail"][..., :-1], count[:, None] - state["trail"][..., -1:]
         facts = [(earlier[..., None] * standing[:, None]).sum(2), (2 * lead).tanh(), 1 / (1 + 4 * lead**2)]
         told: Tensor = self.tell(4 * torch.cat(facts, -1).flatten(1) * self.choose(control).sigmoid())

@@ -24,7 +24,13 @@ class Shelf:
         """Each recipe's models, with seed 0 first."""
         found: dict[str, list[Model]] = {}
         for path in sorted(self.models.glob(f"{prefix}-*.safetensors"), key=lambda path: path.stem):
-            if path.stem.removeprefix(f"{prefix}-") not in ("base", "early", "detector", "early-unhinted", "unhinted"):
+            if path.stem.removeprefix(f"{prefix}-") not in (
+                "base",
+                "early",
+                "detector",
+                "early-unhinted",
+                "unhinted",
+            ):
                 found.setdefault(re.sub(r"-seed\d+$", "", path.stem), []).append(load(path))
         if not found:
             raise InputError(

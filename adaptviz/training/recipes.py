@@ -39,7 +39,9 @@ def _seeded(name: str, seed: int) -> str:
 
 
 def _clevr() -> dict[str, Recipe]:
-    early = Stage(domain=CLEVR, parent="clevr-base", steps=6, updates=4400, rate=1.5e-3, hints=True, every_step=True)
+    early = Stage(
+        domain=CLEVR, parent="clevr-base", steps=6, updates=4400, rate=1.5e-3, hints=True, every_step=True
+    )
     longer = replace(early, parent="clevr-early", steps=12, updates=500, rate=3e-4)
     tune = Stage(domain=CLEVR, parent="clevr-mac", updates=400, rate=3e-4)
     dact = {"clevr-dact": 0.02, "clevr-dact-0.3": 0.3, "clevr-dact-0.003": 0.003, "clevr-dact-0": 0.0}

@@ -19,12 +19,18 @@ def show() -> None:
         other = _other_model(model)
         rule = rule_picker(model.rule, model.network.max_steps)
     sight = subject.seen_by(model)
-    question = _question(remembered("suggestions", (subject.name, model.kind), lambda: suggest(model.kind, sight)), model)
+    question = _question(
+        remembered("suggestions", (subject.name, model.kind), lambda: suggest(model.kind, sight)), model
+    )
     note = st.container()
     if subject.note or (reason and not subject.name.startswith("sample")):
         note.caption(plain(subject.note or reason + " You can pick another model in the sidebar."))
     try:
-        trace = remembered("trace", (subject.name, model, question, rule), lambda: model.ask(sight, question).replace(rule=rule))
+        trace = remembered(
+            "trace",
+            (subject.name, model, question, rule),
+            lambda: model.ask(sight, question).replace(rule=rule),
+        )
     except InputError as error:
         note.info(plain(error))
         return
@@ -38,7 +44,14 @@ def _named(name: str) -> Model:
 def _model(subject: Subject) -> tuple[Model, str]:
     names = [name for name, card in shipped_cards().items() if kind_of(card) != "digits"]
     names += [name for name, model in own(Model).items() if model.kind != "digits"]
-    name = st.selectbox("Model", [AUTOMATIC, *names], key="model", bind=URL, on_change=_forget_edits, help="Automatic picks the DACT model that suits the picture.")
+    name = st.selectbox(
+        "Model",
+        [AUTOMATIC, *names],
+        key="model",
+        bind=URL,
+        on_change=_forget_edits,
+        help="Automatic picks the DACT model that suits the picture.",
+    )
     return suitable_model(subject) if name == AUTOMATIC else (_named(name), "")
 
 
@@ -63,9 +76,29 @@ def _question(suggestions: list[str], model: Model) -> str:
     # A question that the user typed stays for the next picture. One that we suggested does not fit it.
     opening = "q" not in state and "q" not in st.query_params
     if opening or (state.pop("new picture", False) and state.get("q") in ("", *state.get("suggested", ()))):
-        state["q"] = suggestions[min(len(suggestions) - 1, 5 if model.kind == "clevr" else 2)] if suggestions else "How many objects are there?"
+        state["q"] = (
+            suggestions[min(len(suggestions) - 1, 5 if model.kind == "clevr" else 2)]
+            if suggestions
+            else "How many objects are there?"
+        )
     state["suggested"] = [*suggestions, "How many objects are there?"]
     typing, picking = st.columns([5, 2])
-    question = typing.text_input("Question", key="q", bind=URL, on_change=_forget_edits, label_visibility="collapsed", placeholder="Ask about the picture, and press Enter")
-    picking.selectbox("Suggested questions", suggestions, None, key="suggestion", on_change=take_suggestion, placeholder="Suggestions, easy to hard", label_visibility="collapsed", disabled=not suggestions)
+    question = typing.text_input(
+        "Question",
+        key="q",
+        bind=URL,
+        on_change=_forget_edits,
+        label_visibility="collapsed",
+        placeholder="Ask about the picture, and press Enter",
+    )
+    picking.selectbox(
+        "Suggested questions",
+        suggestions,
+        None,
+        key="suggestion",
+        on_change=take_suggestion,
+        placeholder="Suggestions, easy to hard",
+        label_visibility="collapsed",
+        disabled=not suggestions,
+    )
     return question

@@ -11,7 +11,12 @@ from adaptviz.halting import ACT, DACT
 from adaptviz.ui import compare_views as views
 from adaptviz.ui.parts import URL, own
 
-OFFICIAL, EVERYDAY, PHOTOS, YOURS = "CLEVR’s 90 families", "Everyday CLEVR forms", "Photo questions", "Your evaluations"
+OFFICIAL, EVERYDAY, PHOTOS, YOURS = (
+    "CLEVR’s 90 families",
+    "Everyday CLEVR forms",
+    "Photo questions",
+    "Your evaluations",
+)
 _OFFICIAL_FAMILIES = 90
 VIEWS = {
     "Heatmaps": views.heatmaps,
@@ -30,30 +35,49 @@ def _stored(name: str, questions: str) -> Evaluation:
     if questions == PHOTOS:
         return result
     rows = (result.table["family"].astype(int) < _OFFICIAL_FAMILIES).to_numpy() == (questions == OFFICIAL)
-    return replace(result, table=result.table[rows], signals={name: s[rows] for name, s in result.signals.items()})
+    return replace(
+        result, table=result.table[rows], signals={name: s[rows] for name, s in result.signals.items()}
+    )
 
 
 def _trio(names: list[str], lead: str) -> list[str]:
     """The paper's figure: ACT, DACT at the nearest mean steps, and DACT at the next lower cost."""
     summary = stored.study(f"{lead}-zoo")
-    acts, dacts = ([n for n in names if summary[n]["rule"] == rule.name and not summary[n]["control"]] for rule in (ACT, DACT))
+    acts, dacts = (
+        [n for n in names if summary[n]["rule"] == rule.name and not summary[n]["control"]]
+        for rule in (ACT, DACT)
+    )
     dacts.sort(key=lambda name: summary[name]["cost"])
     pairs = [(act, i) for act in acts for i in range(1, len(dacts))]
-    act, i = min(pairs, key=lambda pair: abs(summary[pair[0]]["mean_steps"] - summary[dacts[pair[1]]]["mean_steps"]))
+    act, i = min(
+        pairs, key=lambda pair: abs(summary[pair[0]]["mean_steps"] - summary[dacts[pair[1]]]["mean_steps"])
+    )
     return [act, dacts[i], dacts[i - 1]]
 
 
 def show() -> None:
     yours = own(Evaluation)
     which, models = st.columns([1, 3])
-    questions = which.selectbox("Questions", [*[YOURS] * bool(yours), OFFICIAL, EVERYDAY, PHOTOS], key="questions", bind=URL)
+    questions = which.selectbox(
+        "Questions", [*[YOURS] * bool(yours), OFFICIAL, EVERYDAY, PHOTOS], key="questions", bind=URL
+    )
     lead = "photo" if questions == PHOTOS else "clevr"
-    names = list(yours) if questions == YOURS else [name for name in stored.evaluation_names() if name.startswith(lead)]
+    names = (
+        list(yours)
+        if questions == YOURS
+        else [name for name in stored.evaluation_names() if name.startswith(lead)]
+    )
     key, first = ("yours", names[:3]) if questions == YOURS else (lead, _trio(names, lead))
     chosen = models.multiselect("Models (up to three)", names, first, max_selections=3, key=key, bind=URL)
     offered = [name for name in VIEWS if name != "Attention" or questions == OFFICIAL]
-    view = st.segmented_control("View", offered, default="Heatmaps", required=True, key="view", bind=URL, label_visibility="collapsed")
+    view = st.segmented_control(
+        "View", offered, default="Heatmaps", required=True, key="view", bind=URL, label_visibility="collapsed"
+    )
     if not chosen:
         st.info("Pick a model.")
         return
-    VIEWS[view](views.Selection(chosen, names, yours.__getitem__ if questions == YOURS else lambda name: _stored(name, questions)))
+    VIEWS[view](
+        views.Selection(
+            chosen, names, yours.__getitem__ if questions == YOURS else lambda name: _stored(name, questions)
+        )
+    )

@@ -32,8 +32,16 @@ def step_viewer(
         if on_pick and (number := st.session_state["viewer"].get("picked")):
             on_pick(number - 1)
 
-    mount = st.components.v2.component("adaptviz_viewer", html='<div id="viewer"></div>', css=viewer.stylesheet(), js=viewer.script() + _web("viewer-mount.js"))
-    data = viewer.viewer_data(traces, titles, attribution) | {"pickable": bool(on_pick), "showQuestion": show_question}
+    mount = st.components.v2.component(
+        "adaptviz_viewer",
+        html='<div id="viewer"></div>',
+        css=viewer.stylesheet(),
+        js=viewer.script() + _web("viewer-mount.js"),
+    )
+    data = viewer.viewer_data(traces, titles, attribution) | {
+        "pickable": bool(on_pick),
+        "showQuestion": show_question,
+    }
     mount(key="viewer", data=data, on_picked_change=picked)
 
 
@@ -44,4 +52,8 @@ def drawing_pad(image: Image.Image, drawn: bool, on_draw: Callable[[bytes], None
 
     page = '<div id="pad"><canvas width="280" height="280" role="img" aria-label="Draw a digit here"></canvas><button>Clear</button></div>'
     mount = st.components.v2.component("adaptviz_pad", html=page, css=_web("pad.css"), js=_web("pad.js"))
-    mount(key="pad", data={"picture": viewer.data_url(ImageOps.contain(image, (280, 280))), "drawn": drawn}, on_drawing_change=finished)
+    mount(
+        key="pad",
+        data={"picture": viewer.data_url(ImageOps.contain(image, (280, 280))), "drawn": drawn},
+        on_drawing_change=finished,
+    )

@@ -36,8 +36,13 @@ def show() -> None:
         "Both are still confidently wrong at large angles."
     )
     which, how, where = st.columns([3, 1, 1])
-    names = which.multiselect("Networks", list(study["models"]), [GLIMPSES, TUTORIAL], key="networks", bind=URL)
-    up_to = how.selectbox("Turned by", ("a fixed angle", "up to an angle"), key="turned", bind=URL) != "a fixed angle"
+    names = which.multiselect(
+        "Networks", list(study["models"]), [GLIMPSES, TUTORIAL], key="networks", bind=URL
+    )
+    up_to = (
+        how.selectbox("Turned by", ("a fixed angle", "up to an angle"), key="turned", bind=URL)
+        != "a fixed angle"
+    )
     angle = where.selectbox("Angle, for the last three", study["angles"], 2, key="angle", bind=URL)
     figures = digit_figures(study, names, up_to=up_to, angle=study["angles"].index(angle))
     cells = [cell for _ in range(0, len(figures), 2) for cell in st.columns(2)]
@@ -45,10 +50,19 @@ def show() -> None:
         with cell:
             chart(figure, name, _CAPTIONS.get(name, "Mean steps for each digit at each angle."))
     rows = [
-        {"Network": name, "Seeds": len(entry["seeds"]), "Upright accuracy (%)": 100 * _figure(name, "accuracy", 0), "Mean steps": _figure(name, "steps", 0), "Prior’s mean": entry.get("prior_mean"), "Steps at 90°": _figure(name, "steps", -1)}
+        {
+            "Network": name,
+            "Seeds": len(entry["seeds"]),
+            "Upright accuracy (%)": 100 * _figure(name, "accuracy", 0),
+            "Mean steps": _figure(name, "steps", 0),
+            "Prior’s mean": entry.get("prior_mean"),
+            "Steps at 90°": _figure(name, "steps", -1),
+        }
         for name, entry in study["models"].items()
     ]
     table = pd.DataFrame(rows).round(2)
     st.dataframe(table, hide_index=True)
-    st.caption(f"On all {study['pictures']:,} test digits. Lines are means over seeds, and bands their range.")
+    st.caption(
+        f"On all {study['pictures']:,} test digits. Lines are means over seeds, and bands their range."
+    )
     downloads(table, "digit-study", ("csv",))

@@ -18,7 +18,18 @@ DEFAULT = "mnist-pondernet"
 
 
 def show() -> None:
-    if st.segmented_control("Part", ("Try it", "The study"), default="Try it", required=True, key="part", bind=URL, label_visibility="collapsed") == "The study":
+    if (
+        st.segmented_control(
+            "Part",
+            ("Try it", "The study"),
+            default="Try it",
+            required=True,
+            key="part",
+            bind=URL,
+            label_visibility="collapsed",
+        )
+        == "The study"
+    ):
         digit_study.show()
         return
     controls, view = st.columns([1, 4], gap="medium")
@@ -31,10 +42,16 @@ def show() -> None:
         rule = rule_picker(model.rule, model.network.max_steps)
     with view:
         key = source, degrees, noise, model, rule
-        trace = remembered("digit", key, lambda: model.ask(see_digit(picture, degrees, noise)).replace(rule=rule))
+        trace = remembered(
+            "digit", key, lambda: model.ask(see_digit(picture, degrees, noise)).replace(rule=rule)
+        )
         workbench(model, trace)
         if trace.picture:
-            st.image(trace.picture.image.resize((112, 112), 0), "What it is given: 28×28, cropped, scaled and centred", width=112)
+            st.image(
+                trace.picture.image.resize((112, 112), 0),
+                "What it is given: 28×28, cropped, scaled and centred",
+                width=112,
+            )
 
 
 def _take(content: bytes, drawn: bool) -> None:
@@ -49,8 +66,18 @@ def _take(content: bytes, drawn: bool) -> None:
 def _digit() -> tuple[object, Picture]:
     """The last one drawn, uploaded or picked."""
     pad = st.container()
-    sample = st.pills("Draw above, or pick one", DIGITS, key="digit", bind=URL, on_change=lambda: st.session_state.pop("own digit", None))
-    source, picture, drawn = st.session_state.get("own digit") or (sample, read_picture(sample_digit(sample or "3")), False)
+    sample = st.pills(
+        "Draw above, or pick one",
+        DIGITS,
+        key="digit",
+        bind=URL,
+        on_change=lambda: st.session_state.pop("own digit", None),
+    )
+    source, picture, drawn = st.session_state.get("own digit") or (
+        sample,
+        read_picture(sample_digit(sample or "3")),
+        False,
+    )
     with pad:
         drawing_pad(picture.image, drawn, lambda content: _take(content, True))
     return source, picture

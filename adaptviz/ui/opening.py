@@ -14,17 +14,19 @@ from adaptviz.ui.parts import own, plain, rule_picker
 from adaptviz.ui.workbench import workbench
 
 MOST_FILES = 12
-_EXAMPLE = '''import adaptviz
+_EXAMPLE = """import adaptviz
 
 # logits: [steps, classes]. gate_logits: [steps]. Attention and words are optional.
 trace = adaptviz.Trace(logits, gate_logits, rule=adaptviz.PonderNet(), model="mine")
 trace.save("mine.trace")
 
-adaptviz.Evaluation.from_traces(many_traces).save("mine.parquet")'''
+adaptviz.Evaluation.from_traces(many_traces).save("mine.parquet")"""
 
 
 def show() -> None:
-    st.file_uploader("Open traces, evaluations or checkpoints", accept_multiple_files=True, key="files", on_change=_take)
+    st.file_uploader(
+        "Open traces, evaluations or checkpoints", accept_multiple_files=True, key="files", on_change=_take
+    )
     with st.container():
         for refused in st.session_state.get("refused files", ()):
             st.error(plain(refused))
@@ -32,7 +34,9 @@ def show() -> None:
     if traces := own(Trace):
         _traces(traces)
     elif not st.session_state.get("own"):
-        st.markdown("Save a trace under **Export** on the Ask page, or an evaluation with `adaptviz evaluate --save`. Any model that works in steps can make both:")
+        st.markdown(
+            "Save a trace under **Export** on the Ask page, or an evaluation with `adaptviz evaluate --save`. Any model that works in steps can make both:"
+        )
         st.code(_EXAMPLE, "python")
 
 
@@ -47,7 +51,9 @@ def _take() -> None:
         except InputError as error:
             refused.append(f"{file.name}: {error}")
             continue
-        if isinstance(thing, Evaluation) and any(r.model == thing.model for key, r in own(Evaluation).items() if key != name):
+        if isinstance(thing, Evaluation) and any(
+            r.model == thing.model for key, r in own(Evaluation).items() if key != name
+        ):
             thing = replace(thing, model=f"{thing.model} ({file.name})")
         opened.pop(name, None)
         opened[name] = thing
@@ -59,9 +65,20 @@ def _take() -> None:
 def _models_and_evaluations() -> None:
     for name, model in own(Model).items():
         page, key = ("Digits", "network") if model.kind == "digits" else ("Ask", "model")
-        st.page_link(pages()[page], label=plain(f"{name}: a {model.rule.label} model of {model.network.max_steps} steps. Use it in {page} →"), query_params={key: name})
+        st.page_link(
+            pages()[page],
+            label=plain(
+                f"{name}: a {model.rule.label} model of {model.network.max_steps} steps. Use it in {page} →"
+            ),
+            query_params={key: name},
+        )
     for name, result in own(Evaluation).items():
-        st.page_link(pages()["Compare"], label=plain(f"{name}: {len(result.table):,} examples, {result.mean_steps:.2f} mean steps. See it in Compare →"))
+        st.page_link(
+            pages()["Compare"],
+            label=plain(
+                f"{name}: {len(result.table):,} examples, {result.mean_steps:.2f} mean steps. See it in Compare →"
+            ),
+        )
 
 
 def _traces(traces: dict[str, Trace]) -> None:
@@ -70,4 +87,8 @@ def _traces(traces: dict[str, Trace]) -> None:
     other = second.selectbox("Side by side with", traces, None, placeholder="Nothing")
     with third:
         rule = rule_picker(trace.rule, len(trace.logits))
-    workbench(None, trace if rule == trace.rule else trace.replace(rule=rule, stop_at=None), traces[other] if other else None)
+    workbench(
+        None,
+        trace if rule == trace.rule else trace.replace(rule=rule, stop_at=None),
+        traces[other] if other else None,
+    )

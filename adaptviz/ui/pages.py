@@ -10,6 +10,11 @@ _MODULES = {"Ask": "ask", "Compare": "compare", "Digits": "digits", "Open": "ope
 
 def pages() -> dict[str, Any]:
     def page(title: str, module: str) -> Any:
-        return st.Page(lambda: import_module(f"adaptviz.ui.{module}").show(), title=title, url_path=title.lower(), default=title == "Ask")
+        return st.Page(
+            lambda: import_module(f"adaptviz.ui.{module}").show(),
+            title=title,
+            url_path=title.lower(),
+            default=title == "Ask",
+        )
 
     return {title: page(title, module) for title, module in _MODULES.items()}

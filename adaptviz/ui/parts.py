@@ -59,7 +59,9 @@ def download(label: str, make: Callable[[], bytes], name: str, **style: Any) -> 
     st.download_button(label, make, name, on_click="ignore", key=f"download {name}", **style)
 
 
-def downloads(thing: "Exportable", stem: str, kinds: tuple[str, ...] = ("png", "svg", "pdf"), lead: str = "Save as") -> None:
+def downloads(
+    thing: "Exportable", stem: str, kinds: tuple[str, ...] = ("png", "svg", "pdf"), lead: str = "Save as"
+) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(lead, width="content")
         for kind in kinds:
@@ -75,19 +77,39 @@ def chart(figure: Any, stem: str, caption: str, **events: Any) -> None:
 def threshold_rule(name: str, last: int) -> Rule:
     """The rule of this name, with a slider for its threshold."""
     if name == "Confidence":
-        return Confidence(threshold=st.slider("Stop at a confidence of", 0.3, 0.999, 0.9, 0.001, "%.3f", key="confidence", bind=URL))
+        return Confidence(
+            threshold=st.slider(
+                "Stop at a confidence of", 0.3, 0.999, 0.9, 0.001, "%.3f", key="confidence", bind=URL
+            )
+        )
     if name == "Entropy":
-        return Entropy(threshold=st.slider("Stop at an entropy of", 0.001, 0.5, 0.1, 0.001, "%.3f", key="entropy", bind=URL))
+        return Entropy(
+            threshold=st.slider(
+                "Stop at an entropy of", 0.001, 0.5, 0.1, 0.001, "%.3f", key="entropy", bind=URL
+            )
+        )
     if name == "Patience":
-        return Patience(threshold=st.slider("Stop after equal answers", 1, max(2, last), 2, key="patience", bind=URL))
+        return Patience(
+            threshold=st.slider("Stop after equal answers", 1, max(2, last), 2, key="patience", bind=URL)
+        )
     return Fixed(threshold=st.slider("Stop after steps", 1, max(2, last), 2, key="fixed", bind=URL))
 
 
 def rule_picker(rule: Rule, last: int) -> Rule:
     variants = {"Its own": rule}
     if isinstance(rule, DACT):
-        variants |= {f"{bound.capitalize()} bound": replace(rule, bound=bound) for bound in ("published", "tight") if bound != rule.bound}
+        variants |= {
+            f"{bound.capitalize()} bound": replace(rule, bound=bound)
+            for bound in ("published", "tight")
+            if bound != rule.bound
+        }
     if isinstance(rule, PonderNet):
         variants["Median of p"] = replace(rule, decide="median")
-    name = st.selectbox("Stopping rule", [*variants, "Confidence", "Entropy", "Patience", "Fixed"], key="rule", bind=URL, help="Replays another rule on the same steps.")
+    name = st.selectbox(
+        "Stopping rule",
+        [*variants, "Confidence", "Entropy", "Patience", "Fixed"],
+        key="rule",
+        bind=URL,
+        help="Replays another rule on the same steps.",
+    )
     return variants.get(name) or threshold_rule(name, last)

@@ -35,7 +35,9 @@ class Subject:
                 raise InputError("A .npy file of features needs an imported model. Add one on the Open page.")
             if model.kind == "photo":
                 place = st.empty()
-                fetch_detector(lambda share: place.progress(share, "Downloading the photo detector (170 MB), once"))
+                fetch_detector(
+                    lambda share: place.progress(share, "Downloading the photo detector (170 MB), once")
+                )
                 place.empty()
             with st.spinner("Looking at the picture"):
                 self.sights[key] = model.see(self.source)
@@ -59,12 +61,19 @@ def _evaluated(case: str) -> Subject:
     name, _, row = case.rpartition(":")
     result = stored.evaluation(name) if name in stored.evaluation_names() else own(Evaluation).get(name)
     if result is None or not row.isdecimal() or int(row) >= len(result.table):
-        raise InputError("This link is to a question of an evaluation that is not open. Showing a sample instead.")
+        raise InputError(
+            "This link is to a question of an evaluation that is not open. Showing a sample instead."
+        )
     sight = stored.example_sight(result, int(row))
     assert sight.picture
     example = result.table.iloc[int(row)].fillna("")
     note = f"From Compare, with the objects it was evaluated on. There, {result.model} said “{example['prediction']}” at step {example['steps']}"
-    return Subject(case, sight.picture, {result.details["kind"]: sight}, note + (f"; the right answer is “{example['answer']}”." if example["answer"] else "."))
+    return Subject(
+        case,
+        sight.picture,
+        {result.details["kind"]: sight},
+        note + (f"; the right answer is “{example['answer']}”." if example["answer"] else "."),
+    )
 
 
 def _leave(*, sample: int | None = None) -> None:
@@ -85,7 +94,9 @@ def _take_upload(key: str) -> None:
         return
     content = file.getvalue()
     try:
-        subject = Subject(str(uuid4()), content if content.startswith(b"\x93NUMPY") else read_picture(content))
+        subject = Subject(
+            str(uuid4()), content if content.startswith(b"\x93NUMPY") else read_picture(content)
+        )
     except InputError as error:
         st.session_state["refused"] = f"{file.name}: {error}"
         return
@@ -106,9 +117,21 @@ def pick_subject() -> Subject:
     st.caption("Pick a picture")
     with st.container(horizontal=True, key="samples", gap="xsmall"):
         for i in range(SAMPLES):
-            st.button(f"![Sample {i + 1}]({_thumbnail(i)})", f"sample {i}", type="primary" if subject is _sample(i) else "secondary", on_click=_leave, kwargs={"sample": i})
+            st.button(
+                f"![Sample {i + 1}]({_thumbnail(i)})",
+                f"sample {i}",
+                type="primary" if subject is _sample(i) else "secondary",
+                on_click=_leave,
+                kwargs={"sample": i},
+            )
     key = f"upload {st.session_state.get('uploads', 0)}"
-    st.file_uploader("Or upload a CLEVR picture or a photo", key=key, on_change=_take_upload, args=[key], max_upload_size=50)
+    st.file_uploader(
+        "Or upload a CLEVR picture or a photo",
+        key=key,
+        on_change=_take_upload,
+        args=[key],
+        max_upload_size=50,
+    )
     if refused := st.session_state.get("refused"):
         st.error(plain(refused))
     return subject

@@ -23,7 +23,9 @@ def workbench(model: Model | None, trace: Trace, other: Trace | None = None) -> 
     """Without its model, a trace can be viewed and exported but not run again."""
     runs, has_objects = model is not None and model.kind != "grid", model is not None and bool(trace.objects)
     tools = [STEPS, *[WHY] * runs, *[WHAT_IF] * bool(model), *[FAITHFUL] * has_objects, EXPORT]
-    tool = st.segmented_control("Tool", tools, default=STEPS, required=True, key="tool", bind=URL, label_visibility="collapsed")
+    tool = st.segmented_control(
+        "Tool", tools, default=STEPS, required=True, key="tool", bind=URL, label_visibility="collapsed"
+    )
     traces, titles, attribution = [trace, *([other] if other else [])], [], None
     with st.container(), refusals():
         if tool == WHY and model:
@@ -36,7 +38,12 @@ def workbench(model: Model | None, trace: Trace, other: Trace | None = None) -> 
             _export(traces)
     step_viewer(traces, titles, attribution, _pick if has_objects else None, show_question=model is None)
     if attribution or titles:
-        download("Save this view as HTML", lambda: viewer_html(*traces, titles=titles, attribution=attribution).encode(), "view.html", type="tertiary")
+        download(
+            "Save this view as HTML",
+            lambda: viewer_html(*traces, titles=titles, attribution=attribution).encode(),
+            "view.html",
+            type="tertiary",
+        )
 
 
 def _pick(index: int) -> None:
@@ -49,17 +56,36 @@ def _why(model: Model, trace: Trace) -> "Attribution":
     targets |= {"Going on or stopping": "halting"} if trace.rule.needs_gates else {}
     with st.container(horizontal=True):
         target: Any = targets[st.selectbox("Explain", targets, key="explain", bind=URL)]
-        rivals = sorted(set(trace.answers) - {trace.answer}, key=lambda answer, p=trace.probabilities: -p[answer])  # type: ignore[misc]
+        rivals = sorted(
+            set(trace.answers) - {trace.answer}, key=lambda answer, p=trace.probabilities: -p[answer]
+        )  # type: ignore[misc]
         against = st.selectbox("Against", rivals, key="against", bind=URL) if target == "contrast" else None
-        pixels = model.kind == "clevr" and st.selectbox("By", ("Words and objects", "Pixels"), key="by", bind=URL) == "Pixels"
+        pixels = (
+            model.kind == "clevr"
+            and st.selectbox("By", ("Words and objects", "Pixels"), key="by", bind=URL) == "Pixels"
+        )
         # Through the detector, gradients take several seconds and occlusion does not.
-        methods = {"Occlusion": "ablation", "Integrated Gradients (slower)": "gradients"} if pixels else {"Integrated Gradients": "gradients", "Ablation": "ablation"}
-        method: Any = methods[st.selectbox("Method", methods, key="occlude" if pixels else "method", bind=URL)]
+        methods = (
+            {"Occlusion": "ablation", "Integrated Gradients (slower)": "gradients"}
+            if pixels
+            else {"Integrated Gradients": "gradients", "Ablation": "ablation"}
+        )
+        method: Any = methods[
+            st.selectbox("Method", methods, key="occlude" if pixels else "method", bind=URL)
+        ]
     bar = st.empty()
     attribution = remembered(
         "attribution",
         (trace, target, against, pixels, method),
-        lambda: adaptviz.attribute(model, trace, target, method=method, pixels=pixels, against=against, progress=lambda share: bar.progress(share, "Explaining every step")),
+        lambda: adaptviz.attribute(
+            model,
+            trace,
+            target,
+            method=method,
+            pixels=pixels,
+            against=against,
+            progress=lambda share: bar.progress(share, "Explaining every step"),
+        ),
     )
     bar.empty()
     return attribution
@@ -67,16 +93,29 @@ def _why(model: Model, trace: Trace) -> "Attribution":
 
 def _faithful(model: Model, trace: Trace) -> None:
     result = remembered("deletion", trace, lambda: adaptviz.deletion(model, trace))
-    agreement = "" if result.agreement is None else f" Attention and attribution agree on the order at a rank correlation of {result.agreement:.2f}."
+    agreement = (
+        ""
+        if result.agreement is None
+        else f" Attention and attribution agree on the order at a rank correlation of {result.agreement:.2f}."
+    )
     hinted = any(stage.get("hints") for stage in model.card.training)
     caption = "The sooner a curve falls, the better that order finds the objects that matter." + agreement
-    chart(adaptviz.figures.deletion_figure(result.curves), "deletion", caption + " This model’s attention had hints from the questions’ programs in training." * hinted)
+    chart(
+        adaptviz.figures.deletion_figure(result.curves),
+        "deletion",
+        caption + " This model’s attention had hints from the questions’ programs in training." * hinted,
+    )
 
 
 def _export(traces: list[Trace]) -> None:
     trace = traces[0]
     with st.container(horizontal=True):
-        download("Viewer (HTML)", lambda: viewer_html(*traces).encode(), "steps.html", help="One file that works offline.")
+        download(
+            "Viewer (HTML)",
+            lambda: viewer_html(*traces).encode(),
+            "steps.html",
+            help="One file that works offline.",
+        )
         download("Trace", trace.to_bytes, "steps.trace", help="The Open page reads it back, with no model.")
     figures = adaptviz.figures.trace_figures(trace)
     with st.container(horizontal=True, gap="medium"):

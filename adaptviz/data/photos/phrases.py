@@ -9,7 +9,7 @@ from adaptviz.data.photos.objects import CATEGORY, CLASSES, COLORS
 from adaptviz.data.photos.world import GROUP
 from adaptviz.data.programs import Node, Unsuitable, members
 
-KINDS_OF_PERSON = "man woman boy girl kid child guy lady player baby".split()
+KINDS_OF_PERSON = ["man", "woman", "boy", "girl", "kid", "child", "guy", "lady", "player", "baby"]
 """Understood as "person": the detector cannot tell them apart."""
 _NAMES = {
     "person": "{person|person|person||man|man|man|woman|woman|" + "|".join(KINDS_OF_PERSON) + "}",

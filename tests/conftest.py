@@ -1,0 +1,108 @@
+import gzip
+import io
+import json
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import adaptviz
+from adaptviz.analysis import stored
+from adaptviz.cli import main
+from adaptviz.data.clevr.questions import CLEVR
+from adaptviz.data.clevr.scenes import ATTRIBUTES, to_world
+from adaptviz.data.digit_samples import DIGITS, sample_digit
+from adaptviz.data.digits import prepare
+from adaptviz.studies.scenes import held_out_scenes
+
+QUESTION = "What color is the object that is left of the largest cube?"
+
+
+def encoded(image, kind="PNG", **options):
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def write_mnist(folder, zipped=True):
+    """Our ten sample digits, twice, as the four IDX files."""
+    folder.mkdir(exist_ok=True)
+    images = np.stack([(255 * prepare(sample_digit(d))).byte().numpy() for d in DIGITS * 2])
+    for split in ("train", "t10k"):
+        for name, array in (("images", images), ("labels", np.arange(20, dtype=np.uint8) % 10)):
+            content = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">i4").tobytes() + array.tobytes()
+            path = folder / f"{split}-{name}-idx{array.ndim}-ubyte{'.gz' * zipped}"
+            path.write_bytes(gzip.compress(content) if zipped else content)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def picture():
+    """A picture that we rendered, of the `scene` fixture."""
+    with Image.open(stored.SCENES / "adaptviz_000.webp") as image:
+        return image.convert("RGB")
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return held_out_scenes(4)["adaptviz_000.webp"]
+
+
+@pytest.fixture(scope="session")
+def model():
+    return adaptviz.load()
+
+
+@pytest.fixture(scope="session")
+def trace(model, picture):
+    return model.ask(picture, QUESTION)
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command, and returns its exit code, standard output and standard error."""
+
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(run):
+    """Runs the command, which must refuse in one line, and returns that line."""
+
+    def refused(*arguments):
+        code, out, err = run(*arguments)
+        assert (code, out, err.count("\n")) == (2, "", 1), err
+        return err
+
+    return refused
+
+
+@pytest.fixture
+def clevr_files(tmp_path):
+    """questions.json, scenes.json and images/ in the official layout: 4 pictures, 40 questions."""
+    rng, scenes, questions = Random(0), [], []
+    (tmp_path / "images").mkdir()
+    for i, (name, things) in enumerate(held_out_scenes(4).items()):
+        filename = f"CLEVR_train_{i:06}.png"
+        with Image.open(stored.SCENES / name) as image:
+            image.save(tmp_path / "images" / filename)
+        objects = [dict(zip(ATTRIBUTES, t, strict=False)) | {"3d_coords": to_world(t)} for t in things]
+        scenes.append({"image_filename": filename, "objects": objects})
+        fixed = replace(CLEVR, scene=lambda *_, things=things: things)
+        for _, q in fixed.generate(rng, [84, 84, 85, 85, 88, 72, 73, 75, 2, 64]):
+            questions.append(
+                {
+                    "image_filename": filename,
+                    "question": q.text,
+                    "answer": q.answer,
+                    "question_family_index": q.family,
+                }
+            )
+    (tmp_path / "scenes.json").write_text(json.dumps({"scenes": scenes}))
+    (tmp_path / "questions.json").write_text(json.dumps({"questions": questions}))
+    return tmp_path

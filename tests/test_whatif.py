@@ -1,0 +1,45 @@
+import pytest
+
+from adaptviz import Block, Change, InputError, Remove, Reword, StopAt, what_if
+
+
+@pytest.fixture(scope="module")
+def counting(model, picture):
+    return model.ask(picture, "How many cubes are there?")
+
+
+def where(trace, shape):
+    return [i for i, o in enumerate(trace.objects) if o.attributes["shape"] == shape]
+
+
+def test_removing_and_changing_objects_changes_the_count(model, counting):
+    cubes, other = where(counting, "cube"), (where(counting, "sphere") + where(counting, "cylinder"))[0]
+    assert counting.answer == str(len(cubes))
+    assert what_if(model, counting, [Remove(cubes[0])]).answer == str(len(cubes) - 1)
+    assert what_if(model, counting, [Change(other, "shape", "cube")]).answer == str(len(cubes) + 1)
+    assert what_if(model, counting, [Remove(i) for i in range(len(counting.objects))]).objects == []
+
+
+def test_changing_a_word(model, counting):
+    assert what_if(model, counting, [Reword(2, "balls")]).answer == str(len(where(counting, "sphere")))
+
+
+def test_blocking_touches_that_step_and_no_earlier_one(model, trace):
+    target = int(trace.image_attention[1].argmax())
+    after = what_if(model, trace, [Block(target, 2)])
+    assert after.image_attention[1, target] == 0 and after.logits[0].equal(trace.logits[0])
+    assert float(after.image_attention[1].sum()) == pytest.approx(1)
+
+
+def test_a_forced_stop_gives_the_answer_as_it_stood(model, trace):
+    after = what_if(model, trace, [StopAt(1)])
+    assert after.steps == 1 < trace.steps
+    assert list(after.probabilities.values()) == pytest.approx(trace.logits[0].softmax(0).tolist())
+
+
+@pytest.mark.parametrize(
+    "edit", [Remove(99), Remove(-1), StopAt(13), Block(0, 0), Reword(50, "a"), Change(0, "color", "cube")]
+)
+def test_edits_that_do_not_fit_are_refused(model, trace, edit):
+    with pytest.raises(InputError):
+        what_if(model, trace, [edit])
