@@ -124,7 +124,7 @@ class Trace:
             raise InputError(f"{self.rule.label} needs gate_logits.")
         if self.stop_at is not None and not 1 <= self.stop_at <= last:
             raise InputError(f"Cannot stop at step {self.stop_at} of {last}.")
-        widths = {
+        widths: dict[str, tuple[str, Sequence[object]]] = {
             "logits": ("answers", self.answers),
             "word_attention": ("words", self.words),
             "image_attention": ("objects", self.objects),
@@ -247,7 +247,8 @@ class Trace:
                 )
                 for o in header["objects"]
             ]
-            trace = cls(**header | tensors | {"rule": rule_from_json(header["rule"]), "objects": objects})
+            header |= tensors | {"rule": rule_from_json(header["rule"]), "objects": objects}
+            trace = cls(**header)
             _ = trace.answer, [o.name for o in objects]
             return trace
 

@@ -12,7 +12,7 @@ import adaptviz
 from adaptviz.analysis import stored
 from adaptviz.cli import main
 from adaptviz.data.clevr.questions import CLEVR
-from adaptviz.data.clevr.scenes import ATTRIBUTES, to_world
+from adaptviz.data.clevr.scenes import to_world
 from adaptviz.data.digit_samples import DIGITS, sample_digit
 from adaptviz.data.digits import prepare
 from adaptviz.studies.scenes import held_out_scenes
@@ -91,7 +91,7 @@ def clevr_files(tmp_path):
         filename = f"CLEVR_train_{i:06}.png"
         with Image.open(stored.SCENES / name) as image:
             image.save(tmp_path / "images" / filename)
-        objects = [dict(zip(ATTRIBUTES, t, strict=False)) | {"3d_coords": to_world(t)} for t in things]
+        objects = [t.attributes() | {"3d_coords": to_world(t)} for t in things]
         scenes.append({"image_filename": filename, "objects": objects})
         fixed = replace(CLEVR, scene=lambda *_, things=things: things)
         for _, q in fixed.generate(rng, [84, 84, 85, 85, 88, 72, 73, 75, 2, 64]):

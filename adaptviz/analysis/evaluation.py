@@ -179,7 +179,7 @@ class Evaluation:
 
     def oracle(self) -> Self:
         """Stopping at the first step from which the answer stays right: the limit for any rule."""
-        labels = pd.Index(self.answers).get_indexer_for(self.table["answer"].fillna(""))
+        labels = pd.Index(self.answers).get_indexer_for(pd.Index(self.table["answer"].fillna("")))
         return self._stopped_at(oracle_steps(torch.from_numpy(self.signals["guess"] == labels[:, None])))
 
     def _stopped_at(self, steps: Tensor) -> Self:
@@ -268,8 +268,9 @@ class Evaluation:
                 for name in table.column_names
                 if name.startswith("step_")
             }
+            header["rule"] = rule_from_json(header["rule"])
             return cls(
-                **header | {"rule": rule_from_json(header["rule"])},
+                **header,
                 table=table.select(list(_COLUMNS)).to_pandas(),
                 signals=signals,
             )

@@ -98,7 +98,7 @@ def clevr_pixels(model: Model, trace: Trace) -> Probe:
         )
 
     floor = F.avg_pool2d(pixels.median(3, keepdim=True).values, (31, 1), 1, (15, 0), count_include_pad=False)
-    groups = _patches(*pixels.shape[2:], 20).expand_as(pixels)
+    groups = _patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
     return Probe(look, {"pixels": pixels}, (floor.expand_as(pixels),), (groups,), frame, at_once=8)  # type: ignore[arg-type]
 
 

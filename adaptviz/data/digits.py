@@ -35,7 +35,7 @@ def prepare(image: Image.Image) -> Tensor:
         digit = digit.filter(ImageFilter.MaxFilter(3))
     levels = np.asarray(digit, np.float32)
     x, y = ((levels.sum(axis) @ (np.arange(levels.shape[1 - axis]) + 0.5)) / levels.sum() for axis in (0, 1))
-    left, top, right, bottom = _bounds(levels / 255)
+    left, top, right, bottom = _bounds(levels)
     half = max(right - left, bottom - top) * SIDE / BOX / 2
     x, y = (
         value - half / SIDE for value in (x, y)
@@ -48,7 +48,7 @@ def prepare(image: Image.Image) -> Tensor:
 def _ink(gray: Image.Image) -> NDArray[np.float32]:
     """How much ink each pixel has, 0 to 1, on paper of either polarity and under uneven light."""
     levels = np.asarray(gray, np.float32)
-    ys, xs = np.mgrid[-1 : 1 : levels.shape[0] * 1j, -1 : 1 : levels.shape[1] * 1j]  # type: ignore[misc]
+    ys, xs = np.mgrid[-1 : 1 : levels.shape[0] * 1j, -1 : 1 : levels.shape[1] * 1j]
     terms = np.stack([np.ones_like(xs), xs, ys, xs * ys, xs**2, ys**2], -1)
     border = np.concatenate([levels[0], levels[-1], levels[:, 0], levels[:, -1]])
     paper = np.full_like(levels, np.median(border if np.ptp(levels) > 200 else levels))

@@ -71,7 +71,7 @@ class ObjectFeatures:
     def __init__(self, folder: Path) -> None:
         self.folder, self.index = folder, dict(entries(folder / "gqa_objects_info.json"))
 
-    def __contains__(self, image: str) -> bool:
+    def __contains__(self, image: object) -> bool:
         return image in self.index
 
     def __getitem__(self, image: str) -> NDArray[np.float32]:

@@ -6,6 +6,7 @@ A set of objects is a bit mask. A single object is a set of one.
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 
@@ -112,8 +113,8 @@ def _between(world: World, _: None, a: int, b: int) -> int:
     """Objects that lie from left to right between two others, which must be well apart."""
     if abs(world.offset(a.bit_length() - 1, b)[0]) < 1.2:
         raise Unsuitable
-    left, right = (lambda anchor, r=r: world.related(r, anchor) for r in ("left", "right"))
-    return int(left(a) & right(b) | right(a) & left(b))
+    left, right = partial(world.related, "left"), partial(world.related, "right")
+    return left(a) & right(b) | right(a) & left(b)
 
 
 def _amid(world: World, _: None, mask: int, a: int, b: int) -> int:

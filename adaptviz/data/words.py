@@ -13,7 +13,25 @@ from adaptviz.errors import InputError
 PAD, UNKNOWN = "<pad>", "<unk>"
 MOST_WORDS = 60
 MOST_CHARACTERS = 1000
-NUMBER_WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen"]
+NUMBER_WORDS = [
+    "zero",
+    "one",
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+]
 _SPELLINGS = {
     "grey": "gray",
     "colour": "color",

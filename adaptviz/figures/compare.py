@@ -44,7 +44,10 @@ def _points(name: str, results: Sequence[Evaluation], marker: Mark, joined: bool
             "arrayminus": list(100 * (shares - limits[:, 0])),
             **bars,
         },
-        error_x={"array": [1.96 * np.nan_to_num(r.table["steps"].sem()) for r in results], **bars},
+        error_x={
+            "array": [1.96 * r.table["steps"].to_numpy().std() / len(r.table) ** 0.5 for r in results],
+            **bars,
+        },
         hovertext=[text(r.model) for r in results],
         hovertemplate="%{hovertext}<br>%{y:.2f}% at %{x:.2f} steps<extra></extra>",
     )

@@ -1,6 +1,7 @@
 """Anything that the app shows, as a file. The suffix names the format."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -13,7 +14,7 @@ from adaptviz.figures.paper import figure_bytes
 from adaptviz.figures.viewer import viewer_html
 from adaptviz.trace import Trace
 
-Exportable = Trace | Evaluation | go.Figure | pd.DataFrame
+Exportable: TypeAlias = Trace | Evaluation | go.Figure | pd.DataFrame
 PRINT = ("png", "svg", "pdf")
 
 

@@ -97,7 +97,7 @@ def step_heatmaps(
         # Heatmaps report no clicks, so each filled cell has an unseen point over it.
         grid = values.to_numpy()
         cells = [
-            (y, step) for y, row in enumerate(rows) for step in values.columns if (row, step) in examples
+            (y, step) for y, row in enumerate(rows) for step in range(1, last + 1) if (row, step) in examples
         ]
         hover = [
             f"{text(rows[y])}<br>step {step}: {grid[y, step - 1]:{'+' * difference}.0f}%<br><i>{'<br>'.join(map(text, textwrap.wrap(examples[rows[y], step][:300], 50)))}</i>"

@@ -47,7 +47,7 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
             }
         )
     return {
-        **pd.DataFrame(rows, dtype=float).mean().round(3).to_dict(),
+        **{str(name): mean for name, mean in pd.DataFrame(rows, dtype=float).mean().round(3).items()},
         "match_by_step": pd.DataFrame(by_step).mean().round(3).tolist(),
         "deletion": dict(zip(deleted.curves, np.mean(curves, 0).round(4).tolist(), strict=True)),
     }

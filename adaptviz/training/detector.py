@@ -32,7 +32,9 @@ def official_pictures(folder: Path) -> Pictures:
     pictures = blank(len(scenes))
     for row, (name, scene) in enumerate(scenes.items()):
         picture = read_picture(folder / "images" / name).image
-        pictures.pixels[row] = picture.resize((INPUT_WIDTH, INPUT_HEIGHT), Image.Resampling.BICUBIC)
+        pictures.pixels[row] = np.asarray(
+            picture.resize((INPUT_WIDTH, INPUT_HEIGHT), Image.Resampling.BICUBIC)
+        )
         for slot, (thing, center) in enumerate(zip(scene.things, scene.centers, strict=True)):
             pictures.values[row, slot] = [VALUES.index(value) for value in thing[:4]]
             pictures.centers[row, slot] = np.array(center) / 2

@@ -28,10 +28,11 @@ class MuonAdamW(torch.optim.Optimizer):
                 (self.large if is_large and "embedding" not in name else small).append(weight)
         super().__init__(self.large + small + gates, {"lr": lr})
         self.views = [_matrix(weight.detach()) for weight in self.large]
+        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "haste": GATE_HASTE}]
         self.parts = [
             torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(
-                [{"params": small}, {"params": gates, "haste": GATE_HASTE}],
+                groups,
                 betas=(0.9, 0.98),
                 weight_decay=0.0,
                 fused=True,

@@ -77,12 +77,12 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
         domain, weights = stage.domain, {}
         words = learnable_words(domain, options.scaled(30_000))
         width = domain.features([]).shape[1]
-        config = {"world": domain.name, "words": len(words), "answers": len(domain.answers)}
+        config: dict[str, Any] = {"world": domain.name, "words": len(words), "answers": len(domain.answers)}
         config |= {"attributes": width - domain.geometry, "geometry": domain.geometry}
         card = Card(
             name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers
         )
-    config: dict[str, Any] = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
+    config = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
     config["recalls"] = bool(stage.parent)
     network = ObjectMAC(**config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last

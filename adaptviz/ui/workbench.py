@@ -56,9 +56,8 @@ def _why(model: Model, trace: Trace) -> "Attribution":
     targets |= {"Going on or stopping": "halting"} if trace.rule.needs_gates else {}
     with st.container(horizontal=True):
         target: Any = targets[st.selectbox("Explain", targets, key="explain", bind=URL)]
-        rivals = sorted(
-            set(trace.answers) - {trace.answer}, key=lambda answer, p=trace.probabilities: -p[answer]
-        )  # type: ignore[misc]
+        chances = trace.probabilities
+        rivals = sorted((a for a in chances if a != trace.answer), key=lambda a: -chances[a])
         against = st.selectbox("Against", rivals, key="against", bind=URL) if target == "contrast" else None
         pixels = (
             model.kind == "clevr"

@@ -90,7 +90,8 @@ def from_pointed(q: Asker) -> Asked:
 def like_pointed(q: Asker) -> Asked:
     name = q.attribute()
     if q.chance(0.5):
-        return compare_objects(name, *q.rng.sample([anyhow(q, {name}, 0), anyhow(q, {name}, 0.8)], 2), q)
+        a, b = q.rng.sample([anyhow(q, {name}, 0), anyhow(q, {name}, 0.8)], 2)
+        return compare_objects(name, a, b, q)
     return sharing(name, q.rng.choice(("count", "exist")), q.chance(0.4), anyhow(q, {name}, 0), q)
 
 

@@ -17,7 +17,7 @@ CUBE, SPHERE, CYLINDER = 0, 1, 2
 FAR = 1e9
 BEVEL = 0.11
 # Reference counting on each array argument would cost more than the geometry.
-compiled = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)
+compiled = njit(cache=True, fastmath=True, error_model="numpy", _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
 @compiled

@@ -49,6 +49,9 @@ class Thing(NamedTuple):
     y: float
     rotation: float = 0.0
 
+    def attributes(self) -> dict[str, str]:
+        return dict(zip(ATTRIBUTES, self[:4], strict=True))
+
 
 Scene = Sequence[Thing]
 

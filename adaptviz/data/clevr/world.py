@@ -2,7 +2,7 @@
 
 import math
 
-from adaptviz.data.clevr.scenes import ATTRIBUTES, RADIUS, Scene, Thing
+from adaptviz.data.clevr.scenes import RADIUS, Scene, Thing
 from adaptviz.data.programs import World
 
 DIRECTIONS = ("left", "right", "front", "behind")
@@ -25,7 +25,7 @@ def clevr_world(scene: Scene) -> World:
         return overlap and scene[a].y < scene[b].y
 
     return World(
-        [dict(zip(ATTRIBUTES, thing, strict=False)) for thing in scene],
+        [thing.attributes() for thing in scene],
         [(thing.x, thing.y) for thing in scene],
         relations={
             "left": lambda a, b: scene[a].x < scene[b].x,

@@ -49,7 +49,7 @@ def main_color(image: Image.Image, box: Sequence[float], others: Sequence[Sequen
                 abs(y + down * height - other[1]) < other[3] / 2
             )
             votes[inside] *= 0.15
-    tally = np.bincount(names.ravel(), votes.ravel(), len(COLORS))
+    tally = np.bincount(names.ravel(), votes.ravel(), len(COLORS)).astype(float)
     # Shade and glare add black and grey to everything, and people name the hue.
     tally[[COLORS.index("black"), COLORS.index("gray")]] *= 0.7
     return COLORS[int(tally.argmax())]

@@ -191,7 +191,7 @@ def true_sight(scene: Scene, picture: Picture | None = None) -> Sight:
         center = camera.center(thing)
         objects.append(
             _seen(
-                dict(zip(ATTRIBUTES, thing, strict=False)),
+                thing.attributes(),
                 center,
                 center + camera.outline(thing)[:, None] * _RAYS,
                 (thing.x, thing.y),

@@ -14,7 +14,7 @@ def floor_like(pixels: Pixels) -> NDArray[np.bool_]:
     """Where the colour could be CLEVR's grey floor, in light or shade."""
     red, green, blue = np.moveaxis(pixels, -1, 0)
     low, high = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
-    return (high - low < 30) & (low > 58) & (high < 215)
+    return np.asarray((high - low < 30) & (low > 58) & (high < 215))
 
 
 def _margin(lines: Pixels) -> int:
