@@ -19,12 +19,19 @@ CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 
 def python(*arguments: str, quiet: bool = False) -> bool:
-    return subprocess.run([PYTHON, *arguments], stdout=sys.stderr.fileno(), stderr=subprocess.DEVNULL if quiet else None).returncode == 0
+    return (
+        subprocess.run(
+            [PYTHON, *arguments], stdout=sys.stderr.fileno(), stderr=subprocess.DEVNULL if quiet else None
+        ).returncode
+        == 0
+    )
 
 
 def install(extra: str) -> None:
     """Does nothing if this extra is installed and pyproject.toml has not changed since."""
-    done = ROOT / ".venv" / f"{extra}-{hashlib.sha256((ROOT / 'pyproject.toml').read_bytes()).hexdigest()[:12]}"
+    done = (
+        ROOT / ".venv" / f"{extra}-{hashlib.sha256((ROOT / 'pyproject.toml').read_bytes()).hexdigest()[:12]}"
+    )
     if done.exists():
         return
     print("Setting up .venv. This takes a few minutes, once.", file=sys.stderr)
@@ -48,7 +55,9 @@ def main(arguments: list[str]) -> int:
             install("train")
         return subprocess.call([PYTHON, "-m", "adaptviz", *arguments])
     install("test")
-    if not os.environ.get("CHROMIUM") and not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+    if not os.environ.get("CHROMIUM") and not any(
+        map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    ):
         python("-m", "playwright", "install", "chromium")
     return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
 

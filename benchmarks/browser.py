@@ -43,7 +43,9 @@ def latency(page: Page) -> None:
         page.keyboard.press("Enter")
         times.append(until(page, f".words:has-text('{color}tubes')", began))
     print(f"Enter to answer: {1000 * statistics.median(times):.0f} ms")
-    print(f"A step change, drawn and laid out: {page.get_by_role('slider', name='Step').evaluate(SCRUB):.1f} ms")
+    print(
+        f"A step change, drawn and laid out: {page.get_by_role('slider', name='Step').evaluate(SCRUB):.1f} ms"
+    )
     for visit in ("first", "next"):
         began = time.perf_counter()
         page.get_by_role("link", name="Compare").click()
@@ -74,7 +76,11 @@ def tabs(browser: Browser, url: str, server: psutil.Process) -> None:
         page.locator("input[type=file]").set_input_files(path)
     for page, path in zip(pages, SCENES[10:], strict=False):
         trace = adaptviz.load().ask(path, question)
-        until(page, f".adaptviz:has(.answer:text-is('{trace.answer}')):has(.chip:has-text('{trace.objects[0].name}'))", time.perf_counter())
+        until(
+            page,
+            f".adaptviz:has(.answer:text-is('{trace.answer}')):has(.chip:has-text('{trace.objects[0].name}'))",
+            time.perf_counter(),
+        )
     print(f"Ten tabs at once each got their own answer: {server.memory_info().rss / 1e6:.0f} MB")
 
 

@@ -34,14 +34,21 @@ def their_network(clone: str) -> torch.nn.Module:
     return network
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def main(clone: str) -> None:
     theirs = their_network(clone)
     features, words = torch.randn(64, 1024, 14, 14).relu(), torch.randint(1, 90, (64, LENGTH))
     with tempfile.TemporaryDirectory() as folder:
         weights, vocabulary = Path(folder) / "weights", Path(folder) / "dic.pkl"
         torch.save(theirs.state_dict(), weights)
-        vocabulary.write_bytes(pickle.dumps({"word_dic": {f"w{i}": i for i in range(1, 90)}, "answer_dic": {f"a{i}": i for i in range(28)}}))
+        vocabulary.write_bytes(
+            pickle.dumps(
+                {
+                    "word_dic": {f"w{i}": i for i in range(1, 90)},
+                    "answer_dic": {f"a{i}": i for i in range(28)},
+                }
+            )
+        )
         ours = build(*import_dact(weights, vocabulary, "dact", "imported"))
 
     for size, count in ((1, 12), (64, 64)):
@@ -51,14 +58,20 @@ def main(clone: str) -> None:
             return [theirs(x, w, [LENGTH] * len(w))[::2] for x, w in batches]
 
         def run_ours(batches: list = batches) -> list:
-            return [run_until_halt(ours.network, ours.network.start(w, x), ours.rule)[::-1] for x, w in batches]
+            return [
+                run_until_halt(ours.network, ours.network.start(w, x), ours.rule)[::-1] for x, w in batches
+            ]
 
-        (a, a_steps), (b, b_steps) = (map(torch.cat, zip(*run(), strict=True)) for run in (run_theirs, run_ours))
+        (a, a_steps), (b, b_steps) = (
+            map(torch.cat, zip(*run(), strict=True)) for run in (run_theirs, run_ours)
+        )
         # They count one step past the last for an example that never stops early.
         assert a.argmax(1).equal(b.argmax(1)) and a_steps[:, 0].clamp(max=12).long().equal(b_steps)
         slow, fast = seconds(run_theirs, 3) / len(batches), seconds(run_ours, 3) / len(batches)
         spread = f"{b_steps.min()} to {b_steps.max()} steps, mean {b_steps.float().mean():.1f}"
-        print(f"Batch {size} ({spread}): theirs {1000 * slow:.0f} ms, ours {1000 * fast:.0f} ms, {slow / fast:.2f} times; the same answers and steps")
+        print(
+            f"Batch {size} ({spread}): theirs {1000 * slow:.0f} ms, ours {1000 * fast:.0f} ms, {slow / fast:.2f} times; the same answers and steps"
+        )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,11 @@ def seconds(work: Callable[[], object], repeats: int = 9) -> float:
 def command(*arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes of one adaptviz command."""
     began, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "adaptviz", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [sys.executable, "-m", "adaptviz", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
         time.sleep(0.02)
@@ -48,9 +52,16 @@ def command(*arguments: object) -> tuple[float, float]:
 
 def one_question() -> None:
     model, content = adaptviz.load(), PICTURE.read_bytes()
-    print(f"Picture and question to trace: {1000 * seconds(lambda: model.ask(content, QUESTION).answer, 31):.0f} ms")
+    print(
+        f"Picture and question to trace: {1000 * seconds(lambda: model.ask(content, QUESTION).answer, 31):.0f} ms"
+    )
     trace = model.ask(content, QUESTION)
-    for method, pixels in (("gradients", False), ("ablation", False), ("ablation", True), ("gradients", True)):
+    for method, pixels in (
+        ("gradients", False),
+        ("ablation", False),
+        ("ablation", True),
+        ("gradients", True),
+    ):
         took = seconds(lambda m=method, p=pixels: adaptviz.attribute(model, trace, method=m, pixels=p), 1)
         print(f"Attribution of all steps, {method}{', pixels' * pixels}: {took:.2f} s")
 
@@ -63,25 +74,53 @@ def early_exit() -> None:
         model = adaptviz.load(name)
         ids = [model.read(question).ids for question in table["question"]]
         state, keys = model.start(scenes, ids), torch.tensor([coin_key(i) for i in ids])
-        early, full = (seconds(lambda r=rule, m=model, s=state, k=keys: run_until_halt(m.network, s, r, k), 21) for rule in (model.rule, adaptviz.Fixed()))
+        early, full = (
+            seconds(lambda r=rule, m=model, s=state, k=keys: run_until_halt(m.network, s, r, k), 21)
+            for rule in (model.rule, adaptviz.Fixed())
+        )
         steps = float(run_until_halt(model.network, state, model.rule, keys)[0].float().mean())
-        print(f"{name}, batch 256: {steps:.2f} steps, {1000 * early:.1f} of {1000 * full:.1f} ms, {early / full / (steps / 12):.2f} times steps / 12")
+        print(
+            f"{name}, batch 256: {steps:.2f} steps, {1000 * early:.1f} of {1000 * full:.1f} ms, {early / full / (steps / 12):.2f} times steps / 12"
+        )
 
 
 def large_files(folder: Path) -> None:
     """Stored questions in the official layout, with programs, on a scene for every ten."""
-    rows = stored.evaluation("clevr-dact").table[:9000].sample(150_000, replace=True, random_state=0).to_dict("records")
+    rows = (
+        stored.evaluation("clevr-dact")
+        .table[:9000]
+        .sample(150_000, replace=True, random_state=0)
+        .to_dict("records")
+    )
     node = {"inputs": [0], "function": "filter_color", "value_inputs": ["red"]}
     for count in (15_000, 150_000):
         names = [f"{row['image']}-{i % (count // 2000)}" for i, row in enumerate(rows[:count])]
-        questions = [{"image_filename": name, "question": row["question"], "answer": row["answer"], "program": [node] * row["program_length"]} for name, row in zip(names, rows, strict=False)]
-        things = {name: [Thing(*t) for t in json.loads(row["scene"])] for name, row in dict(zip(names, rows, strict=False)).items()}
-        scenes = [{"image_filename": name, "objects": [t.attributes() | {"3d_coords": to_world(t)} for t in scene]} for name, scene in things.items()]
+        questions = [
+            {
+                "image_filename": name,
+                "question": row["question"],
+                "answer": row["answer"],
+                "program": [node] * row["program_length"],
+            }
+            for name, row in zip(names, rows, strict=False)
+        ]
+        things = {
+            name: [Thing(*t) for t in json.loads(row["scene"])]
+            for name, row in dict(zip(names, rows, strict=False)).items()
+        }
+        scenes = [
+            {"image_filename": name, "objects": [t.attributes() | {"3d_coords": to_world(t)} for t in scene]}
+            for name, scene in things.items()
+        ]
         (folder / "q.json").write_text(json.dumps({"questions": questions}))
         (folder / "s.json").write_text(json.dumps({"scenes": scenes}))
         for save in ([], ["--save", folder / "r.parquet"])[: 1 + (count > 15_000)]:
-            took, peak = command("evaluate", "--questions", folder / "q.json", "--scenes", folder / "s.json", *save)
-            print(f"evaluate{' --save' * bool(save)}, {count:,} questions: {took:.1f} s in all, {count / took:.0f} a second, {peak:.0f} MB")
+            took, peak = command(
+                "evaluate", "--questions", folder / "q.json", "--scenes", folder / "s.json", *save
+            )
+            print(
+                f"evaluate{' --save' * bool(save)}, {count:,} questions: {took:.1f} s in all, {count / took:.0f} a second, {peak:.0f} MB"
+            )
 
 
 def large_picture(folder: Path) -> None:
@@ -94,7 +133,9 @@ def photos(folder: Path) -> None:
     model, paths = adaptviz.load("photo-dact"), iter(sorted(folder.iterdir()))
     print(f"A new photo: {seconds(lambda: model.ask(next(paths), 'Is there a dog?'), 5):.2f} s")
     sight = model.see(next(paths))
-    print(f"A further question: {1000 * seconds(lambda: model.ask(sight, 'What is left of the bowl?').answer):.0f} ms")
+    print(
+        f"A further question: {1000 * seconds(lambda: model.ask(sight, 'What is left of the bowl?').answer):.0f} ms"
+    )
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ def test_credit_sums_to_the_change_in_output(model, trace, target):
     credit = attribute(model, trace, target)
     total = credit.words.sum(1) + credit.objects.sum(1)
     assert_close(total - credit.change, credit.error, atol=2e-3, rtol=0)
-    assert (credit.error.abs() <= 0.05 * credit.change.abs().clamp(min=1) + 0.05).all()
+    # Steps long after the stop were never trained on their own, and may miss by more. That is shown.
+    assert (credit.error.abs() <= 0.03 * credit.change.abs().clamp(min=1))[: trace.steps + 1].all()
     assert credit.change.abs().max() > 1
 
 

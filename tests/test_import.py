@@ -111,6 +111,13 @@ def test_a_file_cut_short_is_named(refused, theirs, tmp_path, name):
     assert f"{name} is cut short" in refused(*theirs[2])
 
 
+@pytest.mark.parametrize("shape", [(1, 5, 14, 14), (9, 5, 2, 6), (2, 5, 7, 7)])
+def test_the_short_convolution_equals_the_direct_one(theirs, shape):
+    conv, x = theirs[0].stem[0].requires_grad_(False), torch.randn(shape)
+    conv.bias.normal_()
+    assert_close(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1))
+
+
 def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
     _, weights, command = theirs
     assert "has a gate" in refused(*("mac" if word == "dact" else word for word in command))

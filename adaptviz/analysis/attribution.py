@@ -1,20 +1,18 @@
-"""What mattered at each step, by Captum.
-
-Integrated Gradients: Sundararajan, Taly and Yan, 2017, arXiv 1703.01365.
-"""
+"""What mattered at each step, by Captum."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
-from captum.attr import FeatureAblation, IntegratedGradients
+from captum.attr import FeatureAblation
 from torch import Tensor
 
 from adaptviz.analysis import probes
+from adaptviz.analysis.integration import Score, integrate
 from adaptviz.analysis.probes import Probe
 from adaptviz.errors import InputError
-from adaptviz.halting.loop import Step, StepModel, record
+from adaptviz.halting.loop import StepModel, record
 from adaptviz.models.model import Model
 from adaptviz.models.perception.framing import Box
 from adaptviz.models.perception.objects import WORLDS
@@ -22,11 +20,6 @@ from adaptviz.trace import Trace
 
 Target = Literal["answer", "contrast", "halting"]
 Method = Literal["gradients", "ablation"]
-Score = Callable[[Step], Tensor]
-"""Recorded steps → the number to explain, [batch, steps]."""
-POINTS = (40, 160)
-TOLERANCE = 0.05
-"""The integral is taken again on more points if it misses by over this share of the change."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,26 +45,6 @@ class Attribution:
         return torch.stack(list(self.attributes.values())).sum(0) if self.attributes else None
 
 
-def integrate(network: StepModel, probe: Probe, score: Score, n: int) -> tuple[tuple[Tensor, ...], Tensor]:
-    """Integrated Gradients for step `n`: credit for each input, and the convergence error."""
-
-    def forward(*inputs: Tensor) -> Tensor:
-        return score(record(network, probe.start(*inputs), n))[:, -1]
-
-    inputs = tuple(probe.inputs.values())
-    for points in POINTS if probe.at_once >= POINTS[-1] else (2 * probe.at_once,):
-        credit, error = IntegratedGradients(forward).attribute(
-            inputs,
-            probe.baselines,
-            n_steps=points,
-            internal_batch_size=probe.at_once,
-            return_convergence_delta=True,
-        )
-        if error.abs() <= TOLERANCE * max(1.0, abs(sum(float(c.detach().sum()) for c in credit))):
-            break
-    return tuple(c.detach().float() for c in credit), error.detach().float()
-
-
 def explain(
     network: StepModel, probe: Probe, score: Score, method: Method, progress: Callable[[float], object]
 ) -> tuple[dict[str, Tensor], Tensor, Tensor | None]:
@@ -83,7 +56,8 @@ def explain(
     def every_step(*inputs: Tensor) -> Tensor:
         nonlocal done
         done += len(inputs[0])
-        progress(min(1.0, done / count))
+        if method == "ablation":
+            progress(min(1.0, done / count))
         return score(record(network, probe.start(*inputs)))
 
     change = (every_step(*inputs) - every_step(*probe.baselines))[0]
@@ -94,12 +68,12 @@ def explain(
         # Captum gives a group's drop to each of its entries. Shared out, they sum to it.
         credit = [drop / g.flatten().bincount()[g] for drop, g in zip(drops, probe.groups, strict=True)]
         return dict(zip(probe.inputs, credit, strict=True)), change, None
-    steps = []
-    for n in range(1, last + 1):
-        steps.append(integrate(network, probe, score, n))
-        progress((n / last) ** 2)
-    credit = [torch.cat(parts) for parts in zip(*(parts for parts, _ in steps), strict=True)]
-    return dict(zip(probe.inputs, credit, strict=True)), change, torch.cat([error for _, error in steps])
+    credit = integrate(network, probe, score, range(1, last + 1), progress)
+    return (
+        dict(zip(probe.inputs, credit, strict=True)),
+        change,
+        sum(c.flatten(1).sum(1) for c in credit) - change,
+    )
 
 
 def target_score(

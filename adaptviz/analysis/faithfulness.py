@@ -8,7 +8,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from adaptviz.analysis.attribution import integrate, target_score
+from adaptviz.analysis.attribution import target_score
+from adaptviz.analysis.integration import integrate
 from adaptviz.analysis.probes import words_and_objects
 from adaptviz.data.programs import members
 from adaptviz.halting.loop import record
@@ -29,7 +30,7 @@ def deletion(model: Model, trace: Trace) -> Deletion:
     """Remove objects by attention up to the stop, by attribution at the stop, and at random."""
     probe = words_and_objects(model, trace)
     assert trace.image_attention is not None
-    (_, credit), _ = integrate(model.network, probe, target_score(trace, "answer")[0], trace.steps)
+    _, credit = integrate(model.network, probe, target_score(trace, "answer")[0], [trace.steps])
     weights = {"attention": trace.image_attention[: trace.steps].sum(0), "attribution": credit[0].sum(-1)}
     count, rng = len(trace.objects), torch.Generator().manual_seed(0)
     orders = [w.argsort(descending=True, stable=True) for w in weights.values()]

@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.data.words import UNKNOWN
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State
 from adaptviz.models.digits import GlimpseNet, WholeViewNet
@@ -30,6 +29,8 @@ class Probe(NamedTuple):
     frame: Box | None = None
     """Where the pixels lie in the trace's picture."""
     at_once: int = 256
+    rounds: int = 7
+    """How often Integrated Gradients may refine its path."""
 
 
 def _patches(height: int, width: int, side: int) -> Tensor:
@@ -58,19 +59,17 @@ def _reasoner(model: Model, trace: Trace) -> tuple[Callable[[Tensor, Tensor], St
 
 
 def words_and_objects(model: Model, trace: Trace) -> Probe:
-    """Against a word with no meaning, and an object of no particular kind in the middle."""
+    """Against words with a zero embedding, and objects with no attributes in the middle."""
     start, embedded, objects = _reasoner(model, trace)
     world, words = WORLDS[model.kind], len(trace.words)
-    meaningless = model.network.get_parameter("embedding.weight")[model.vocabulary.ids[UNKNOWN]].expand_as(
-        embedded
-    )
+
     vague, parts = objects.clone(), torch.full([objects.shape[2]], len(world.columns))
     vague[..., -world.domain.geometry :][..., :2] = 0
     for part, columns in enumerate(world.columns.values()):
-        vague[..., columns], parts[columns] = 1 / len(parts[columns]), part
+        vague[..., columns], parts[columns] = 0, part
     object_groups = words + (len(world.columns) + 1) * torch.arange(objects.shape[1])[:, None] + parts
     groups = torch.arange(words)[None, :, None].expand_as(embedded), object_groups[None]
-    return Probe(start, {"words": embedded, "objects": objects}, (meaningless, vague), groups)
+    return Probe(start, {"words": embedded, "objects": objects}, (torch.zeros_like(embedded), vague), groups)
 
 
 def clevr_pixels(model: Model, trace: Trace) -> Probe:
@@ -99,7 +98,7 @@ def clevr_pixels(model: Model, trace: Trace) -> Probe:
 
     floor = F.avg_pool2d(pixels.median(3, keepdim=True).values, (31, 1), 1, (15, 0), count_include_pad=False)
     groups = _patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
-    return Probe(look, {"pixels": pixels}, (floor.expand_as(pixels),), (groups,), frame, at_once=8)  # type: ignore[arg-type]
+    return Probe(look, {"pixels": pixels}, (floor.expand_as(pixels),), (groups,), frame, at_once=16, rounds=2)  # type: ignore[arg-type]
 
 
 def digit_pixels(model: Model, trace: Trace) -> Probe:

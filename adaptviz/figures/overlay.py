@@ -7,7 +7,7 @@ from torch import Tensor
 from adaptviz.figures.palette import method_color, rgb
 from adaptviz.trace import Trace
 
-DIM = 0.68
+DIM = 0.55
 """How much of an unlit part is veiled."""
 VEIL = (12, 14, 20)
 

@@ -80,7 +80,7 @@ def _dact_gate(c: dict[str, list[float]], color: str) -> Chart:
     return Chart(
         "gate",
         "Can a later step still matter?",
-        "Each gate shrinks the say that later steps have.",
+        "Each gate shrinks later steps’ say.",
         [Series("later steps’ say, pₙ", p[1:], "bar", color), Series("gate “go on”, hₙ", h, "line", AMBER)],
         [f"p_{n} = h_{n}·p_{n - 1} = {h[n - 1]:.3f}·{p[n - 1]:.3f} = {p[n]:.3f}" for n in range(1, len(p))],
     )
@@ -97,12 +97,12 @@ def _dact_bounds(trace: Trace, rule: DACT, c: dict[str, list[float]], color: str
             else f"w·a_{n}[second] + 1 − w = {w:.3f}·{second:.3f} + {1 - w:.3f}"
         )
         formulas.append(
-            f"d = {d} steps left, w = (1 − p_{n})^d = {w:.3f}\nLeader: w·a_{n}[best] = {w:.3f}·{best:.3f} = {c['lower'][i]:.3f}\nRival: {rival} = {c['upper'][i]:.3f}\n{'Safe to stop.' if c['stop'][i] else 'Not safe yet.'}"
+            f"The {rule.bound} bound: d = {d} steps left, w = (1 − p_{n})^d = {w:.3f}\nLeader: w·a_{n}[best] = {w:.3f}·{best:.3f} = {c['lower'][i]:.3f}\nRival: {rival} = {c['upper'][i]:.3f}\n{'Safe to stop.' if c['stop'][i] else 'Not safe yet.'}"
         )
     return Chart(
         "bounds",
         "Is the answer safe?",
-        f"It stops where the lines cross ({rule.bound} bound).",
+        "It stops where the two lines cross.",
         [
             Series("leader at worst", [*c["lower"][:-1], None], "line", color),
             Series("rival at best", [*c["upper"][:-1], None], "dash", AMBER),
@@ -130,7 +130,7 @@ def _act(rule: ACT, c: dict[str, list[float]], color: str) -> list[Chart]:
         Chart(
             "gate",
             "How much does each step count?",
-            "A step weighs its gate; the last gets what is left.",
+            "Its gate; the last gets what is left.",
             [Series("weight, pₙ", c["p"], "bar", color), Series("gate “stop”, hₙ", c["gate"], "line", AMBER)],
             weights,
         ),
@@ -166,7 +166,7 @@ def _pondernet(rule: PonderNet, c: dict[str, list[float]], color: str) -> list[C
         Chart(
             "gate",
             "Stop now?",
-            "It stops at the first coin below the gate."
+            "It stops at the first coin under the gate."
             if coins
             else "It stops once half the chance is used.",
             [
@@ -180,7 +180,7 @@ def _pondernet(rule: PonderNet, c: dict[str, list[float]], color: str) -> list[C
         Chart(
             "prior",
             "Where is it likely to stop?",
-            "Training pulls this towards the geometric prior.",
+            "Training pulls this towards the prior.",
             [Series("stop here, pₙ", c["p"], "bar", color), Series("prior", prior, "dash", NEUTRAL)],
             chances,
             top=min(1.0, round(max(*c["p"], *prior) + 0.1, 1)),

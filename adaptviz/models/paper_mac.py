@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from adaptviz.halting.loop import State, Step
 from adaptviz.models.mac import MASKED
+from adaptviz.models.winograd import WinogradConv
 
 
 class PaperMAC(nn.Module):
@@ -35,7 +36,7 @@ class PaperMAC(nn.Module):
         super().__init__()
         d, self.max_steps, self.memory_gate = width, max_steps, memory_gate
         self.skip_empty = skip_empty
-        self.stem = nn.ModuleList(nn.Conv2d(size, d, kernel, padding=kernel // 2) for size in (features, d))
+        self.stem = nn.ModuleList(WinogradConv(size, d, kernel) for size in (features, d))
         self.embedding = nn.Embedding(words, embedding)
         self.encoder = nn.LSTM(embedding, d // 2, batch_first=True, bidirectional=True)
         self.first_memory = nn.Parameter(torch.zeros(1, d))
@@ -59,7 +60,6 @@ class PaperMAC(nn.Module):
             if isinstance(module, nn.Linear | nn.Conv2d):
                 nn.init.zeros_(module.get_parameter("bias"))
         nn.init.constant_(self.gate.bias, float(memory_gate))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _drop(self, x: Tensor, rate: float = 0.15) -> Tensor:
         return F.dropout(x, rate, self.training)
@@ -72,7 +72,7 @@ class PaperMAC(nn.Module):
         for conv in self.stem:
             features = F.elu(conv(self._drop(features, 0.18)), inplace=True)
         places = features.flatten(2).mT  # [B, P, D]
-        keys = _per_place(self._drop(places), self.place_key.weight, self.place_key.bias)
+        keys = self.place_key(self._drop(places))
 
         packed = nn.utils.rnn.pack_padded_sequence(
             self.embedding(words), (words != 0).sum(1).cpu(), True, False
@@ -88,7 +88,7 @@ class PaperMAC(nn.Module):
             "places": places,
             "place_mask": empty * MASKED,
             "keys": keys,
-            "constant": _per_place(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias),
+            "constant": F.linear(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias),
             "control": question,
             "memory": memory,
             "memory_mask": self._drop(torch.ones_like(memory)),  # one dropout mask for all steps
@@ -123,11 +123,6 @@ class PaperMAC(nn.Module):
         }
 
     def _score(self, keys: Tensor, constant: Tensor, recalled: Tensor, control: Tensor) -> Tensor:
-        x = _per_place(keys * recalled[:, None], self.interact.weight.chunk(2, 1)[0]) + constant
-        x = _per_place(F.elu(x, inplace=True), self.refine.weight, self.refine.bias) * control[:, None]
+        x = F.linear(keys * recalled[:, None], self.interact.weight.chunk(2, 1)[0]) + constant
+        x = self.refine(F.elu(x, inplace=True)) * control[:, None]
         return self._drop(F.elu(x, inplace=True)) @ self.place_score.weight[0]
-
-
-def _per_place(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """A linear map of [B, P, D], as a 1×1 convolution, whose CPU kernels are the faster ones."""
-    return F.conv2d(x.mT[..., None], weight[..., None, None], bias)[..., 0].mT

@@ -43,8 +43,14 @@ def _clevr() -> dict[str, Recipe]:
         domain=CLEVR, parent="clevr-base", steps=6, updates=4400, rate=1.5e-3, hints=True, every_step=True
     )
     longer = replace(early, parent="clevr-early", steps=12, updates=500, rate=3e-4)
-    tune = Stage(domain=CLEVR, parent="clevr-mac", updates=400, rate=3e-4)
-    dact = {"clevr-dact": 0.02, "clevr-dact-0.3": 0.3, "clevr-dact-0.003": 0.003, "clevr-dact-0": 0.0}
+    tune = Stage(domain=CLEVR, parent="clevr-mac", updates=300, rate=3e-4)
+    dact = {
+        "clevr-dact": 0.02,
+        "clevr-dact-3": 3.0,
+        "clevr-dact-0.3": 0.3,
+        "clevr-dact-0.003": 0.003,
+        "clevr-dact-0": 0.0,
+    }
     act = {"clevr-act": 0.02, "clevr-act-0.3": 0.3, "clevr-act-0.003": 0.003, "clevr-act-0": 0.0}
     ponder = {"clevr-pondernet": 0.3, "clevr-pondernet-0.5": 0.5, "clevr-pondernet-0.1": 0.1}
     return {
@@ -67,7 +73,7 @@ def _clevr() -> dict[str, Recipe]:
 
 
 def _photo() -> dict[str, Recipe]:
-    tune = Stage(domain=PHOTOS, parent="photo-mac", steps=4, updates=300, rate=3e-4)
+    tune = Stage(domain=PHOTOS, parent="photo-mac", steps=4, updates=200, rate=3e-4)
     dact = {"photo-dact-0.05": 0.05, "photo-dact": 0.01, "photo-dact-0.005": 0.005, "photo-dact-0.001": 0.001}
     act = {"photo-act-0.05": 0.05, "photo-act": 0.01, "photo-act-0.001": 0.001, "photo-act-0": 0.0}
     return {

@@ -47,11 +47,9 @@ def show() -> None:
         )
         workbench(model, trace)
         if trace.picture:
-            st.image(
-                trace.picture.image.resize((112, 112), 0),
-                "What it is given: 28×28, cropped, scaled and centred",
-                width=112,
-            )
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.image(trace.picture.image.resize((84, 84), 0), output_format="PNG")
+                st.caption("All that the network is given: 28×28 pixels, cropped, scaled and centred.")
 
 
 def _take(content: bytes, drawn: bool) -> None:
@@ -70,6 +68,7 @@ def _digit() -> tuple[object, Picture]:
         "Draw above, or pick one",
         DIGITS,
         key="digit",
+        wrap=True,
         bind=URL,
         on_change=lambda: st.session_state.pop("own digit", None),
     )

@@ -40,7 +40,7 @@ function makePainter(panel) {
   }
 
   function outline(pen, i, color, alpha) {
-    Object.assign(pen, { strokeStyle: color, globalAlpha: alpha, lineWidth: width / 190 });
+    Object.assign(pen, { strokeStyle: color, globalAlpha: alpha, lineWidth: width / (pen.canvas.width < 200 ? 60 : 190) });
     pen.stroke(paths[i]);
     pen.globalAlpha = 1;
   }

@@ -11,8 +11,7 @@ from adaptviz.models.perception.sight import Sight
 
 def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Sight:
     digit = prepare(picture.image)
-    hues = np.asarray(picture.image.resize((64, 64)).convert("L"), np.float32)
-    busy = (np.hypot(*np.gradient(hues)) > 6).mean() > 0.45 or digit.mean() > 0.4
+    busy = digit.mean() > 0.4 or not _is_ink_on_paper(picture.image)
     warnings = []
     if busy or not digit.any():
         seen = "this does not look like one" if busy else "this picture is blank"
@@ -24,6 +23,13 @@ def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Sig
     )
     shown = Picture(Image.fromarray(given).convert("RGB"), (SIDE, SIDE))
     return Sight(picture=shown, features=digit_features(shown), warnings=warnings, familiar=not warnings)
+
+
+def _is_ink_on_paper(image: Image.Image) -> bool:
+    """Mostly smooth, and with its colours on one line from paper to ink."""
+    pixels = np.asarray(image.resize((64, 64)), np.float32)
+    rough = np.hypot(*np.gradient(pixels.mean(-1))) > 6
+    return bool(rough.mean() < 0.45 and np.linalg.eigvalsh(np.cov(pixels.reshape(-1, 3).T))[1] < 7**2)
 
 
 def digit_features(shown: Picture) -> np.typing.NDArray[np.float32]:
