@@ -14,8 +14,16 @@ _COMPARE_COUNTS = {
 }
 
 
-def _group(q: Asker, hops: int, omit: tuple[str, ...] = ()) -> Phrase:
-    return q.some(*q.beyond(q.chain(0)), omit) if hops else q.some(omit=omit)
+def _group(q: Asker, hops: int, omit: tuple[str, ...] = (), rare: bool = False) -> Phrase:
+    pool, clause = q.beyond(q.chain(0)) if hops else (q.world.scene, "")
+    if not rare or q.chance(0.3):
+        return q.some(pool, clause, omit)
+    description = q.description(pool.result, omit, (2, 2, 3, 3, 4))
+    description = {
+        name: q.rng.choice(ATTRIBUTES[name]) if q.chance(0.6) else value
+        for name, value in description.items()
+    }
+    return Phrase(q.filtered(pool, description), q.noun(description, True), clause)
 
 
 def hop(hops: int, goal: str, q: Asker) -> Asked:
@@ -104,11 +112,15 @@ def sharing(attribute: str, goal: str, filtered: bool, anchor: Phrase | None, q:
 
 
 def either(hops: tuple[int, int], shared: str | None, q: Asker) -> Asked:
-    a, b = (_group(q, n, (shared,) if shared else ()) for n in hops)
+    # Two descriptions of real objects would seldom give the answers 0 and 1.
+    a, b = (_group(q, n, (shared,) if shared else (), rare=True) for n in hops)
     if a.node == b.node:
         raise Unsuitable
     union = q.apply("union", None, a.node, b.node)
-    outer = {shared: q.world.attributes[q.pick(union.result or q.world.everything)][shared]} if shared else {}
+    outer = {}
+    if shared:  # a value taken from the union alone would never give the answer 0
+        member = q.world.attributes[q.pick(union.result or q.world.everything)]
+        outer[shared] = member[shared] if q.chance(0.25) else q.rng.choice(ATTRIBUTES[shared])
     frame = "$how_many $x are { |either} $a or $b"
     if not shared and not any(hops) and q.chance(q.casual):
         frame = "{$how_many $a {or|and} $b $there|what is the total number of $a and $b}"
@@ -173,7 +185,7 @@ def _families() -> list[Family[Asker]]:
         ),
         *(
             Family(
-                f"or{sides[h]}{f', within a {name}' * bool(name)}", "single_or", partial(either, h, name), 1.6
+                f"or{sides[h]}{f', within a {name}' * bool(name)}", "single_or", partial(either, h, name), 3
             )
             for h, name in unions
         ),
