@@ -139,7 +139,7 @@ def pick_subject() -> Subject:
 
 def suitable_model(subject: Subject) -> tuple[Model, str]:
     """The model for this picture, and why."""
-    if set(subject.sights) == {"photo"}:
+    if subject.note and "photo" in subject.sights:  # from Compare, with no photo to look at
         return load("photo-dact"), "These are a photo’s objects, so photo-dact answers."
     model = load(DEFAULT)
     if subject.seen_by(model).familiar:
