@@ -1,6 +1,7 @@
 """The record of one example's steps, and its file format."""
 
 import io
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -34,9 +35,27 @@ class SeenObject:
     place: tuple[float, ...] = ()
     """Where the reasoner is told that it is: CLEVR's ground position, or a photo's box."""
 
+    def __post_init__(self) -> None:
+        (center, *outline) = ((float(x), float(y)) for x, y in (self.center, *self.outline))
+        own = {
+            "center": center,
+            "outline": outline,
+            "confidence": float(self.confidence),
+            "place": tuple(map(float, self.place)),
+        }
+        for name, value in (
+            own | {"attributes": {k: str(_plain(v)) for k, v in self.attributes.items()}}
+        ).items():
+            object.__setattr__(self, name, value)
+
     @property
     def name(self) -> str:
         return " ".join(self.attributes.values())
+
+
+def _plain(value: Any) -> Any:
+    """A tensor's or NumPy's scalar as Python's own."""
+    return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
 
 
 def as_tensor(name: str, values: Array, axes: tuple[int, ...]) -> Tensor:
@@ -71,8 +90,8 @@ class Trace:
     word_attention   [N, words]
     image_attention  [N, objects], or [N, rows, columns] for a grid over the picture
     matches          [N, objects]: how well each object fits the step, each from 0 to 1
-    label, group     the right answer and a kind of example, for comparisons
-    key              seeds this example's PonderNet draws
+    label, group     the right answer, by name or class number, and a kind of example
+    key              seeds this example's PonderNet draws; by default it comes from the logits
     stop_at          a step at which to stop, whatever the rule says
     """
 
@@ -92,9 +111,9 @@ class Trace:
         image_attention: Array | None = None,
         matches: Array | None = None,
         warnings: Sequence[str] = (),
-        label: str | None = None,
-        group: str | None = None,
-        key: int = 0,
+        label: object = None,
+        group: object = None,
+        key: int | None = None,
         stop_at: int | None = None,
     ) -> None:
         def optional(name: str, values: Array | None, *axes: int) -> Tensor | None:
@@ -105,12 +124,18 @@ class Trace:
         self.word_attention = optional("word_attention", word_attention, 2)
         self.image_attention = optional("image_attention", image_attention, 2, 3)
         self.matches = optional("matches", matches, 2)
+        if rule is None and gate_logits is not None:
+            raise InputError("Say what gate_logits mean: give a rule, DACT(), ACT() or PonderNet().")
         self.rule = rule or Fixed()
-        self.answers = [str(a) for a in (range(self.logits.shape[1]) if answers is None else answers)]
+        self.answers = [str(_plain(a)) for a in (range(self.logits.shape[1]) if answers is None else answers)]
         self.picture: Picture | None = None if picture is None else read_picture(picture)
-        self.model, self.question, self.key, self.stop_at = str(model), str(question), int(key), stop_at
+        self.model, self.question, self.stop_at = str(model), str(question), stop_at
+        self.key = zlib.crc32(self.logits.numpy().tobytes()) if key is None else int(key)
         self.words, self.warnings = [str(w) for w in words], [str(w) for w in warnings]
         self.objects = list(objects)
+        label, group = _plain(label), _plain(group)
+        if type(label) is int and 0 <= label < len(self.answers):
+            label = self.answers[label]
         self.label, self.group = (None if text is None else str(text) for text in (label, group))
         self._check()
 
@@ -236,20 +261,10 @@ class Trace:
                 header["picture"] = Picture(
                     read_picture(tensors.pop("picture").numpy().tobytes()).image, (int(width), int(height))
                 )
-            objects = [
-                SeenObject(
-                    **o
-                    | {
-                        "center": tuple(o["center"]),
-                        "outline": [(float(x), float(y)) for x, y in o["outline"]],
-                        "place": tuple(o["place"]),
-                    }
-                )
-                for o in header["objects"]
-            ]
+            objects = [SeenObject(**o) for o in header["objects"]]
             header |= tensors | {"rule": rule_from_json(header["rule"]), "objects": objects}
             trace = cls(**header)
-            _ = trace.answer, [o.name for o in objects]
+            _ = trace.answer  # replays the rule, whose arguments may be damaged too
             return trace
 
     def __repr__(self) -> str:

@@ -21,4 +21,10 @@ with running_app() as (url, _), chromium() as browser:
 
 frames = [frame.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2) for frame in frames]
 durations = [1400] * (len(frames) - 1) + [3000]
-frames[0].save(Path(__file__).with_name("viewer.gif"), save_all=True, append_images=frames[1:], duration=durations, loop=0)
+frames[0].save(
+    Path(__file__).with_name("viewer.gif"),
+    save_all=True,
+    append_images=frames[1:],
+    duration=durations,
+    loop=0,
+)

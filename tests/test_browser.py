@@ -13,7 +13,8 @@ import adaptviz
 from adaptviz.analysis import stored
 
 MARKUP = "<img src=x onerror=document.title='run'> **red** </script> cube?"
-expect.set_options(timeout=60_000)
+WAIT = 30_000
+expect.set_options(timeout=WAIT)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def app():
 def page(browser):
     """A tab that must meet no error, and fetch nothing from beyond this machine."""
     page, faults = browser.new_page(viewport={"width": 1400, "height": 950}), []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(WAIT)
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on(
         "request",

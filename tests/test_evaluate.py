@@ -1,8 +1,10 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 
 import adaptviz
 from adaptviz import DACT, Confidence, Entropy, Evaluation, Fixed, InputError, Patience, Trace, storage
@@ -168,3 +170,22 @@ def test_stored_results_are_what_the_shipped_models_give(name):
     for row in range(0, len(result.table), 997):
         trace = model.ask(stored.example_sight(result, row), result.table["question"][row])
         assert (trace.answer, trace.steps) == tuple(result.table.loc[row, ["prediction", "steps"]])
+
+
+def test_pictures_that_are_blank_or_ambiguous_are_named(evaluate, clevr_files):
+    images, name = clevr_files / "images", "CLEVR_train_000001.png"
+    Image.new("RGB", (480, 320), "red").save(images / name)
+    assert name in evaluate(lambda q: q, "--images", images)["warnings"][0]
+    shutil.copytree(images, clevr_files / "other")
+    assert "could be any of" in evaluate(lambda q: q, "--images", clevr_files)
+    assert (
+        evaluate(lambda q: q | {"image_filename": f"other/{q['image_filename']}"}, "--images", clevr_files)[
+            "questions"
+        ]
+        == 40
+    )
+
+
+def test_an_untrained_gate_is_refused():
+    with pytest.raises(InputError, match="no gate"):
+        adaptviz.load("clevr-mac").with_rule(DACT())

@@ -15,7 +15,7 @@ from adaptviz.figures.files import export_bytes
 from adaptviz.figures.overlay import overlays
 from adaptviz.figures.steps import step_charts
 
-MARKUP = '<img src=x onerror="alert(1)"> $\\frac$ </script>'
+MARKUP = '<img src=x onerror="alert(1)"> $\\frac$ $5_a_b$ </script>'
 
 
 def results(steps, group):

@@ -5,7 +5,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from adaptviz import ACT, DACT, Confidence, InputError, Trace, storage
+from adaptviz import ACT, DACT, Confidence, InputError, PonderNet, SeenObject, Trace, storage
 
 
 def test_a_saved_trace_opens_whole(trace, tmp_path):
@@ -85,7 +85,8 @@ def test_a_step_function_makes_a_trace():
         ({"logits": [[1, 2], [3]]}, "rectangular"),
         ({"logits": [[1, float("nan")]]}, "NaN"),
         ({"rule": DACT()}, "needs gate_logits"),
-        ({"gate_logits": [1, 2, 3]}, "3 steps"),
+        ({"gate_logits": [1, 2, 3], "rule": ACT()}, "3 steps"),
+        ({"gate_logits": [1, 2]}, "give a rule"),
         ({"answers": ["only"]}, "2 columns for 1 answers"),
         ({"word_attention": [[1], [1]]}, "1 columns for 0 words"),
     ],
@@ -93,3 +94,21 @@ def test_a_step_function_makes_a_trace():
 def test_arrays_that_do_not_fit_are_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         Trace(**{"logits": [[0, 1], [1, 0]]} | arguments)
+
+
+@pytest.mark.parametrize("label", ["b", 1, np.int64(1), torch.tensor(1)])
+def test_labels_as_people_have_them(label):
+    trace = Trace([[0, 1]], answers=np.array(["a", "b"]), label=label, group=torch.tensor(4))
+    assert (trace.label, trace.answer, trace.group) == ("b", "b", "4")
+
+
+def test_each_example_gets_its_own_coins():
+    steps = [Trace([[0, i]] * 9, [0.0] * 9, rule=PonderNet()).steps for i in range(300)]
+    assert np.mean(steps) == pytest.approx(2, abs=0.25)
+
+
+def test_numpy_pictures_and_outlines_are_saved():
+    corners = np.float32([[0, 0], [9, 0], [9, 9]])
+    seen = SeenObject(attributes={"class": "cat"}, center=corners.mean(0), outline=corners)
+    back = Trace.load(Trace([[0, 1]], picture=np.zeros((10, 12, 3), np.uint8), objects=[seen]).to_bytes())
+    assert (back.picture.size, back.objects[0].center) == ((12, 10), (6, 3))

@@ -43,3 +43,9 @@ def test_a_forced_stop_gives_the_answer_as_it_stood(model, trace):
 def test_edits_that_do_not_fit_are_refused(model, trace, edit):
     with pytest.raises(InputError):
         what_if(model, trace, [edit])
+
+
+def test_warnings_about_the_picture_stay_and_those_about_a_mended_word_go(model, picture):
+    before = model.ask(picture.convert("L"), "Is there a dodecahedron?")
+    assert len(before.warnings) == 2
+    assert what_if(model, before, [Reword(3, "cube")]).warnings == before.warnings[:1]

@@ -1,8 +1,9 @@
 """A user's files, as the examples and the inputs that `evaluate` needs."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ class Dataset:
     name: str
     examples: Sequence[Example]
     look: Callable[[str], Look]
+    unfamiliar: set[str] = field(default_factory=set)
+    """Filled by `look`: pictures that are not of the kind that the model knows."""
 
 
 def scene_look(kind: str, scene: Sequence[Any]) -> Look:
@@ -84,7 +87,7 @@ def question_dataset(model: Model, questions: Path, scenes: Path | None, images:
             examples,
             lambda image: (_fitting(model, store[image]), None),
         )
-    return Dataset(f"{questions.name}, from pixels", examples, _pictures(model, examples, images))
+    return _pictures(model, examples, f"{questions.name}, from pixels", images)
 
 
 def _fitting(model: Model, features: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -95,26 +98,43 @@ def _fitting(model: Model, features: NDArray[np.float32]) -> NDArray[np.float32]
     return features
 
 
-def _pictures(model: Model, examples: Sequence[Example], folder: Path) -> Callable[[str], Look]:
-    # The official download has a subfolder for each split. GQA names pictures without a suffix,
-    # and a .npy file of features may stand in for a picture.
-    found = [path for pattern in ("*/*", "*") for path in sorted(folder.glob(pattern)) if path.is_file()]
-    paths = {path.stem: path for path in found} | {path.name: path for path in found}
-    paths = {e.image: path for e in examples if (path := paths.get(e.image) or paths.get(Path(e.image).stem))}
+def _picture_paths(examples: Sequence[Example], folder: Path) -> dict[str, Path]:
+    """By path, name or stem. The official download has a subfolder for each split, GQA names
+    pictures without a suffix, and a .npy file of features may stand in for a picture.
+    """
+    index = defaultdict(set)
+    for path in (path for pattern in ("*", "*/*") for path in folder.glob(pattern) if path.is_file()):
+        for key in (path.name, path.stem):
+            index[key].add(path)
+    paths = {}
+    for image in {e.image for e in examples}:
+        named = Path(image)
+        found = {folder / image} if (folder / image).is_file() else index[named.name] or index[named.stem]
+        if len(found) > 1:
+            raise InputError(f"{image} could be any of {', '.join(sorted(map(str, found)))}.")
+        if found:
+            (paths[image],) = found
     _check_present(examples, paths, f"picture in {folder}")
+    return paths
+
+
+def _pictures(model: Model, examples: Sequence[Example], name: str, folder: Path) -> Dataset:
+    paths, unfamiliar = _picture_paths(examples, folder), set[str]()
 
     def look(image: str) -> Look:
         try:
             sight = model.see(paths[image])
         except InputError as error:
             raise InputError(f"{paths[image].name}: {error}") from error
+        if not sight.familiar:
+            unfamiliar.add(image)
         return (
             scene_look(model.kind, WORLDS[model.kind].scene(sight.objects))
             if model.kind in WORLDS
             else (sight.features, None)
         )
 
-    return look
+    return Dataset(name, examples, look, unfamiliar)
 
 
 def _check_present(examples: Sequence[Example], found: Container[str], what: str) -> None:

@@ -100,6 +100,11 @@ def evaluate_dataset(
             seconds += time.perf_counter() - began
             steps[rows], guesses[rows] = taken.numpy(), answers.argmax(-1).numpy()
             bar.update(len(rows))
+    if dataset.unfamiliar:
+        names = ", ".join(sorted(dataset.unfamiliar)[:3])
+        warnings.append(
+            f"{len(dataset.unfamiliar)} pictures are not of the kind that the model knows, such as {names}."
+        )
     answers_known = {*model.card.answers, None}
     if foreign := sum(e.answer not in answers_known for e in examples):
         warnings.append(

@@ -178,9 +178,10 @@ class Evaluation:
         return replace(self._stopped_at(first_stop(rule.fires(torch.from_numpy(signal)))), rule=rule)
 
     def oracle(self) -> Self:
-        """Stopping at the first step from which the answer stays right: the limit for any rule."""
-        labels = pd.Index(self.answers).get_indexer_for(pd.Index(self.table["answer"].fillna("")))
-        return self._stopped_at(oracle_steps(torch.from_numpy(self.signals["guess"] == labels[:, None])))
+        """Stopping at the first step from which the answer stays right, which needs the answers."""
+        codes = pd.factorize(np.array([*self.answers, *self.table["answer"].fillna("")], object))[0]
+        right = codes[self.signals["guess"]] == codes[len(self.answers) :, None]
+        return self._stopped_at(oracle_steps(torch.from_numpy(right)))
 
     def _stopped_at(self, steps: Tensor) -> Self:
         guesses = self.signals["guess"][np.arange(len(steps)), steps.numpy() - 1]

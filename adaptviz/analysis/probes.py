@@ -39,11 +39,10 @@ def _patches(height: int, width: int, side: int) -> Tensor:
 
 def _reasoner(model: Model, trace: Trace) -> tuple[Callable[[Tensor, Tensor], State], Tensor, Tensor]:
     """(embedded words, object features) → state, and this example's two."""
-    network, world = model.network, WORLDS[model.kind]
-    assert isinstance(network, ObjectMAC)
-    if not trace.objects:
+    network = model.network
+    if not isinstance(network, ObjectMAC) or not trace.objects:
         raise InputError("There are no objects to give credit to.")
-    ids = torch.tensor([model.vocabulary.encode(trace.words)])
+    world, ids = WORLDS[model.kind], torch.tensor([model.vocabulary.encode(trace.words)])
 
     def start(embedded: Tensor, objects: Tensor) -> State:
         present = torch.ones(objects.shape[:2], dtype=torch.bool)

@@ -102,4 +102,8 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
 
     question = trace.question if words == trace.words else " ".join(words)
     after = model.with_rule(trace.rule).trace(sight, question, model.read(question), block)
-    return after.replace(stop_at=stop_at, key=trace.key)  # the same coins, so that only the edits differ
+    about_words = model.warnings(model.read(trace.question))
+    warnings = [w for w in trace.warnings if w not in about_words] + after.warnings
+    return after.replace(
+        stop_at=stop_at, warnings=warnings, key=trace.key
+    )  # the same coins, so that only the edits differ

@@ -36,7 +36,7 @@ def export(args: Namespace) -> None:
         raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(charts)}.")
     if isinstance(first, Trace):
         files.export(charts[args.chart] if args.chart else first, args.output)
-    elif args.output.suffix.lower() == ".csv" and len(results) == 1:
+    elif args.output.suffix.lower() == ".csv" and len(results) == 1 and not args.chart:
         files.export(results[0], args.output)
     else:
         files.export(_COMPARISONS[args.chart or "heatmaps"](results), args.output)

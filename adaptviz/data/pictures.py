@@ -35,13 +35,17 @@ class Picture:
         return self.size[0] / self.image.width
 
 
-PictureSource = Source | Image.Image | Picture
+PictureSource = Source | Image.Image | np.ndarray | Picture
 
 
 def read_picture(source: PictureSource) -> Picture:
     """Read a picture by its content, whatever its name says."""
     if isinstance(source, Picture):
         return source
+    if isinstance(source, np.ndarray):
+        if source.dtype != np.uint8 or source.ndim < 2 or source.shape[2:] not in ((), (3,), (4,)):
+            raise InputError("A picture as an array is uint8, [height, width] or [height, width, 3 or 4].")
+        source = Image.fromarray(source)
     try:
         return _normalise(source.copy() if isinstance(source, Image.Image) else _open(source))
     except InputError:

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from adaptviz.analysis.evaluation import Evaluation, wilson
 from adaptviz.analysis.replay import sweeps
+from adaptviz.errors import InputError
 from adaptviz.figures.base import ACCURACY, STEPS, Mark, band, figure, line, text
 from adaptviz.figures.palette import NEUTRAL, SERIES, method_color, shade
 from adaptviz.halting import ACT, DACT
@@ -163,6 +164,8 @@ def learning_curves(results: Sequence[Evaluation], measure: str = "accuracy") ->
 
 def rule_replay(result: Evaluation, chosen: Evaluation | None = None) -> go.Figure:
     """What other rules make of the same steps, at every threshold. `chosen` is ringed."""
+    if result.accuracy is None:
+        raise InputError("Replay is judged by accuracy, and this evaluation has no answers.")
     marks = []
     for (name, points), color in zip(sweeps(result).items(), (*SERIES[:3], NEUTRAL), strict=True):
         thresholds, steps, accuracies = zip(*points, strict=True)

@@ -1,6 +1,7 @@
 """A trace's steps as a strip for a paper, or as an animation."""
 
 import io
+import textwrap
 from functools import cache
 
 from matplotlib import font_manager
@@ -25,7 +26,7 @@ def strip_bytes(trace: Trace, kind: str) -> bytes:
     columns, rows = min(last, _COLUMNS), -(-last // _COLUMNS)
     tall = min(1.6, frames[0].height / frames[0].width) if frames else 0.1
     with paper(7.0, 0.45 + rows * (0.45 + 6.6 / columns * tall)) as page:
-        page.suptitle(f"{trace.question or trace.model} → {trace.answer}", wrap=True)
+        page.suptitle(textwrap.fill(f"{trace.question or trace.model} → {trace.answer}", 85))
         for step in range(last):
             axes, stops = page.add_subplot(rows, columns, step + 1), step + 1 == trace.steps
             if frames:

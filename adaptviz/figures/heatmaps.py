@@ -14,7 +14,7 @@ from adaptviz.figures.palette import AMBER, VIOLET
 
 Order = Literal["family", "length", "steps"]
 MOST_ROWS = 160
-_SHARES = [[0, "rgba(86,110,170,0.05)"], [0.25, "rgba(102,120,214,0.55)"], [1, "#3B2FB0"]]
+_SHARES = [[0, "rgba(86,110,170,0.05)"], [0.25, "rgba(112,120,224,0.45)"], [1, "#5B4BE0"]]
 _DIFFERENCES = [[0, VIOLET], [0.5, "rgba(128,128,128,0.05)"], [1, AMBER]]
 
 
@@ -26,10 +26,11 @@ def row_labels(result: Evaluation, folded: bool) -> "pd.Series[str]":
     return labels.where(labels != "", "all questions")
 
 
-def _rows(result: Evaluation, folded: bool, order: Order) -> list[str]:
-    table = result.table.assign(
-        row=row_labels(result, folded), key=result.table["family"].fillna("").str.rjust(6, "0")
+def _rows(results: Sequence[Evaluation], folded: bool, order: Order) -> list[str]:
+    table = pd.concat(
+        [r.table[["family", "program_length", "steps"]].assign(row=row_labels(r, folded)) for r in results]
     )
+    table["key"] = table["family"].fillna("").str.rjust(6, "0")
     rows = table.groupby("row").agg(
         family=("key", "min"),
         length=("program_length", "mean"),
@@ -45,7 +46,7 @@ def _shares(
     """[rows, steps]: the percentage of each row's questions that stop there; and one of them."""
     cells = result.table.assign(row=row_labels(result, folded)).groupby(["row", "steps"])["question"]
     counts = cells.size().unstack().reindex(index=rows, columns=range(1, last + 1)).fillna(0)
-    return (100 * counts.div(counts.sum(axis=1), axis=0)).fillna(0), cells.first().fillna("").to_dict()
+    return 100 * counts.div(counts.sum(axis=1), axis=0), cells.first().fillna("").to_dict()
 
 
 def step_heatmaps(
@@ -57,7 +58,7 @@ def step_heatmaps(
     """
     if len(results) < 1 + difference:
         raise InputError("A difference needs two models." if difference else "Pick a model.")
-    rows, last = _rows(results[0], folded, order), max(r.max_steps for r in results)
+    rows, last = _rows(results, folded, order), max(r.max_steps for r in results)
     tables, labels = (
         [_shares(r, folded, rows, last) for r in results],
         [text(textwrap.shorten(row, 44, placeholder="…")) for row in rows],

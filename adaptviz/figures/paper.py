@@ -16,6 +16,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
+from adaptviz.errors import InputError
+
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "pdf.fonttype": 42,
@@ -92,6 +94,8 @@ def _dress(axis: Any, settings: Any) -> None:
 
 def figure_bytes(figure: go.Figure, kind: str) -> bytes:
     marks, layout = [mark for mark in figure.data if mark.meta != "unseen"], figure.layout
+    if not any(mark.x for mark in marks):
+        raise InputError("There is no data for this chart.")
     names = sorted({mark.xaxis or "x" for mark in marks} | {"x"})
     with paper(7.0 if layout.annotations else 5.5, (layout.height or 420) / 125) as page:
         panels = dict(zip(names, page.subplots(1, len(names), sharey=True, squeeze=False)[0], strict=True))

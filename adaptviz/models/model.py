@@ -74,6 +74,8 @@ class Model:
 
     def with_rule(self, rule: Rule) -> Self:
         """The same network under another rule."""
+        if rule.needs_gates and rule.name != self.card.rule["name"]:
+            raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
         return replace(self, rule=rule)
 
     def see(self, picture: PictureSource) -> Sight:
@@ -90,6 +92,9 @@ class Model:
 
     def read(self, question: str) -> Wording:
         return Wording([], [], {}, []) if self.kind == "digits" else self.vocabulary.read(question)
+
+    def warnings(self, wording: Wording) -> list[str]:
+        return wording.warnings() + (beyond_reach(wording) if self.kind == "photo" else [])
 
     def start(self, features: Sequence[NDArray[np.float32]], questions: Sequence[Sequence[int]]) -> State:
         """The state before step 1, for a batch of sights' features and word ids."""
@@ -115,7 +120,7 @@ class Model:
             }
         elif "image_attention" in out:
             details = {"image_attention": out["image_attention"].unflatten(1, sight.features.shape[-2:])}
-        limits = beyond_reach(wording) if self.kind == "photo" else []
+
         return Trace(
             out["logits"],
             out["gate"] if self.card.rule["name"] != "fixed" else None,
@@ -127,7 +132,7 @@ class Model:
             word_attention=out.get("word_attention"),
             picture=sight.picture,
             objects=sight.objects,
-            warnings=[*sight.warnings, *wording.warnings(), *limits],
+            warnings=[*sight.warnings, *self.warnings(wording)],
             key=coin_key(wording.ids),
             **details,
         )

@@ -44,8 +44,8 @@ def _clevr() -> dict[str, Recipe]:
     )
     longer = replace(early, parent="clevr-early", steps=12, updates=800, rate=5e-4)
     tune = Stage(domain=CLEVR, parent="clevr-mac", updates=240, rate=3e-4)
-    dact = {"clevr-dact": 0.005, "clevr-dact-1": 1.0, "clevr-dact-0.05": 0.05, "clevr-dact-0": 0.0}
-    act = {"clevr-act": 0.005, "clevr-act-1": 1.0, "clevr-act-0.05": 0.05, "clevr-act-0": 0.0}
+    dact = {"clevr-dact": 0.03, "clevr-dact-1": 1.0, "clevr-dact-0.005": 0.005, "clevr-dact-0": 0.0}
+    act = {"clevr-act": 0.03, "clevr-act-1": 1.0, "clevr-act-0.005": 0.005, "clevr-act-0": 0.0}
     ponder = {"clevr-pondernet": 0.3, "clevr-pondernet-0.5": 0.5, "clevr-pondernet-0.1": 0.1}
     return {
         "clevr-base": _reasoner(Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True)),

@@ -238,7 +238,7 @@ def other_rules(selection: Selection) -> None:
             chart(
                 compare.rule_replay(result, replayed),
                 "replay",
-                "The oracle knows the answers and stops once the guess stays right: no rule can do better.",
+                "The oracle knows the answers, and stops at the first step from which the guess stays right.",
             )
 
 

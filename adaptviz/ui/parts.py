@@ -69,7 +69,9 @@ def downloads(
 
 
 def chart(figure: Any, stem: str, caption: str, **events: Any) -> None:
-    st.plotly_chart(figure, key=events.pop("key", stem), config={"displayModeBar": False}, **events)
+    st.plotly_chart(
+        figure, key=events.pop("key", f"chart {stem}"), config={"displayModeBar": False}, **events
+    )
     st.caption(caption)
     downloads(figure, stem)
 

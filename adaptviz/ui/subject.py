@@ -12,11 +12,13 @@ from adaptviz.data.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import data_url
 from adaptviz.models.model import DEFAULT, Model, load
+from adaptviz.models.perception.grid import NPY
 from adaptviz.models.perception.photo import fetch_detector
 from adaptviz.models.perception.sight import Sight
 from adaptviz.ui.parts import own, plain
 
 SAMPLES = 6
+_NEEDS_IMPORTED = "A .npy file of features needs an imported model. Add one on the Open page."
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Subject:
         key = model.kind if model.kind != "grid" else model.card.config["features"]
         if key not in self.sights:
             if isinstance(self.source, bytes) and model.kind != "grid":
-                raise InputError("A .npy file of features needs an imported model. Add one on the Open page.")
+                raise InputError(_NEEDS_IMPORTED)
             if model.kind == "photo":
                 place = st.empty()
                 fetch_detector(
@@ -67,7 +69,10 @@ def _evaluated(case: str) -> Subject:
     sight = stored.example_sight(result, int(row))
     assert sight.picture
     example = result.table.iloc[int(row)].fillna("")
-    note = f"From Compare, with the objects it was evaluated on. There, {result.model} said “{example['prediction']}” at step {example['steps']}"
+    noise = ", without the noise added there" * (
+        name.startswith("photo") and name in stored.evaluation_names()
+    )
+    note = f"From Compare, with the evaluation’s objects{noise}. There, {result.model} said “{example['prediction']}” at step {example['steps']}"
     return Subject(
         case,
         sight.picture,
@@ -88,14 +93,25 @@ def _leave(*, sample: int | None = None) -> None:
         st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1  # empties the uploader
 
 
+def _features(content: bytes) -> Subject:
+    """A feature file, with an imported model chosen to read it."""
+    readers = {name: model for name, model in own(Model).items() if model.kind == "grid"}
+    if not readers:
+        raise InputError(_NEEDS_IMPORTED)
+    name = st.session_state["model"] if st.session_state.get("model") in readers else list(readers)[-1]
+    readers[name].see(content)
+    st.session_state["model"] = name
+    return Subject(str(uuid4()), content)
+
+
 def _take_upload(key: str) -> None:
     if (file := st.session_state[key]) is None:
         st.session_state.pop("refused", None)
         return
     content = file.getvalue()
     try:
-        subject = Subject(
-            str(uuid4()), content if content.startswith(b"\x93NUMPY") else read_picture(content)
+        subject = (
+            _features(content) if content.startswith(NPY) else Subject(str(uuid4()), read_picture(content))
         )
     except InputError as error:
         st.session_state["refused"] = f"{file.name}: {error}"

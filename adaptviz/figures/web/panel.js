@@ -31,7 +31,7 @@ function filmStrip(panel, painter, go) {
       "button",
       { type: "button", class: `frame ${kind}`, title, "aria-label": title, tabindex: -1, onclick: () => go(step) },
       canvas,
-      el("span", {}, el("b", {}, `${step + 1}`), ` → ${guess}`),
+      el("span", {}, el("b", {}, `${step + 1}`), `: ${guess}`),
     );
   });
   const node = el("div", { class: "strip", style: `--frames: ${Math.min(frames.length, 20)}` }, frames);

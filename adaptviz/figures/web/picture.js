@@ -32,6 +32,14 @@ function makePainter(panel) {
     pen.fillRect(0, 0, width, height);
   }
 
+  // The objects' own colours would be taken for credit.
+  function paintGrey(pen) {
+    paintPicture(pen, 0.4);
+    Object.assign(pen, { globalCompositeOperation: "saturation", fillStyle: "gray" });
+    pen.fillRect(0, 0, width, height);
+    pen.globalCompositeOperation = "source-over";
+  }
+
   function inside(pen, i, paint) {
     pen.save();
     pen.clip(paths[i]);
@@ -76,14 +84,14 @@ function makePainter(panel) {
   function credit(canvas, step) {
     const { objects, colors, frame } = panel.credit;
     const pen = begin(canvas);
-    paintPicture(pen, 0.5);
+    paintGrey(pen);
     if (frame) return pen.drawImage(maps[step], frame[0], frame[1], frame[2] - frame[0], frame[3] - frame[1]);
     const most = largest(objects[step]);
     for (const i of panel.order) {
       const share = Math.abs(objects[step][i]) / most;
       const color = colors[Number(objects[step][i] > 0)];
       inside(pen, i, () => {
-        if (panel.solid) paintPicture(pen, 0.5);
+        if (panel.solid) paintGrey(pen);
         Object.assign(pen, { fillStyle: color, globalAlpha: (panel.solid ? 0.85 : 0.45) * share });
         pen.fill(paths[i]);
       });

@@ -20,6 +20,7 @@ BACKBONE = "timm/resnet101.tv_in1k"
 """torchvision's original ResNet-101, which the paper's CLEVR features came from."""
 CHANNELS = 1024
 MOST_PLACES = 4096
+NPY = b"\x93NUMPY"
 
 
 @cache
@@ -50,7 +51,7 @@ def resnet_features(picture: Picture) -> NDArray[np.float32]:
 
 def see_grid(source: PictureSource, channels: int) -> Sight:
     source = read_bytes(source) if isinstance(source, str | Path) else source
-    if isinstance(source, bytes) and source.startswith(b"\x93NUMPY"):
+    if isinstance(source, bytes) and source.startswith(NPY):
         return Sight(features=_read_grid(source, channels))
     picture = read_picture(source)
     if channels != CHANNELS:

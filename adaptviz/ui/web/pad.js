@@ -22,7 +22,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   canvas.onpointerdown = (event) => {
     if (!canvas.drawn) wipe();
-    canvas.drawn = true;
+    Object.assign(canvas, { drawn: true, shown: null });
     canvas.setPointerCapture(event.pointerId);
     draw(event);
   };

@@ -1,0 +1,17 @@
+"""Runs official programs through our executor: python benchmarks/programs.py QUESTIONS SCENES..."""
+
+import sys
+from pathlib import Path
+
+from adaptviz.data.clevr.files import read_scenes
+from adaptviz.data.clevr.world import clevr_world
+from adaptviz.data.jsonstream import entries
+from adaptviz.data.programs import answer_text, run_official
+
+questions, *files = map(Path, sys.argv[1:])
+worlds = {name: clevr_world(s.things) for file in files for name, s in read_scenes(file).items()}
+agree = [
+    answer_text(run_official(worlds[q["image_filename"]], q["program"]).result) == answer_text(q["answer"])
+    for q in entries(questions, "questions")
+]
+print(f"The executor gives the official answer for {sum(agree)} of {len(agree)} questions.")
