@@ -1,6 +1,6 @@
 """PonderNet against ACT and DACT on parity: do steps grow with the number of bits?
 
-The network is told of one more pair of bits at each step, so a longer input needs more steps. No
+The network is told of one more bit at each step, so a longer input needs more steps. No
 rule is told the length. About a minute on one core: python examples/parity.py
 """
 
@@ -9,38 +9,41 @@ from torch import Tensor, nn
 
 import adaptviz
 
-BITS, WIDTH = 12, 48
+BITS, WIDTH, STEPS = 8, 32, 10
 
 
 def batch(size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """States (1 to 12 bits as ±1, zeros, then room to think), parities and lengths."""
+    """States (1 to 8 bits as ±1, zeros, then room to think), parities and lengths."""
     lengths = torch.randint(1, BITS + 1, [size])
     bits = (2 * torch.randint(2, [size, BITS]) - 1) * (torch.arange(BITS) < lengths[:, None])
     return nn.functional.pad(bits.float(), (0, WIDTH)), (bits > 0).sum(1) % 2, lengths
 
 
 class Step(nn.Module):
-    """Takes the next two bits off the front of the state, and a glance at the one after."""
+    """Takes the next bit off the front of the state, and a glance at the one after."""
 
     def __init__(self) -> None:
         super().__init__()
         self.cell = nn.Sequential(
-            nn.Linear(3 + WIDTH, 96), nn.ReLU(), nn.Linear(96, WIDTH), nn.LayerNorm(WIDTH)
+            nn.Linear(2 + WIDTH, 64), nn.ReLU(), nn.Linear(64, WIDTH), nn.LayerNorm(WIDTH)
         )
 
     def forward(self, state: Tensor) -> Tensor:
         bits, hidden = state.split([BITS, WIDTH], 1)
-        return torch.cat([bits[:, 2:], 0 * bits[:, :2], self.cell(torch.cat([bits[:, :3], hidden], 1))], 1)
+        return torch.cat([bits[:, 1:], 0 * bits[:, :1], self.cell(torch.cat([bits[:, :2], hidden], 1))], 1)
 
 
-def train(rule: adaptviz.Rule, updates: int = 1200) -> adaptviz.Adaptive:
+def train(rule: adaptviz.Rule, updates: int = 600) -> adaptviz.Adaptive:
     torch.manual_seed(0)
-    model = adaptviz.Adaptive([Step()] * 8, nn.Linear(BITS + WIDTH, 3), rule)
+    model = adaptviz.Adaptive([Step()] * STEPS, nn.Linear(BITS + WIDTH, 3), rule)
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)
     for update in range(updates):
         states, labels, _ = batch(128)
-        # First it learns parity at the last step, and then when to stop.
-        loss = (adaptviz.Fixed() if update < updates / 3 else rule).loss(*model(states), labels).mean()
+        logits, gates = model(states)
+        if update < updates / 2:  # first a loss at every step, so that there are early answers to stop on
+            loss = nn.functional.cross_entropy(logits.mT, labels[:, None].expand(-1, STEPS))
+        else:
+            loss = rule.loss(logits, gates, labels).mean()
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)

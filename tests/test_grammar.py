@@ -107,7 +107,7 @@ def test_the_official_families_are_in_their_official_places():
 def test_every_family_gives_varied_answers_in_words_that_the_model_knows(domain):
     model, rng, yes_no, unknown = adaptviz.load(f"{domain.name}-dact"), Random(1), Counter(), 0
     for index in range(len(domain.families)):
-        questions = [q for _, q in domain.generate(rng, [index] * 40, casual=0.5)]
+        questions = [q for _, q in domain.generate(rng, [index] * 40, casual=0.5, per_scene=1)]
         answers = Counter(q.answer for q in questions)
         assert set(answers) <= set(domain.answers) and answers.most_common(1)[0][1] <= 32
         assert not any(set(q.text) & set("{}|$") for q in questions)

@@ -44,6 +44,7 @@ def test_answers(ask, question, answer):
         ("Is the dog sleeping?", "actions"),
         ("Is there a tree?", "80 classes"),
         ("Is there a boat near the lake?", "80 classes"),
+        ("Is there a house?", "80 classes"),
         ("Is there a woman?", "age or gender"),
     ],
 )

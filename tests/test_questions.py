@@ -24,7 +24,13 @@ def test_spellings_read_as_the_clean_question(model, typed):
 
 @pytest.mark.parametrize(
     ("typo", "word"),
-    [("sylinder", "cylinder"), ("shpere", "sphere"), ("metalic", "metallic"), ("cbue", "cube")],
+    [
+        ("sylinder", "cylinder"),
+        ("shpere", "sphere"),
+        ("metalic", "metallic"),
+        ("cbue", "cube"),
+        ("smal", "small"),
+    ],
 )
 def test_a_typo_is_read_as_the_near_word_and_shown(model, picture, typo, word):
     trace = model.ask(picture, f"Is there a {typo}?")

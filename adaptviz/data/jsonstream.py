@@ -1,9 +1,9 @@
 """Large JSON files, read one entry at a time."""
 
-import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import ijson
@@ -14,8 +14,8 @@ from adaptviz.errors import InputError
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        with path.open("rb") as file:
-            yield codecs.EncodedFile(file, "utf-8", "utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            yield SimpleNamespace(read=lambda size: file.read(size).encode())  # ijson wants bytes
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

@@ -119,13 +119,14 @@ class Vocabulary:
     def _nearest(self, word: str) -> str | None:
         """The commonest known word one slip away, or two for a long word.
 
-        A short word is one slip from many real ones (cat, can), so there only swaps count.
+        A short word is one slip from many real ones (cat, can), so there only swaps count, and
+        for four letters a dropped one.
         """
         slips = 1 if len(word) < 9 else 2
         for near, *_ in process.extract(
             word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips
         ):
-            if sorted(near) == sorted(word) or (len(word) >= 4 and len(near) >= 4 and near.isalpha()):
+            if sorted(near) == sorted(word) or (len(word) + len(near) >= 9 and near.isalpha()):
                 return near
         return None
 

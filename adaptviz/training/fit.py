@@ -118,17 +118,18 @@ class _Run(L.LightningModule):
             pd.DataFrame(self.curve).to_csv(self.folder / "curve.csv", index=False)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint |= {"curve": self.curve, "seconds": time.monotonic() - self.began}
+        checkpoint |= {"curve": self.curve, "recent": self.recent, "seconds": time.monotonic() - self.began}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.curve, self.began = checkpoint["curve"], time.monotonic() - checkpoint["seconds"]
+        self.curve, self.recent = checkpoint["curve"], checkpoint["recent"]
+        self.began = time.monotonic() - checkpoint["seconds"]
 
 
 class _Progress(Callback):
     """One bar for the whole run, which starts where a resumed run does."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name, self.bar = name, tqdm(disable=True)
 
     def on_train_start(self, trainer: L.Trainer, *_: Any) -> None:
         shown = trainer.is_global_zero
@@ -146,6 +147,8 @@ class _Progress(Callback):
 
     def on_train_end(self, *_: Any) -> None:
         self.bar.close()
+
+    on_exception = on_train_end
 
 
 @lru_cache(maxsize=2)

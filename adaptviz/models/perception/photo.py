@@ -208,7 +208,7 @@ def beyond_reach(wording: Wording) -> list[str]:
         notes.append("It cannot read text in a picture.")
     if actions:
         notes.append("It cannot see actions or poses, only where boxes are.")
-    if set(wording.unknown) - _TEXT - actions:
+    if {*wording.unknown, *wording.corrected} - _TEXT - actions:  # "house" is no typo for "horse"
         notes.append(
             "It sees only the detector's 80 classes, with a colour and a box for each: no clothes, plants, buildings or materials."
         )
