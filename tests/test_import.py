@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import pickle
@@ -116,6 +117,7 @@ def test_the_short_convolution_equals_the_direct_one(theirs, shape):
     conv, x = theirs[0].stem[0].requires_grad_(False), torch.randn(shape)
     conv.bias.normal_()
     assert_close(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1))
+    assert_close(copy.deepcopy(conv)(x), conv(x))
 
 
 def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
