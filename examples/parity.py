@@ -1,7 +1,7 @@
 """PonderNet against ACT and DACT on parity: do steps grow with the number of bits?
 
 The network is told of one more bit at each step, so a longer input needs more steps. No
-rule is told the length. About a minute on one core: python examples/parity.py
+rule is told the length. Half a minute on one core: python examples/parity.py
 """
 
 import torch

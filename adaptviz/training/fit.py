@@ -148,7 +148,8 @@ class _Progress(Callback):
     def on_train_end(self, *_: Any) -> None:
         self.bar.close()
 
-    on_exception = on_train_end
+    def on_exception(self, *_: Any) -> None:
+        self.bar.close()
 
 
 @lru_cache(maxsize=2)
