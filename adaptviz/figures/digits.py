@@ -16,6 +16,7 @@ _TUTORIALS = {
     "-upright": (0.35, "dot"),
     "-0.1": (-0.25, "dash"),
     "-0.5": (0.35, "dash"),
+    "-0.8": (0.5, "dashdot"),
     "-control": (-0.25, "dashdot"),
 }
 
@@ -55,11 +56,8 @@ def digit_figures(
 
         return [mark for name in names for mark in _bands(study, name, values, angles, label, dash)]
 
-    def over_steps(key: str, scale: float = 1, label: str = "", dash: str = "") -> list[dict[str, Any]]:
-        def values(seed: Seed) -> list[float]:
-            return [np.nan if v is None else scale * v for v in seed[view][angle][key]]
-
-        return [mark for name in names for mark in _bands(study, name, values, None, label, dash)]
+    def by_step(seed: Seed) -> list[float]:
+        return [100 * share for share in seed[view][angle]["accuracy_by_step"]]
 
     calibration = [line("perfect", [0, 1], [0, 1], NEUTRAL, "dot", mode="lines")]
     for name in names:
@@ -86,14 +84,12 @@ def digit_figures(
             turned,
             STEPS,
         ),
+        "gate": figure("The gate against rotation", over_angles("gate_logit"), turned, "Mean gate logit"),
         "accuracy-by-step": figure(
-            f"Accuracy after each step, at {at}", over_steps("accuracy_by_step", 100), "Step", ACCURACY
-        ),
-        "loss-by-step": figure(
-            f"Loss on the digits it gets wrong, at {at}",
-            over_steps("loss_by_step_wrong"),
+            f"Accuracy after each step, at {at}",
+            [mark for name in names for mark in _bands(study, name, by_step)],
             "Step",
-            "Cross-entropy",
+            ACCURACY,
         ),
         "calibration": figure(f"Calibration at {at}", calibration, "Confidence", "Share right"),
         **{f"digits-{name}": _digit_heatmap(study, name, view, turned["title"]) for name in names},

@@ -11,7 +11,6 @@ from adaptviz.data.digits import turn
 from adaptviz.data.mnist import read_mnist
 from adaptviz.halting import PonderNet, rule_to_json
 from adaptviz.halting.loop import record
-from adaptviz.halting.rule import step_losses
 from adaptviz.models.digits import GlimpseNet, WholeViewNet
 from adaptviz.models.model import Model
 from adaptviz.studies.shelf import Shelf
@@ -31,7 +30,8 @@ def _rounded(values: Tensor) -> Any:
 def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
     network, rule = model.network, model.rule
     assert isinstance(network, GlimpseNet | WholeViewNet)
-    outs = [record(network, network.start(part)) for part in images.split(500)]
+    starts = [network.start(part) for part in images.split(500)]
+    outs = [record(network, start) for start in starts]
     logits, gates = (torch.cat([out[name] for out in outs]) for name in ("logits", "gate"))
     drawn, chances, curves = rule.replay(logits, gates)
     # For PonderNet the expected step says the same as the draws, without their noise.
@@ -42,7 +42,6 @@ def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
     )
     confidence, guesses = chances.max(-1)
     right, bins = guesses == labels, (confidence * BINS).long().clamp(max=BINS - 1)
-    losses, wrong_at_last = step_losses(logits, labels), logits[:, -1].argmax(-1) != labels
     figures = {
         "accuracy": right.float().mean(),
         "steps": steps.mean(),
@@ -51,13 +50,14 @@ def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
         "confidence_wrong": confidence[~right].mean(),
         "steps_by_digit": torch.stack([steps[labels == digit].mean() for digit in range(10)]),
         "accuracy_by_step": (logits.argmax(-1) == labels[:, None]).float().mean(0),
-        "loss_by_step_right": losses[~wrong_at_last].mean(0),
-        "loss_by_step_wrong": losses[wrong_at_last].mean(0),
+        "gate_logit": gates.mean(),
         "bin_confidence": torch.stack([confidence[bins == b].mean() for b in range(BINS)]),
         "bin_accuracy": torch.stack([right[bins == b].float().mean() for b in range(BINS)]),
         "calibration_error": torch.zeros(BINS).index_add(0, bins, confidence - right.float()).abs().sum()
         / len(labels),
     }
+    if isinstance(network, WholeViewNet):
+        figures["embedding_norm"] = torch.cat([start["embedding"] for start in starts]).norm(dim=1).mean()
     return {name: _rounded(values) for name, values in figures.items()}
 
 

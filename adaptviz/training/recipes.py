@@ -93,6 +93,7 @@ def _mnist() -> dict[str, Recipe]:
         "mnist-tutorial-upright": replace(tutorial, turn=0),
         "mnist-tutorial-0.1": replace(tutorial, rule=PonderNet(prior=0.1)),
         "mnist-tutorial-0.5": replace(tutorial, rule=PonderNet(prior=0.5)),
+        "mnist-tutorial-0.8": replace(tutorial, rule=PonderNet(prior=0.8)),
         "mnist-tutorial-control": replace(tutorial, tutorial_loss=True),
     }
     recipes = {}

@@ -13,7 +13,7 @@ _CAPTIONS = {
     "accuracy": "They learned turns of up to 22.5°, so larger ones are new to them.",
     "right-and-wrong": "Dashed above solid means that it thinks longer when it is in trouble.",
     "accuracy-by-step": "Another step is worth taking only where this line still rises.",
-    "loss-by-step": "Where this rises, each further step makes a wrong guess cost more.",
+    "gate": "The tutorial’s gate fades towards 0, a fair coin, from either side: add mnist-tutorial-0.8 to see it.",
     "calibration": "Below the diagonal, a network is surer than it should be.",
 }
 
@@ -30,7 +30,8 @@ def show() -> None:
     study = stored.study("digits")
     st.markdown(
         f"**The tutorial’s network does not ponder.** From upright to 90°, its mean steps go from {_figure(TUTORIAL, 'steps', 0):.1f} to {_figure(TUTORIAL, 'steps', -1):.1f}. "
-        "It sees the whole digit at step 1, so later steps only sharpen the same guess, and stopping early is how it hedges a doubtful one. "
+        "It sees the whole digit at step 1 and later steps change nothing, so its gate learns only the prior. "
+        "A turned digit excites it less, and the gate fades towards a fair coin: fewer steps under a prior of 0.2, and more under one of 0.8. "
         f"**A network that gets a new glimpse at each step does:** its steps go from {_figure(GLIMPSES, 'steps', 0):.1f} to {_figure(GLIMPSES, 'steps', -1):.1f}, "
         f"and upright it takes {_figure(GLIMPSES, 'steps_wrong', 0):.1f} steps when wrong against {_figure(GLIMPSES, 'steps_right', 0):.1f} when right. "
         "Both are still confidently wrong at large angles."
@@ -43,7 +44,7 @@ def show() -> None:
         how.selectbox("Turned by", ("a fixed angle", "up to an angle"), key="turned", bind=URL)
         != "a fixed angle"
     )
-    angle = where.selectbox("Angle, for the last three", study["angles"], 2, key="angle", bind=URL)
+    angle = where.selectbox("Angle, where one is named", study["angles"], 2, key="angle", bind=URL)
     figures = digit_figures(study, names, up_to=up_to, angle=study["angles"].index(angle))
     cells = [cell for _ in range(0, len(figures), 2) for cell in st.columns(2)]
     for cell, (name, figure) in zip(cells, figures.items(), strict=False):
