@@ -87,8 +87,8 @@ def test_the_overlay_lights_the_attended_object_and_dims_the_rest(model, picture
         overlays(trace)[trace.steps - 1],
         (tuple(map(round, o.center)) for o in trace.objects),
     )
-    assert sum(frame.getpixel(lit)) > 0.65 * sum(picture.getpixel(lit))
-    assert sum(frame.getpixel(unlit)) < 0.32 * sum(picture.getpixel(unlit)) + 50
+    assert sum(frame.getpixel(lit)) > 0.9 * sum(picture.getpixel(lit))
+    assert sum(frame.getpixel(unlit)) == pytest.approx(0.45 * sum(picture.getpixel(unlit)) + 25, abs=5)
 
 
 def test_the_gif_has_a_frame_for_each_step_taken(trace):

@@ -18,6 +18,8 @@ from adaptviz.studies.shelf import Shelf
 
 PER_FAMILY = {"clevr": 100, "photo": 200}
 SHIPPED_PHOTO_MODELS = ("photo-dact", "photo-act", "photo-mac")
+UNSHIPPED_CLEVR_MODELS = ("clevr-mac-12", "clevr-gated-12")
+"""They add nothing to clevr-mac, and would take the checkpoints folder past 50 MB."""
 
 
 def generated_dataset(domain: Domain, scenes: dict[str, list], per_family: int) -> Dataset:  # type: ignore[type-arg]
@@ -89,6 +91,6 @@ def study_zoo(kind: str, shelf: Shelf) -> None:
             "seeds": result.details.pop("seeds"),
         }
         result.save(shelf.folder("results") / f"{name}.parquet")
-        if kind == "clevr" or name in SHIPPED_PHOTO_MODELS:
+        if name not in UNSHIPPED_CLEVR_MODELS if kind == "clevr" else name in SHIPPED_PHOTO_MODELS:
             shelf.publish(model, first.accuracy, first.mean_steps, headline.name)
     shelf.write(f"{kind}-zoo", summary)

@@ -44,25 +44,24 @@ def _clevr() -> dict[str, Recipe]:
     )
     longer = replace(early, parent="clevr-early", steps=12, updates=800, rate=5e-4)
     tune = Stage(domain=CLEVR, parent="clevr-mac", updates=240, rate=3e-4)
-    dact = {"clevr-dact": 0.03, "clevr-dact-1": 1.0, "clevr-dact-0.005": 0.005, "clevr-dact-0": 0.0}
-    act = {"clevr-act": 0.03, "clevr-act-1": 1.0, "clevr-act-0.005": 0.005, "clevr-act-0": 0.0}
+    costs = {"": 0.03, "-1": 1.0, "-0.5": 0.5, "-0.005": 0.005, "-0": 0.0}
     ponder = {"clevr-pondernet": 0.3, "clevr-pondernet-0.5": 0.5, "clevr-pondernet-0.1": 0.1}
     return {
         "clevr-base": _reasoner(Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True)),
         "clevr-early": _reasoner(early),
         "clevr-mac": _reasoner(longer),
         **{
-            _seeded(name, seed): _reasoner(tune, seed, rule=DACT(cost=cost))
+            _seeded(f"clevr-dact{suffix}", seed): _reasoner(tune, seed, rule=DACT(cost=cost))
             for seed in range(3)
-            for name, cost in dact.items()
+            for suffix, cost in costs.items()
         },
-        **{name: _reasoner(tune, rule=ACT(cost=cost)) for name, cost in act.items()},
+        **{f"clevr-act{suffix}": _reasoner(tune, rule=ACT(cost=cost)) for suffix, cost in costs.items()},
         **{name: _reasoner(tune, rule=PonderNet(prior=prior)) for name, prior in ponder.items()},
         **{f"clevr-mac-{n}": _reasoner(tune, steps=n) for n in (2, 3, 5, 9, 12)},
         **{f"clevr-gated-{n}": _reasoner(tune, steps=n, memory_gate=True) for n in (2, 3, 5, 9, 12)},
         "clevr-early-unhinted": _reasoner(early, hints=False),
         "clevr-unhinted": _reasoner(longer, parent="clevr-early-unhinted", hints=False),
-        "clevr-dact-unhinted": _reasoner(tune, parent="clevr-unhinted", rule=DACT(cost=dact["clevr-dact"])),
+        "clevr-dact-unhinted": _reasoner(tune, parent="clevr-unhinted", rule=DACT(cost=costs[""])),
     }
 
 
