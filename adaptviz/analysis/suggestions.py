@@ -39,5 +39,7 @@ def suggest(kind: str, sight: Sight) -> list[str]:
     families, suggestions = {family.name: family for family in world.domain.families}, []
     for name in _LADDERS[kind]:
         drawn = [q.text for _ in range(5) if (q := draw(0, families[name], speaker, wanted=True))]
+        # Training says "what color are the car" so that plurals are understood. It is not for show.
+        drawn = [text for text in drawn if "color are" not in text]
         suggestions += [min(drawn, key=len)] if drawn else []
     return list(dict.fromkeys(suggestions))

@@ -117,9 +117,9 @@ def _export(traces: list[Trace]) -> None:
         )
         download("Trace", trace.to_bytes, "steps.trace", help="The Open page reads it back, with no model.")
     figures = adaptviz.figures.trace_figures(trace)
-    with st.container(horizontal=True, gap="medium"):
-        with st.container(width=330):
+    with st.container(horizontal=True, gap=None):
+        with st.container(width=350):
             downloads(trace, "steps", ("png", "svg", "pdf", "gif", "csv"), "All steps")
         for shown in step_charts(trace):
-            with st.container(width=330):
+            with st.container(width=350):
                 downloads(figures[shown.name], shown.name, lead=shown.title)

@@ -17,7 +17,7 @@ function answerBars(chart) {
   const rows = chart.series.flatMap((series, i) => {
     if (series.style !== "line") return [];
     const own = chart.series[i + 1]?.style === "dot" ? chart.series[i + 1] : null;
-    const bar = (kind) => el("i", { class: kind, style: `background: ${series.color}` });
+    const bar = (kind) => el("i", { class: kind });
     return [{ series, own, thick: bar("thick"), thin: own && bar("thin"), number: el("span", { class: "number" }) }];
   });
   const cells = rows.flatMap((row) => [

@@ -11,6 +11,7 @@ function mountViewer(root, data, options = {}) {
   function show(next) {
     step = Math.max(0, Math.min(count - 1, next));
     slider.value = step + 1;
+    slider.style.setProperty("--done", `${(100 * step) / Math.max(1, count - 1)}%`);
     position.textContent = `Step ${step + 1} of ${count}`;
     view.dataset.step = step + 1;
     for (const panel of panels) panel.show(step);
