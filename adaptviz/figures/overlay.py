@@ -80,7 +80,7 @@ def overlays(trace: Trace, side: int = 480) -> list[Image.Image]:
                 if len(points) > 2:
                     ImageDraw.Draw(mask).polygon(points, level)
                     ImageDraw.Draw(edges).polygon(points, 0 if solid else None)
-                    ImageDraw.Draw(edges).line([*points, points[0]], level, max(2, side // 100), "curve")
+                    ImageDraw.Draw(edges).line([*points, points[0]], level, max(2, side // 50), "curve")
         frame = Image.composite(
             Image.new("RGB", image.size, color), Image.composite(image, dimmed, mask), edges
         )
