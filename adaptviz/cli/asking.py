@@ -35,7 +35,7 @@ def models(args: Namespace) -> None:
     print(f"{'name':24} {'rule':10} accuracy  mean steps  measured on")
     for row in rows:
         print(
-            f"{row['name']:24} {row['rule']:10} {row['accuracy']:8.1%}  {row['mean_steps']:10.2f}  {row['data']}"
+            f"{row['name']:24} {row['rule']:10} {row['accuracy']:8.2%}  {row['mean_steps']:10.2f}  {row['data']}"
         )
 
 

@@ -31,7 +31,7 @@ def show() -> None:
     st.markdown(
         f"**The tutorial’s network does not ponder.** From upright to 90°, its mean steps go from {_figure(TUTORIAL, 'steps', 0):.1f} to {_figure(TUTORIAL, 'steps', -1):.1f}. "
         "It sees the whole digit at step 1 and later steps change nothing, so its gate learns only the prior. "
-        "A turned digit excites it less, and the gate fades towards a fair coin: fewer steps under a prior of 0.2, and more under one of 0.8. "
+        "A turned digit excites it less, and the gate fades towards a fair coin: fewer steps under a prior of 0.2, and slightly more under one of 0.8. "
         f"**A network that gets a new glimpse at each step does:** its steps go from {_figure(GLIMPSES, 'steps', 0):.1f} to {_figure(GLIMPSES, 'steps', -1):.1f}, "
         f"and upright it takes {_figure(GLIMPSES, 'steps_wrong', 0):.1f} steps when wrong against {_figure(GLIMPSES, 'steps_right', 0):.1f} when right. "
         "Both are still confidently wrong at large angles."
