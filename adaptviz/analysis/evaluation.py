@@ -277,7 +277,7 @@ class Evaluation:
             )
 
     def __repr__(self) -> str:
-        accuracy = "" if self.accuracy is None else f"{self.accuracy:.1%} right, "
+        accuracy = "" if self.accuracy is None else f"{self.accuracy:.2%} right, "
         return f"<Evaluation of {self.model} on {len(self.table)} examples: {accuracy}{self.mean_steps:.2f} mean steps>"
 
 

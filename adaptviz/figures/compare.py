@@ -64,7 +64,7 @@ def accuracy_against_steps(results: Sequence[Evaluation]) -> go.Figure:
         if isinstance(r.rule, DACT):
             name, color = (
                 f"DACT τ={r.rule.cost:g}",
-                shade(color, 0.5 - 0.9 * (costs.index(r.rule.cost) + 0.5) / len(costs)),
+                shade(color, 0.8 - 1.4 * (costs.index(r.rule.cost) + 0.5) / len(costs)),
             )
         if r.details.get("gated"):
             name, symbol = "Gated", "diamond-open"

@@ -62,8 +62,8 @@ def digit_figures(
     calibration = [line("perfect", [0, 1], [0, 1], NEUTRAL, "dot", mode="lines")]
     for name in names:
         points = [seed[view][angle] for seed in study["models"][name]["seeds"]]
-        x, y = (
-            np.ma.masked_invalid(np.array([p[key] for p in points], float)).mean(0).compressed().tolist()
+        x, y = (  # a bin that is empty in one seed has too few digits in the others to show
+            np.ma.masked_invalid(np.array([p[key] for p in points], float).mean(0)).compressed().tolist()
             for key in ("bin_confidence", "bin_accuracy")
         )
         calibration.append(

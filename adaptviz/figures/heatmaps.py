@@ -125,6 +125,7 @@ def step_heatmaps(
             "range": [0.5, last + 0.5],
             "dtick": 1 + last // 13,
             "tickangle": 0,
+            "ticks": "",
             "showgrid": False,
             "fixedrange": True,
             "anchor": "y",

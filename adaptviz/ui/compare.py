@@ -31,7 +31,7 @@ VIEWS = {
 
 @lru_cache(maxsize=64)
 def _stored(name: str, questions: str) -> Evaluation:
-    result = stored.evaluation(name)
+    result = replace(stored.evaluation(name), data="generated, held out")
     if questions == PHOTOS:
         return result
     rows = (result.table["family"].astype(int) < _OFFICIAL_FAMILIES).to_numpy() == (questions == OFFICIAL)
@@ -41,13 +41,17 @@ def _stored(name: str, questions: str) -> Evaluation:
 
 
 def _trio(names: list[str], lead: str) -> list[str]:
-    """The paper's figure: ACT, DACT at the nearest mean steps, and DACT at the next lower cost."""
+    """The paper's figures. For CLEVR: ACT, DACT at the nearest mean steps, and DACT at the next
+    lower cost. For photos: DACT as its cost falls.
+    """
     summary = stored.study(f"{lead}-zoo")
     acts, dacts = (
         [n for n in names if summary[n]["rule"] == rule.name and not summary[n]["control"]]
         for rule in (ACT, DACT)
     )
     dacts.sort(key=lambda name: summary[name]["cost"])
+    if lead == "photo":
+        return dacts[::-1][:3]
     pairs = [(act, i) for act in acts for i in range(1, len(dacts))]
     act, i = min(
         pairs, key=lambda pair: abs(summary[pair[0]]["mean_steps"] - summary[dacts[pair[1]]]["mean_steps"])

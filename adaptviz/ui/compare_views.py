@@ -101,21 +101,18 @@ def heatmaps(selection: Selection) -> None:
         )
     key = f"heatmap {st.session_state.get('heatmap clicks', 0)}"
     figure = _heatmaps(tuple(results), folded, _ORDERS[order], difference)
-    chart(
-        figure,
-        "heatmaps",
-        plain(f"{len(results[0].table):,} questions ({results[0].data}). Each row adds up to 100%."),
-        key=key,
-        on_select="rerun",
-        selection_mode="points",
-    )
+    source = f" ({results[0].data})" * bool(results[0].data)
+    reading = "Amber means more than the first model." if difference else "Each row adds up to 100%."
+    with st.container(key="wide"):
+        caption = plain(f"{len(results[0].table):,} questions{source}. {reading}")
+        chart(figure, "heatmaps", caption, key=key, on_select="rerun", selection_mode="points")
     if points := [point for point in st.session_state[key]["selection"]["points"] if "customdata" in point]:
         place, label, step = points[0]["customdata"]
         _cell(selection.chosen[place], results[place], folded, label, step)
 
 
 def _table(table: pd.DataFrame, stem: str) -> None:
-    st.dataframe(table, hide_index=True, height="content" if len(table) < 30 else "auto")
+    st.dataframe(table, hide_index=True, placeholder="", height="content" if len(table) < 30 else "auto")
     downloads(table, stem, ("csv",))
 
 
@@ -171,7 +168,7 @@ def learning(selection: Selection) -> None:
                 chart(
                     figure,
                     f"learning-{measure}",
-                    "On held-out questions. Where there are several seeds, the line is their mean and the band their range.",
+                    "On a small held-out set, worded like the training questions. Where there are several seeds, the line is their mean and the band their range.",
                 )
             elif measure == "accuracy":
                 st.info("These evaluations carry no training curves.")

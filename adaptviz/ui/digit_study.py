@@ -62,7 +62,7 @@ def show() -> None:
         for name, entry in study["models"].items()
     ]
     table = pd.DataFrame(rows).round(2)
-    st.dataframe(table, hide_index=True)
+    st.dataframe(table, hide_index=True, placeholder="")
     st.caption(
         f"On all {study['pictures']:,} test digits. Lines are means over seeds, and bands their range."
     )

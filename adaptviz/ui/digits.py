@@ -37,9 +37,10 @@ def show() -> None:
         source, picture = _digit()
         degrees = st.slider("Turn (°)", -90, 90, 0, key="turn", bind=URL)
         noise = st.slider("Noise", 0.0, 0.6, 0.0, 0.02, key="noise", bind=URL)
-        _upload()
-        model = _model()
-        rule = rule_picker(model.rule, model.network.max_steps)
+        with st.container(key="digit-settings"):
+            _upload()
+            model = _model()
+            rule = rule_picker(model.rule, model.network.max_steps)
     with view:
         key = source, degrees, noise, model, rule
         trace = remembered(
