@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import torch
-from speed import seconds
+from speed import in_turn
 
 from adaptviz.halting.loop import run_until_halt
 from adaptviz.models.importer import import_dact
@@ -68,7 +68,7 @@ def main(clone: str) -> None:
         )
         # They count one step past the last for an example that never stops early.
         assert a.argmax(1).equal(b.argmax(1)) and a_steps[:, 0].clamp(max=12).long().equal(b_steps)
-        slow, fast = seconds(run_theirs, 3) / len(batches), seconds(run_ours, 3) / len(batches)
+        slow, fast = (took / len(batches) for took in in_turn(run_theirs, run_ours, 3))
         spread = f"{b_steps.min()} to {b_steps.max()} steps, mean {b_steps.float().mean():.1f}"
         print(
             f"Batch {size} ({spread}): theirs {1000 * slow:.0f} ms, ours {1000 * fast:.0f} ms, {slow / fast:.2f} times; the same answers and steps"

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -35,6 +36,12 @@ def seconds(work: Callable[[], object], repeats: int = 9) -> float:
     return statistics.median(times)
 
 
+def in_turn(first: Callable[[], object], second: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """Both medians. They take turns, so that a change in the machine's load falls on both."""
+    times = [(seconds(first, 1), seconds(second, 1)) for _ in range(repeats)]
+    return statistics.median(a for a, _ in times), statistics.median(b for _, b in times)
+
+
 def command(*arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes of one adaptviz command."""
     began, peak = time.perf_counter(), 0
@@ -45,7 +52,7 @@ def command(*arguments: object) -> tuple[float, float]:
     )
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.02)
+        time.sleep(0.1)
     assert process.returncode == 0
     return time.perf_counter() - began, peak / 1e6
 
@@ -74,11 +81,9 @@ def early_exit() -> None:
         model = adaptviz.load(name)
         ids = [model.read(question).ids for question in table["question"]]
         state, keys = model.start(scenes, ids), torch.tensor([coin_key(i) for i in ids])
-        early, full = (
-            seconds(lambda r=rule, m=model, s=state, k=keys: run_until_halt(m.network, s, r, k), 21)
-            for rule in (model.rule, adaptviz.Fixed())
-        )
-        steps = float(run_until_halt(model.network, state, model.rule, keys)[0].float().mean())
+        run = partial(run_until_halt, model.network, state, keys=keys)
+        early, full = in_turn(partial(run, model.rule), partial(run, adaptviz.Fixed()), 21)
+        steps = float(run(model.rule)[0].float().mean())
         print(
             f"{name}, batch 256: {steps:.2f} steps, {1000 * early:.1f} of {1000 * full:.1f} ms, {early / full / (steps / 12):.2f} times steps / 12"
         )

@@ -12,9 +12,9 @@ import adaptviz
 BITS, WIDTH, STEPS = 8, 32, 10
 
 
-def batch(size: int) -> tuple[Tensor, Tensor, Tensor]:
+def batch(size: int, most: int = BITS) -> tuple[Tensor, Tensor, Tensor]:
     """States (1 to 8 bits as ±1, zeros, then room to think), parities and lengths."""
-    lengths = torch.randint(1, BITS + 1, [size])
+    lengths = torch.randint(1, most + 1, [size])
     bits = (2 * torch.randint(2, [size, BITS]) - 1) * (torch.arange(BITS) < lengths[:, None])
     return nn.functional.pad(bits.float(), (0, WIDTH)), (bits > 0).sum(1) % 2, lengths
 
@@ -36,9 +36,9 @@ class Step(nn.Module):
 def train(rule: adaptviz.Rule, updates: int = 600) -> adaptviz.Adaptive:
     torch.manual_seed(0)
     model = adaptviz.Adaptive([Step()] * STEPS, nn.Linear(BITS + WIDTH, 3), rule)
-    optimizer = torch.optim.Adam(model.parameters(), 3e-3)
+    optimizer = torch.optim.Adam(model.parameters(), 1.5e-3)
     for update in range(updates):
-        states, labels, _ = batch(128)
+        states, labels, _ = batch(128, min(BITS, 2 + update // 30))  # short inputs first
         logits, gates = model(states)
         if update < updates / 2:  # first a loss at every step, so that there are early answers to stop on
             loss = nn.functional.cross_entropy(logits.mT, labels[:, None].expand(-1, STEPS))

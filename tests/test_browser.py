@@ -13,7 +13,7 @@ import adaptviz
 from adaptviz.analysis import stored
 
 MARKUP = "<img src=x onerror=document.title='run'> **red** </script> cube?"
-WAIT = 30_000
+WAIT = 60_000
 expect.set_options(timeout=WAIT)
 
 

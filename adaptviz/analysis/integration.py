@@ -56,8 +56,8 @@ def integrate(
         [x.new_zeros(len(steps), *x.shape[1:]) for x in probe.inputs.values()],
     )
     for done in range(1, probe.rounds + 1):
-        # Early steps need fewer steps run, so they are batched apart from late ones.
-        parts = fresh[fresh[:, 0].argsort(stable=True)].split(probe.at_once // POINTS // 2)
+        # In order of step, since a batch of early steps need not run the late ones.
+        parts = fresh[fresh[:, 0].argsort(stable=True)].split(probe.at_once // POINTS)
         rows = [table] * bool(table) + [[part, *measure(part)] for part in parts]
         table = [torch.cat(column) for column in zip(*rows, strict=True)]
         pieces, change, error, *credit = table

@@ -1,6 +1,6 @@
 """The network that finds CLEVR's objects: centre points, then a reading at each centre."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -49,6 +49,13 @@ class Detector(nn.Module):
         )
         nn.init.constant_(self.heat.get_parameter("bias"), -4.0)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def freeze(self) -> Self:
+        """For use alone: each batch norm is folded into its convolution."""
+        for block in list(self.eval().modules()):
+            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
+                block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+        return self.requires_grad_(False)
 
     def forward(self, pixels: Tensor, top: Tensor | float = 0.0) -> Maps:
         """`pixels` is [batch, 3, height, width] in [0, 1], its first row at `top` in the picture.

@@ -28,7 +28,7 @@ class WordEncoder(nn.Module):
         last = lengths[:, None, None] - 1
         mirror = (last - torch.arange(embedded.shape[1], device=last.device)[:, None]).clamp(min=0)
         ahead = self.ahead(embedded)[0]
-        back = self.back(embedded.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
+        back = self.back(embedded.gather(1, mirror.expand_as(embedded)))[0].gather(1, mirror.expand_as(ahead))
         return torch.cat([ahead, back], -1), torch.cat([ahead.take_along_dim(last, 1)[:, 0], back[:, 0]], -1)
 
 

@@ -105,11 +105,11 @@ class Model:
             return self.network.start(pad_words(questions), stacked)
         return self.network.start(stacked)
 
-    @torch.no_grad()
     def trace(
         self, sight: Sight, question: str, wording: Wording, edit: Callable[[State, int], State] | None = None
     ) -> Trace:
-        steps = record(self.network, self.start([sight.features], [wording.ids]), edit=edit)
+        with torch.inference_mode():
+            steps = record(self.network, self.start([sight.features], [wording.ids]), edit=edit)
         out: dict[str, Tensor] = {name: value[0] for name, value in steps.items()}
         details: dict[str, Any] = {}
         if "scores" in out:

@@ -36,7 +36,7 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
         curves.append(
             [np.interp(SHARES, np.linspace(0, 1, len(curve)), curve) for curve in deleted.curves.values()]
         )
-        by_step.append(overlap.amax(1).tolist())
+        by_step.append(dict(enumerate(overlap.amax(1).tolist())))
         rows.append(
             {
                 "steps": trace.steps,

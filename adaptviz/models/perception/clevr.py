@@ -25,7 +25,7 @@ from adaptviz.data.clevr.scenes import (
 from adaptviz.data.pictures import Picture
 from adaptviz.models import checkpoint
 from adaptviz.models.detector import INPUT_HEIGHT, INPUT_WIDTH, STRIDE, Detector
-from adaptviz.models.perception.framing import Box, content_box, floor_like, framings, view
+from adaptviz.models.perception.framing import Box, content_box, floor_like, framings, planes, view
 from adaptviz.models.perception.sight import Sight
 from adaptviz.trace import SeenObject
 
@@ -51,7 +51,7 @@ class Found(NamedTuple):
 def detector() -> Detector:
     network = Detector()
     network.load_state_dict(checkpoint.read("clevr-detector")[1])
-    return network.eval().requires_grad_(False)
+    return network.freeze()
 
 
 def _detect(image: Image.Image, content: Box, frame: Box) -> Found:
@@ -128,8 +128,8 @@ def _is_studio(pixels: NDArray[np.uint8], outlines: NDArray[np.float64]) -> bool
     for outline in outlines:
         middle = outline.mean(0)
         ImageDraw.Draw(mask).polygon((middle + 1.25 * (outline - middle)).ravel().tolist(), fill=0)
-    levels, bare = pixels.astype(np.int16), np.asarray(mask)
-    rough = np.hypot(*np.gradient(levels[..., 1].astype(np.float32))) > 6
+    levels, bare = planes(pixels), np.asarray(mask)
+    rough = np.hypot(*np.gradient(levels[1].astype(np.float32))) > 6
     return bool(bare.any() and floor_like(levels)[bare].mean() > 0.85 and rough[bare].mean() < 0.04)
 
 
@@ -140,7 +140,7 @@ def _warnings(found: Found, familiar: bool) -> list[str]:
             f"This is not the kind of picture that the model knows, so do not trust its answer. It knows CLEVR pictures, of cubes, spheres and cylinders on a grey floor, and {seen}. {_ELSEWHERE}"
         ]
     notes = crowding(len(found.centers))
-    if np.ptp(found.pixels, axis=-1).max() < 3:
+    if np.ptp(planes(found.pixels), axis=0).max() < 3:
         notes.append("This picture has no colour, so the objects' colours cannot be seen.")
     if found.framed < 0.4:
         notes.append(

@@ -7,23 +7,27 @@ from PIL import Image
 from adaptviz.models.detector import INPUT_HEIGHT, INPUT_WIDTH
 
 Box = tuple[float, float, float, float]
-Pixels = NDArray[np.int16]
+Planes = NDArray[np.int16]
+"""[colour, row, column]. NumPy is ten times slower across the colours if they come last."""
 
 
-def floor_like(pixels: Pixels) -> NDArray[np.bool_]:
+def planes(pixels: NDArray[np.uint8]) -> Planes:
+    return np.moveaxis(pixels, -1, 0).astype(np.int16, order="C")
+
+
+def floor_like(levels: Planes) -> NDArray[np.bool_]:
     """Where the colour could be CLEVR's grey floor, in light or shade."""
-    red, green, blue = np.moveaxis(pixels, -1, 0)
-    low, high = np.minimum(np.minimum(red, green), blue), np.maximum(np.maximum(red, green), blue)
+    low, high = levels.min(0), levels.max(0)
     return np.asarray((high - low < 30) & (low > 58) & (high < 215))
 
 
-def _margin(lines: Pixels) -> int:
+def _margin(lines: NDArray[np.uint8]) -> int:
     """How many lines at the start are not the picture: unlike its floor, or flat up to a sharp edge."""
-    sparse = lines[:, :: max(1, lines.shape[1] // 64)]
+    sparse = planes(lines[:, :: max(1, lines.shape[1] // 64)])
     floor = floor_like(sparse).mean(1)
     if unlike := int(np.argmax(floor > 0.3 * floor.max())):
         return unlike
-    off = np.abs(sparse - sparse[0, 0]).max(-1)
+    off = np.abs(sparse - sparse[:, :1, :1]).max(0)
     flat = int(np.argmin((off <= 3).mean(1) > 0.9))
     edge = flat > 0 and ((off[flat : flat + 3] > 9).mean(1) > 0.3).any()
     return flat if edge else 0
@@ -31,7 +35,7 @@ def _margin(lines: Pixels) -> int:
 
 def content_box(image: Image.Image) -> Box:
     """The picture without the margins around it."""
-    pixels = np.asarray(image, np.int16)
+    pixels = np.asarray(image)
     box = np.array([0, 0, *image.size])
     for _ in range(3):  # a frame may lie inside a margin
         before = box.copy()
