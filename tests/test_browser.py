@@ -91,6 +91,20 @@ def test_upload_ask_and_scrub_without_the_server(page, app, model):
     assert len(sent) == before > 0
 
 
+def test_a_new_picture_replaces_our_question_and_keeps_the_users(page, app):
+    page.goto(app)
+    box = page.get_by_role("textbox", name="Question")
+    expect(page.locator(".answer")).to_be_visible()
+    ours = box.input_value()
+    page.get_by_role("button", name="Sample 2").click()
+    expect(box).not_to_have_value(ours)
+    ask(page, "How many objects are there?")  # also among the suggestions
+    page.get_by_role("button", name="Sample 3").click()
+    seen = adaptviz.load().see(stored.SCENES / "adaptviz_002.webp").objects
+    expect(page.locator(".objects .chip")).to_contain_text([thing.name for thing in seen])
+    expect(page.locator(".answer")).to_have_text(str(len(seen)))
+
+
 def test_a_bad_upload_leaves_the_page_as_it_was(page, app):
     page.goto(f"{app}/?sample=2")
     seen = page.locator(".objects").inner_text()

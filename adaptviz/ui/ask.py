@@ -70,18 +70,19 @@ def _question(suggestions: list[str], model: Model) -> str:
     state = st.session_state
 
     def take_suggestion() -> None:
-        state["q"], state["suggestion"] = state["suggestion"] or state["q"], None
+        if state["suggestion"]:
+            state["q"] = state["suggested"] = state["suggestion"]
+        state["suggestion"] = None
         _forget_edits()
 
     # A question that the user typed stays for the next picture. One that we suggested does not fit it.
     opening = "q" not in state and "q" not in st.query_params
-    if opening or (state.pop("new picture", False) and state.get("q") in ("", *state.get("suggested", ()))):
-        state["q"] = (
+    if opening or (state.pop("new picture", False) and state.get("q") in ("", state.get("suggested"))):
+        state["q"] = state["suggested"] = (
             suggestions[min(len(suggestions) - 1, 5 if model.kind == "clevr" else 2)]
             if suggestions
             else "How many objects are there?"
         )
-    state["suggested"] = [*suggestions, "How many objects are there?"]
     typing, picking = st.columns([5, 2])
     question = typing.text_input(
         "Question",
