@@ -49,7 +49,7 @@ def latency(page: Page) -> None:
     for visit in ("first", "next"):
         began = time.perf_counter()
         page.get_by_role("link", name="Compare").click()
-        print(f"Compare, {visit} visit: {until(page, '.heatmaplayer image', began):.2f} s")
+        print(f"Compare, {visit} visit: {until(page, 'td.filled', began):.2f} s")
         page.get_by_role("link", name="Ask").click()
         until(page, ".answer", time.perf_counter())
 

@@ -30,7 +30,7 @@ def their_network(clone: str) -> torch.nn.Module:
     network = importlib.import_module("model").MACNetwork(config).eval()
     network.embed.weight.mul_(30)
     network.actmac.gate[-1].weight.mul_(14)
-    network.actmac.gate[-1].bias.fill_(1.5)  # about 5 mean steps, as the paper's middle model takes
+    network.actmac.gate[-1].bias.fill_(1.5)
     network.actmac.classifier.classifier_out[4].weight.mul_(10)
     return network
 

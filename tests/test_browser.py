@@ -178,7 +178,7 @@ def test_a_users_evaluation_opens_in_compare(page, app):
     page.goto(f"{app}/open")
     upload(page, "mine.parquet", adaptviz.Evaluation.from_traces(traces).to_bytes())
     page.get_by_role("link", name="See it in Compare").click()
-    expect(page.locator(".annotation-text")).to_contain_text("<b>mine</b>")
+    expect(page.locator("#heatmap thead b")).to_have_text("<b>mine</b>")
     for view, shown in (
         ("Accuracy", "Save as"),
         ("Steps", "share of questions"),
@@ -189,13 +189,30 @@ def test_a_users_evaluation_opens_in_compare(page, app):
         expect(page.get_by_text(shown).first).to_be_visible()
 
 
+def test_the_heatmap_by_keyboard(page, app):
+    page.goto(f"{app}/compare?fold=true")
+    expect(page.locator("#heatmap tbody tr")).to_have_count(9)
+    page.get_by_role("switch", name="Difference from the first").focus()
+    for key in ("Tab", "ArrowDown", "ArrowRight"):
+        page.keyboard.press(key)
+    table = stored.evaluation("clevr-act").table
+    steps = table["steps"][(table["group"] == "comparison") & (table["family"].astype(int) < 90)]
+    expect(page.locator(".tip")).to_contain_text("comparisonclevr-act, step ")
+    step, share = re.search(r"step (\d+): ([\d.]+)%", page.locator(".tip").inner_text()).groups()
+    assert float(share) == pytest.approx(100 * (steps == int(step)).mean(), abs=0.051)
+    for _ in range(2):  # the same cell opens again
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text(f"on {(steps == int(step)).sum()} questions")
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_from_a_heatmap_cell_to_its_question_in_ask(page, app):
     page.goto(f"{app}/compare")
-    expect(page.locator(".annotation-text")).to_have_count(3)
-    box = page.locator(".scatterlayer .point").first.bounding_box()
-    page.mouse.move(box["x"] + 3, box["y"] + 6)
-    expect(page.locator(".hovertext")).to_contain_text("?")
-    page.mouse.click(box["x"] + 6, box["y"] + 6)
+    expect(page.locator("#heatmap thead b")).to_have_text(["clevr-act", "clevr-dact", "clevr-dact-0.005"])
+    page.locator("td.filled").first.hover()
+    expect(page.locator(".tip")).to_contain_text("?")
+    page.locator("td.filled").first.click()
     step = re.search(
         r"stopped at step (\d+)", page.get_by_role("dialog").get_by_text("stopped at step").inner_text()
     )[1]

@@ -1,5 +1,6 @@
 """`adaptviz`: the app."""
 
+import gc
 import os
 import threading
 from argparse import Namespace
@@ -9,11 +10,21 @@ from pathlib import Path
 UI = Path(__file__).parents[1] / "ui"
 
 
+def _load_first_page() -> None:
+    """What imports make lives for good, so the garbage collector need not look through it."""
+    try:
+        import_module("adaptviz.ui.ask")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def serve(args: Namespace) -> None:
+    gc.disable()
     from streamlit.web import cli
 
     # PyTorch and the first page load while the server starts and the browser opens.
-    threading.Thread(target=import_module, args=["adaptviz.ui.ask"], daemon=True).start()
+    threading.Thread(target=_load_first_page, daemon=True).start()
     flags = {
         "server.address": args.host,
         "server.port": args.port,

@@ -4,6 +4,7 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
+import pandas  # noqa: F401  Plotly takes it from sys.modules, where another thread may be half-way through it
 import plotly.graph_objects as go
 
 STEPS, ACCURACY = "Mean steps", "Accuracy (%)"

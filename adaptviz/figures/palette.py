@@ -5,6 +5,8 @@ OTHER_RULE = "#CC79A7"
 NEUTRAL = "#85888E"
 AMBER, VIOLET = "#E69F00", "#8662E0"
 """For and against, in attributions and differences."""
+INDIGO = "#5B4BE0"
+"""The step heatmaps."""
 SERIES = (AMBER, VIOLET, "#56B4E9", OTHER_RULE, NEUTRAL)
 
 

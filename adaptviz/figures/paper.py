@@ -93,7 +93,7 @@ def _dress(axis: Any, settings: Any) -> None:
 
 
 def figure_bytes(figure: go.Figure, kind: str) -> bytes:
-    marks, layout = [mark for mark in figure.data if mark.meta != "unseen"], figure.layout
+    marks, layout = figure.data, figure.layout
     if not any(mark.x for mark in marks):
         raise InputError("There is no data for this chart.")
     names = sorted({mark.xaxis or "x" for mark in marks} | {"x"})

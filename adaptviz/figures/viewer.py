@@ -28,11 +28,8 @@ _SIDE = 900
 
 
 @cache
-def script() -> str:
-    return "\n".join(
-        (files("adaptviz.figures") / "web" / f"{name}.js").read_text("utf-8")
-        for name in ("dom", "picture", "charts", "panel", "viewer")
-    )
+def script(parts: tuple[str, ...] = ("dom", "picture", "charts", "panel", "viewer")) -> str:
+    return "\n".join((files("adaptviz.figures") / "web" / f"{name}.js").read_text("utf-8") for name in parts)
 
 
 @cache

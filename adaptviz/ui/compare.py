@@ -59,6 +59,12 @@ def _trio(names: list[str], lead: str) -> list[str]:
     return [act, dacts[i], dacts[i - 1]]
 
 
+def warm_up() -> None:
+    """Work out the view that the page opens on."""
+    trio = _trio([name for name in stored.evaluation_names() if name.startswith("clevr")], "clevr")
+    views.cached_stops(tuple(_stored(name, OFFICIAL) for name in trio), False, "family", False)
+
+
 def show() -> None:
     yours = own(Evaluation)
     which, models = st.columns([1, 3])

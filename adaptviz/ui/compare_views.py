@@ -1,7 +1,7 @@
 """The views of the Compare page."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,16 +10,19 @@ import streamlit as st
 from adaptviz.analysis import stored
 from adaptviz.analysis.evaluation import Evaluation
 from adaptviz.analysis.replay import disagreements
+from adaptviz.analysis.stops import Order, row_labels, stops
 from adaptviz.figures import compare
-from adaptviz.figures import heatmaps as maps
+from adaptviz.figures.heatmaps import step_heatmaps
 from adaptviz.figures.traces import deletion_figure
 from adaptviz.halting import DACT
 from adaptviz.models.model import Model, shipped_cards
+from adaptviz.ui.components import heatmap_table
 from adaptviz.ui.pages import pages
 from adaptviz.ui.parts import URL, chart, downloads, own, plain, threshold_rule
 
 PAGE = 8
-_ORDERS: dict[str, maps.Order] = {"Family": "family", "Program length": "length", "Mean steps": "steps"}
+_ORDERS: dict[str, Order] = {"Family": "family", "Program length": "length", "Mean steps": "steps"}
+cached_stops = lru_cache(maxsize=8)(stops)
 
 
 class Selection(NamedTuple):
@@ -58,24 +61,15 @@ def _outcome(row: Any) -> str:
     return f"→ {row['prediction']}" + f", should be {row['answer']}" * wrong
 
 
-def _close_cell() -> None:
-    st.session_state["heatmap clicks"] = st.session_state.get("heatmap clicks", 0) + 1  # clears the selection
-
-
-@st.dialog("Questions in this cell", width="large", on_dismiss=_close_cell)
+@st.dialog("Questions in this cell", width="large")
 def _cell(name: str, result: Evaluation, folded: bool, label: str, step: int) -> None:
-    rows = result.table[(maps.row_labels(result, folded) == label) & (result.table["steps"] == step)]
+    rows = result.table[(row_labels(result, folded) == label) & (result.table["steps"] == step)]
     st.caption(
         plain(
             f"{result.model} stopped at step {step} on {len(rows)} questions of “{label}”. Click one to open it in Ask."
         )
     )
     _question_list(name, result, rows, _outcome)
-
-
-@lru_cache(maxsize=8)
-def _heatmaps(results: tuple[Evaluation, ...], folded: bool, order: maps.Order, difference: bool) -> Any:
-    return maps.step_heatmaps(results, folded=folded, order=order, difference=difference)
 
 
 def heatmaps(selection: Selection) -> None:
@@ -99,16 +93,15 @@ def heatmaps(selection: Selection) -> None:
             "Each row is a kind of question. Hover for an example; click a cell for its questions.",
             width="content",
         )
-    key = f"heatmap {st.session_state.get('heatmap clicks', 0)}"
-    figure = _heatmaps(tuple(results), folded, _ORDERS[order], difference)
-    source = f" ({results[0].data})" * bool(results[0].data)
-    reading = "Amber means more than the first model." if difference else "Each row adds up to 100%."
-    with st.container(key="wide"):
-        caption = plain(f"{len(results[0].table):,} questions{source}. {reading}")
-        chart(figure, "heatmaps", caption, key=key, on_select="rerun", selection_mode="points")
-    if points := [point for point in st.session_state[key]["selection"]["points"] if "customdata" in point]:
-        place, label, step = points[0]["customdata"]
+    if cell := heatmap_table(cached_stops(tuple(results), folded, _ORDERS[order], difference), difference):
+        place, label, step = cell
         _cell(selection.chosen[place], results[place], folded, label, step)
+    source = f" ({results[0].data})" * bool(results[0].data)
+    st.caption(plain(f"{len(results[0].table):,} questions{source}."))
+    downloads(
+        partial(step_heatmaps, results, folded=folded, order=_ORDERS[order], difference=difference),
+        "heatmaps",
+    )
 
 
 def _table(table: pd.DataFrame, stem: str) -> None:

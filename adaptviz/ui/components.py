@@ -1,4 +1,4 @@
-"""The parts of the app that run in the browser: the step viewer and the drawing pad."""
+"""The parts of the app that run in the browser: the step viewer, the heatmaps and the drawing pad."""
 
 import base64
 from collections.abc import Callable, Sequence
@@ -10,10 +10,12 @@ import streamlit as st
 from PIL import Image, ImageOps
 
 from adaptviz.figures import viewer
+from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
 from adaptviz.trace import Trace
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
+    from adaptviz.analysis.stops import Stops
 
 
 @cache
@@ -42,7 +44,25 @@ def step_viewer(
         "pickable": bool(on_pick),
         "showQuestion": show_question,
     }
-    mount(key="viewer", data=data, on_picked_change=picked)
+    # In a list, because Streamlit searches a dictionary for tables, and loads pandas to do so.
+    mount(key="viewer", data=[data], on_picked_change=picked)
+
+
+def heatmap_table(stops: "Stops", difference: bool) -> tuple[int, str, int] | None:
+    """The cell just clicked, if any: its evaluation's place, its row and its step."""
+    mount = st.components.v2.component(
+        "adaptviz_heatmap",
+        html='<div id="heatmap"></div>',
+        css=_web("heatmap.css"),
+        js=viewer.script(("dom",)) + _web("heatmap.js"),
+    )
+    data = stops._asdict() | {
+        "panels": [panel._asdict() for panel in stops.panels],
+        "difference": difference,
+        "colors": [VIOLET, AMBER if difference else INDIGO],
+    }
+    cell: tuple[int, str, int] | None = mount(key="heatmap", data=data, on_cell_change=lambda: None).cell
+    return cell
 
 
 def drawing_pad(image: Image.Image, drawn: bool, on_draw: Callable[[bytes], None]) -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 from PIL import Image, ImageDraw
 
 from adaptviz.figures.palette import METHODS
-from adaptviz.ui.pages import pages
+from adaptviz.ui.pages import pages, prepare_compare
 from adaptviz.ui.parts import refusals
 
 
@@ -23,6 +23,7 @@ def main() -> None:
     st.html(f"<style>{(files('adaptviz.ui') / 'web' / 'app.css').read_text('utf-8')}</style>")
     with refusals():
         st.navigation(list(pages().values()), position="top").run()
+    prepare_compare()
 
 
 if __name__ == "__main__":

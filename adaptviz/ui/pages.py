@@ -1,5 +1,7 @@
 """The four pages. Each loads when it is first opened."""
 
+import threading
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -18,3 +20,11 @@ def pages() -> dict[str, Any]:
         )
 
     return {title: page(title, module) for title, module in _MODULES.items()}
+
+
+@cache
+def prepare_compare() -> None:
+    """Once, in the background, while the user takes in the first page."""
+    timer = threading.Timer(1, lambda: import_module("adaptviz.ui.compare").warm_up())
+    timer.daemon = True
+    timer.start()

@@ -49,10 +49,10 @@ def own(kind: type[T]) -> dict[str, T]:
     return {name: thing for name, thing in st.session_state.get("own", {}).items() if isinstance(thing, kind)}
 
 
-def _export(thing: "Exportable", kind: str) -> bytes:
+def _export(thing: "Exportable | Callable[[], Exportable]", kind: str) -> bytes:
     from adaptviz.figures.files import export_bytes  # Matplotlib loads at the first export
 
-    return export_bytes(thing, kind)
+    return export_bytes(thing() if callable(thing) else thing, kind)
 
 
 def download(label: str, make: Callable[[], bytes], name: str, **style: Any) -> None:
@@ -60,18 +60,20 @@ def download(label: str, make: Callable[[], bytes], name: str, **style: Any) -> 
 
 
 def downloads(
-    thing: "Exportable", stem: str, kinds: tuple[str, ...] = ("png", "svg", "pdf"), lead: str = "Save as"
+    thing: "Exportable | Callable[[], Exportable]",
+    stem: str,
+    kinds: tuple[str, ...] = ("png", "svg", "pdf"),
+    lead: str = "Save as",
 ) -> None:
+    """A function is called only when a file is asked for."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(lead, width="content")
         for kind in kinds:
             download(kind.upper(), partial(_export, thing, kind), f"{stem}.{kind}", type="tertiary")
 
 
-def chart(figure: Any, stem: str, caption: str, **events: Any) -> None:
-    st.plotly_chart(
-        figure, key=events.pop("key", f"chart {stem}"), config={"displayModeBar": False}, **events
-    )
+def chart(figure: Any, stem: str, caption: str) -> None:
+    st.plotly_chart(figure, key=f"chart {stem}", config={"displayModeBar": False})
     st.caption(caption)
     downloads(figure, stem)
 

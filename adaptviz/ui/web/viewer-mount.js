@@ -7,7 +7,7 @@ function rememberStep(step) {
   history.replaceState(history.state, "", url);
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
+export default function ({ data: [data], parentElement, setTriggerValue }) {
   const root = parentElement.querySelector("div#viewer");
   const earlier = root.viewer;
   earlier?.remove();
