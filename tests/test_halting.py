@@ -153,10 +153,14 @@ class Recorded:
         return state, {name: values[:, n - 1] for name, values in state.items()}
 
 
+@pytest.mark.parametrize("gradients", [True, False])
 @pytest.mark.parametrize("rule", EVERY, ids=repr)
-def test_early_exit_equals_replay_and_stopped_rows_cost_nothing(rule):
+def test_early_exit_equals_replay_and_stopped_rows_cost_nothing(rule, gradients):
     (logits, gate), model = random_steps(300), Recorded(8)
-    steps, answers = run_until_halt(model, {"logits": logits, "gate": gate}, rule)
+    state = {"logits": logits.clone(), "gate": gate.clone()}
+    with torch.set_grad_enabled(gradients):
+        steps, answers = run_until_halt(model, state, rule)
+    assert state["logits"].equal(logits) and state["gate"].equal(gate)
     assert_close((steps, answers), rule.replay(logits, gate)[:2])
     assert sum(model.rows) == steps.sum()
 

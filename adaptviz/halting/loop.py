@@ -42,6 +42,7 @@ def run_until_halt(
     some = next(iter(state.values()))
     alive, last = torch.arange(len(some), device=some.device), model.max_steps
     carry, steps, answers = first_carry(len(alive), keys, some.device), torch.zeros_like(alive), None
+    ours: State = {}
     for n in range(1, last + 1):
         state, step = model.step(state, n)
         carry = rule.advance(carry, step["logits"], step["gate"], n, last)
@@ -51,7 +52,24 @@ def run_until_halt(
         if n == last or not len(going):
             break
         if len(going) < len(alive):
-            alive = alive[going]
-            state, carry = ({name: t.index_select(0, going) for name, t in d.items()} for d in (state, carry))
+            order, state = _compact(state, carry["stop"], going, ours)
+            alive, carry = alive[order], {name: t.index_select(0, order) for name, t in carry.items()}
+            ours = {} if torch.is_grad_enabled() else dict(state)
     assert answers is not None
     return steps, answers
+
+
+def _compact(state: State, stop: Tensor, going: Tensor, ours: State) -> tuple[Tensor, State]:
+    """Which rows go on, and their state. The last rows move into the places of those that stopped,
+    so a tensor that is already our own copy need not be copied whole again.
+    """
+    count = len(going)
+    holes = stop[:count].nonzero()[:, 0]
+    movers = going[count - len(holes) :]
+    order = torch.arange(count, device=going.device).index_copy_(0, holes, movers)
+    return order, {
+        name: t[:count].index_copy_(0, holes, t.index_select(0, movers))
+        if t is ours.get(name)
+        else t.index_select(0, order)
+        for name, t in state.items()
+    }

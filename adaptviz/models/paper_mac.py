@@ -123,6 +123,6 @@ class PaperMAC(nn.Module):
         }
 
     def _score(self, keys: Tensor, constant: Tensor, recalled: Tensor, control: Tensor) -> Tensor:
-        x = F.linear(keys * recalled[:, None], self.interact.weight.chunk(2, 1)[0]) + constant
+        x = F.linear(keys * recalled[:, None], self.interact.weight.chunk(2, 1)[0]).add_(constant)
         x = self.refine(F.elu(x, inplace=True)) * control[:, None]
         return self._drop(F.elu(x, inplace=True)) @ self.place_score.weight[0]
