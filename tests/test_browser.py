@@ -205,6 +205,7 @@ def test_the_heatmap_by_keyboard(page, app):
         expect(page.get_by_role("dialog")).to_contain_text(f"on {(steps == int(step)).sum()} questions")
         page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_have_count(0)
+        expect(page.locator("td.filled:focus")).to_have_count(1)
 
 
 def test_from_a_heatmap_cell_to_its_question_in_ask(page, app):
@@ -233,7 +234,7 @@ def test_from_a_heatmap_cell_to_its_question_in_ask(page, app):
         ("compare?view=Disagreements", "differently"),
         ("compare?view=Other+rules", "Oracle"),
         ("compare?view=Attention", "objects are removed"),
-        ("compare?questions=Photo+questions", "photo-act"),
+        ("compare?questions=Photo+questions", "photo-dact-0.05"),
         ("digits?part=The+study", "Calibration at"),
         ("?tool=Is+attention+faithful%3F", "sooner a curve falls"),
         ("?tool=What+if&edits=%5B%5B1&sample=x&case=y", "edits in this link"),

@@ -53,8 +53,10 @@ class Detector(nn.Module):
     def freeze(self) -> Self:
         """For use alone: each batch norm is folded into its convolution."""
         for block in list(self.eval().modules()):
-            if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-                block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+            match list(block.children()):
+                case [nn.Conv2d() as conv, nn.BatchNorm2d() as norm, _]:
+                    block.add_module("0", nn.utils.fuse_conv_bn_eval(conv, norm))
+                    block.add_module("1", nn.Identity())
         return self.requires_grad_(False)
 
     def forward(self, pixels: Tensor, top: Tensor | float = 0.0) -> Maps:

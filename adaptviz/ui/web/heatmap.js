@@ -2,6 +2,18 @@
 
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
+// Streamlit's dialog cannot hand the focus back into a component.
+function afterDialog(then) {
+  let opened = false;
+  new MutationObserver((_, observer) => {
+    if (document.querySelector("[role=dialog]")) opened = true;
+    else if (opened) {
+      observer.disconnect();
+      then();
+    }
+  }).observe(document.body, { childList: true, subtree: true });
+}
+
 export default function ({ data, parentElement, setTriggerValue }) {
   const root = parentElement.querySelector("div#heatmap");
   const drawn = JSON.stringify(data);
@@ -39,6 +51,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   function open({ target }) {
     if (!target.matches(".filled")) return;
     hide();
+    afterDialog(() => target.focus({ preventScroll: true }));
     setTriggerValue("cell", [target.facts.panel.place, rows[target.facts.y], target.facts.step]);
   }
 
