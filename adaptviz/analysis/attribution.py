@@ -1,7 +1,7 @@
 """What mattered at each step, by Captum."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import torch
@@ -132,26 +132,11 @@ def attribute(
     )
     probe, (score, title, poles) = make(model, trace), target_score(trace, target, against)
     credit, change, error = explain(model.network, probe, score, method, progress)
+    result = Attribution(title=title, poles=poles, method=method, change=change, error=error)
     if "pixels" in credit:
         heat = credit["pixels"].sum(1) if credit["pixels"].ndim == 4 else credit["pixels"]
-        return Attribution(
-            title=title,
-            poles=poles,
-            method=method,
-            change=change,
-            error=error,
-            pixels=heat,
-            frame=probe.frame,
-        )
+        return replace(result, pixels=heat, frame=probe.frame)
     world = WORLDS[model.kind]
     columns = {**world.columns, "position": slice(-world.domain.geometry, None)}
     attributes = {name: credit["objects"][..., part].sum(-1) for name, part in columns.items()}
-    return Attribution(
-        title=title,
-        poles=poles,
-        method=method,
-        change=change,
-        error=error,
-        words=credit["words"].sum(-1),
-        attributes=attributes,
-    )
+    return replace(result, words=credit["words"].sum(-1), attributes=attributes)

@@ -31,7 +31,7 @@ _COLUMNS = {
     "family_name": "string",
     "group": "string",
     "program_length": "Int16",
-    "scene": "string",
+    "scene": "category",  # long, and shared by many questions
     "prediction": "string",
     "steps": "int16",
 }
@@ -213,7 +213,7 @@ class Evaluation:
         }
 
     def to_bytes(self) -> bytes:
-        table = pa.Table.from_pandas(self.table, preserve_index=False)
+        table = pa.Table.from_pandas(self.table.astype({"scene": "string"}), preserve_index=False)
         for name, signal in self.signals.items():
             table = table.append_column(
                 f"step_{name}", pa.FixedSizeListArray.from_arrays(signal.ravel(), self.max_steps)

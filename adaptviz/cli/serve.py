@@ -20,6 +20,9 @@ def _load_first_page() -> None:
 
 
 def serve(args: Namespace) -> None:
+    # Arrow's own allocator keeps what it frees, and oneDNN keeps code for every shape of photo.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
     gc.disable()
     from streamlit.web import cli
 

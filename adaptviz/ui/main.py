@@ -1,5 +1,7 @@
 """The app's frame and navigation."""
 
+import ctypes
+import sys
 from importlib.resources import files
 
 import streamlit as st
@@ -18,11 +20,18 @@ def _icon() -> Image.Image:
     return icon
 
 
+def _return_memory() -> None:
+    """Each run has a new thread, and glibc would keep what every thread has freed."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
 def main() -> None:
     st.set_page_config("adaptviz", _icon(), layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{(files('adaptviz.ui') / 'web' / 'app.css').read_text('utf-8')}</style>")
     with refusals():
         st.navigation(list(pages().values()), position="top").run()
+    _return_memory()
     prepare_compare()
 
 
