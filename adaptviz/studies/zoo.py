@@ -17,9 +17,14 @@ from adaptviz.studies.scenes import COUNT, held_out_scenes
 from adaptviz.studies.shelf import Shelf
 
 PER_FAMILY = {"clevr": 100, "photo": 200}
-SHIPPED_PHOTO_MODELS = ("photo-dact", "photo-act", "photo-mac")
-UNSHIPPED_CLEVR_MODELS = ("clevr-mac-12", "clevr-gated-12")
-"""They add nothing to clevr-mac, and would take the checkpoints folder past 50 MB."""
+
+
+def _ships(kind: str, name: str) -> bool:
+    """Whether a model's weights go out beside its evaluation."""
+    if kind == "photo":
+        return name in ("photo-dact", "photo-act", "photo-mac")
+    # These add nothing to clevr-mac, and would take the checkpoints folder past 50 MB.
+    return name not in ("clevr-mac-12", "clevr-gated-12")
 
 
 def generated_dataset(domain: Domain, scenes: dict[str, list], per_family: int) -> Dataset:  # type: ignore[type-arg]
@@ -91,6 +96,6 @@ def study_zoo(kind: str, shelf: Shelf) -> None:
             "seeds": result.details.pop("seeds"),
         }
         result.save(shelf.folder("results") / f"{name}.parquet")
-        if name not in UNSHIPPED_CLEVR_MODELS if kind == "clevr" else name in SHIPPED_PHOTO_MODELS:
+        if _ships(kind, name):
             shelf.publish(model, first.accuracy, first.mean_steps, headline.name)
     shelf.write(f"{kind}-zoo", summary)

@@ -40,11 +40,15 @@ def _stored(name: str, questions: str) -> Evaluation:
     )
 
 
-def _trio(names: list[str], lead: str) -> list[str]:
+def _names(lead: str) -> list[str]:
+    return [name for name in stored.evaluation_names() if name.startswith(lead)]
+
+
+def _trio(lead: str) -> list[str]:
     """The paper's figures. For CLEVR: ACT, DACT at the nearest mean steps, and DACT at the next
     lower cost. For photos: DACT as its cost falls.
     """
-    summary = stored.study(f"{lead}-zoo")
+    names, summary = _names(lead), stored.study(f"{lead}-zoo")
     acts, dacts = (
         [n for n in names if summary[n]["rule"] == rule.name and not summary[n]["control"]]
         for rule in (ACT, DACT)
@@ -61,8 +65,7 @@ def _trio(names: list[str], lead: str) -> list[str]:
 
 def warm_up() -> None:
     """Work out the view that the page opens on."""
-    trio = _trio([name for name in stored.evaluation_names() if name.startswith("clevr")], "clevr")
-    views.cached_stops(tuple(_stored(name, OFFICIAL) for name in trio), False, "family", False)
+    views.cached_stops(tuple(_stored(name, OFFICIAL) for name in _trio("clevr")), False, "family", False)
 
 
 def show() -> None:
@@ -72,12 +75,8 @@ def show() -> None:
         "Questions", [*[YOURS] * bool(yours), OFFICIAL, EVERYDAY, PHOTOS], key="questions", bind=URL
     )
     lead = "photo" if questions == PHOTOS else "clevr"
-    names = (
-        list(yours)
-        if questions == YOURS
-        else [name for name in stored.evaluation_names() if name.startswith(lead)]
-    )
-    key, first = ("yours", names[:3]) if questions == YOURS else (lead, _trio(names, lead))
+    names = list(yours) if questions == YOURS else _names(lead)
+    key, first = ("yours", names[:3]) if questions == YOURS else (lead, _trio(lead))
     chosen = models.multiselect("Models (up to three)", names, first, max_selections=3, key=key, bind=URL)
     offered = [name for name in VIEWS if name != "Attention" or questions == OFFICIAL]
     view = st.segmented_control(

@@ -18,7 +18,7 @@ from adaptviz.halting import DACT
 from adaptviz.models.model import Model, shipped_cards
 from adaptviz.ui.components import heatmap_table
 from adaptviz.ui.pages import pages
-from adaptviz.ui.parts import URL, chart, downloads, own, plain, threshold_rule
+from adaptviz.ui.parts import URL, chart, data_table, downloads, own, plain, threshold_rule
 
 PAGE = 8
 _ORDERS: dict[str, Order] = {"Family": "family", "Program length": "length", "Mean steps": "steps"}
@@ -104,11 +104,6 @@ def heatmaps(selection: Selection) -> None:
     )
 
 
-def _table(table: pd.DataFrame, stem: str) -> None:
-    st.dataframe(table, hide_index=True, placeholder="", height="content" if len(table) < 30 else "auto")
-    downloads(table, stem, ("csv",))
-
-
 def _percent(share: float | None) -> float | None:
     return None if share is None else round(100 * share, 2)
 
@@ -132,7 +127,7 @@ def accuracy(selection: Selection) -> None:
         }
         for r in results
     ]
-    _table(pd.DataFrame(rows).round(3), "models")
+    data_table(pd.DataFrame(rows).round(3), "models")
 
 
 def steps(selection: Selection) -> None:
@@ -244,7 +239,7 @@ def attention(_: Selection) -> None:
         "entropy": "Entropy (nats)",
         "agreement": "Agreement with attribution (ρ)",
     }
-    _table(
+    data_table(
         pd.DataFrame(
             [
                 {"Model": name} | {title: row[key] for key, title in columns.items()}

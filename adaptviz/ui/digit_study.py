@@ -5,7 +5,7 @@ from statistics import mean
 import streamlit as st
 
 from adaptviz.analysis import stored
-from adaptviz.ui.parts import URL, chart, downloads
+from adaptviz.ui.parts import URL, chart, data_table
 
 GLIMPSES, TUTORIAL = "mnist-pondernet", "mnist-tutorial"
 _CAPTIONS = {
@@ -61,9 +61,8 @@ def show() -> None:
         }
         for name, entry in study["models"].items()
     ]
-    table = pd.DataFrame(rows).round(2)
-    st.dataframe(table, hide_index=True, placeholder="")
-    st.caption(
-        f"On all {study['pictures']:,} test digits. Lines are means over seeds, and bands their range."
+    data_table(
+        pd.DataFrame(rows).round(2),
+        "digit-study",
+        f"On all {study['pictures']:,} test digits. Lines are means over seeds, and bands their range.",
     )
-    downloads(table, "digit-study", ("csv",))

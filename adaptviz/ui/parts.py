@@ -13,6 +13,8 @@ from adaptviz.errors import InputError
 from adaptviz.halting import DACT, Confidence, Entropy, Fixed, Patience, PonderNet, Rule
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from adaptviz.figures.files import Exportable
 
 T = TypeVar("T")
@@ -76,6 +78,13 @@ def chart(figure: Any, stem: str, caption: str) -> None:
     st.plotly_chart(figure, key=f"chart {stem}", config={"displayModeBar": False})
     st.caption(caption)
     downloads(figure, stem)
+
+
+def data_table(table: "pd.DataFrame", stem: str, caption: str = "") -> None:
+    st.dataframe(table, hide_index=True, placeholder="", height="content" if len(table) < 30 else "auto")
+    if caption:
+        st.caption(caption)
+    downloads(table, stem, ("csv",))
 
 
 def threshold_rule(name: str, last: int) -> Rule:
