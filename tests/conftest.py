@@ -1,12 +1,15 @@
 import gzip
 import io
 import json
+import re
 from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
+from browsing import chromium, running_app
 from PIL import Image
+from playwright.sync_api import expect
 
 import adaptviz
 from adaptviz.analysis import stored
@@ -18,6 +21,8 @@ from adaptviz.data.digits import prepare
 from adaptviz.studies.scenes import held_out_scenes
 
 QUESTION = "What color is the object that is left of the largest cube?"
+WAIT = 60_000
+expect.set_options(timeout=WAIT)
 
 
 def encoded(image, kind="PNG", **options):
@@ -106,3 +111,30 @@ def clevr_files(tmp_path):
     (tmp_path / "scenes.json").write_text(json.dumps({"scenes": scenes}))
     (tmp_path / "questions.json").write_text(json.dumps({"questions": questions}))
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def app():
+    with running_app() as (url, _):
+        yield url
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that must meet no error, and fetch nothing from beyond this machine."""
+    page, faults = browser.new_page(viewport={"width": 1400, "height": 950}), []
+    page.set_default_timeout(WAIT)
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on(
+        "request",
+        lambda r: re.match(r"http://127\.0\.0\.1:|data:|blob:|file:", r.url) or faults.append(r.url),
+    )
+    yield page
+    assert not faults and not page.get_by_test_id("stException").count()
+    page.close()

@@ -4,7 +4,6 @@ import re
 import time
 
 import pytest
-from browsing import chromium, running_app
 from conftest import QUESTION, encoded
 from PIL import Image
 from playwright.sync_api import expect
@@ -13,35 +12,6 @@ import adaptviz
 from adaptviz.analysis import stored
 
 MARKUP = "<img src=x onerror=document.title='run'> **red** </script> cube?"
-WAIT = 60_000
-expect.set_options(timeout=WAIT)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def app():
-    with running_app() as (url, _):
-        yield url
-
-
-@pytest.fixture
-def page(browser):
-    """A tab that must meet no error, and fetch nothing from beyond this machine."""
-    page, faults = browser.new_page(viewport={"width": 1400, "height": 950}), []
-    page.set_default_timeout(WAIT)
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on(
-        "request",
-        lambda r: re.match(r"http://127\.0\.0\.1:|data:|blob:|file:", r.url) or faults.append(r.url),
-    )
-    yield page
-    assert not faults and not page.get_by_test_id("stException").count()
-    page.close()
 
 
 def upload(page, name, content):

@@ -28,9 +28,13 @@ def evaluation(name: str) -> "Evaluation":
     return Evaluation.load(RESULTS / f"{name}.parquet")
 
 
+def read_study(source: storage.Source) -> dict[str, Any]:
+    return storage.check_stamp("study", storage.read_bytes(source))
+
+
 @cache
 def study(name: str) -> dict[str, Any]:
-    return storage.check_stamp("study", storage.read_bytes(RESULTS / f"{name}.json"))
+    return read_study(RESULTS / f"{name}.json")
 
 
 def scene_picture(image: str) -> Picture | None:
