@@ -2,7 +2,6 @@ from . import figures as figures
 from .analysis.attribution import Attribution as Attribution
 from .analysis.attribution import attribute as attribute
 from .analysis.evaluate import evaluate as evaluate
-from .analysis.evaluation import Evaluation as Evaluation
 from .analysis.faithfulness import deletion as deletion
 from .analysis.whatif import Block as Block
 from .analysis.whatif import Change as Change
@@ -10,8 +9,13 @@ from .analysis.whatif import Remove as Remove
 from .analysis.whatif import Reword as Reword
 from .analysis.whatif import StopAt as StopAt
 from .analysis.whatif import what_if as what_if
+from .core.evaluation import Evaluation as Evaluation
+from .core.model import Model as Model
+from .core.model import load as load
+from .core.trace import SeenObject as SeenObject
+from .core.trace import Trace as Trace
 from .errors import InputError as InputError
-from .figures.files import export as export
+from .figures.exports import export as export
 from .halting import ACT as ACT
 from .halting import DACT as DACT
 from .halting import Adaptive as Adaptive
@@ -21,7 +25,3 @@ from .halting import Fixed as Fixed
 from .halting import Patience as Patience
 from .halting import PonderNet as PonderNet
 from .halting import Rule as Rule
-from .models.model import Model as Model
-from .models.model import load as load
-from .trace import SeenObject as SeenObject
-from .trace import Trace as Trace

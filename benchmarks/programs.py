@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from adaptviz.data.clevr.files import read_scenes
-from adaptviz.data.clevr.world import clevr_world
 from adaptviz.data.jsonstream import entries
-from adaptviz.data.programs import answer_text, run_official
+from adaptviz.networks.programs import answer_text, run_official
+from adaptviz.tasks.clevr.scene_files import read_scenes
+from adaptviz.tasks.clevr.world import clevr_world
 
 questions, *files = map(Path, sys.argv[1:])
 worlds = {name: clevr_world(s.things) for file in files for name, s in read_scenes(file).items()}

@@ -17,9 +17,9 @@ from PIL import Image
 
 import adaptviz
 from adaptviz.analysis import stored
-from adaptviz.data.clevr.scenes import Thing, features, to_world
+from adaptviz.core.model import coin_key
 from adaptviz.halting.loop import run_until_halt
-from adaptviz.models.model import coin_key
+from adaptviz.tasks.clevr.scenes import Thing, features, to_world
 
 PICTURE = stored.SCENES / "adaptviz_000.webp"
 QUESTION = "What color is the small object that is behind the cube to the left of the large sphere?"
@@ -137,9 +137,9 @@ def large_picture(folder: Path) -> None:
 def photos(folder: Path) -> None:
     model, paths = adaptviz.load("photo-dact"), iter(sorted(folder.iterdir()))
     print(f"A new photo: {seconds(lambda: model.ask(next(paths), 'Is there a dog?'), 5):.2f} s")
-    sight = model.see(next(paths))
+    perception = model.see(next(paths))
     print(
-        f"A further question: {1000 * seconds(lambda: model.ask(sight, 'What is left of the bowl?').answer):.0f} ms"
+        f"A further question: {1000 * seconds(lambda: model.ask(perception, 'What is left of the bowl?').answer):.0f} ms"
     )
 
 

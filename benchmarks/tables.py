@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import mean
 
 from adaptviz.analysis import stored
-from adaptviz.data.clevr.official import OFFICIAL
+from adaptviz.tasks.clevr.official import OFFICIAL
 
 
 def table(head: Sequence[object], rows: Iterable[list[object]]) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 from random import Random
 
 import adaptviz
-from adaptviz.data.clevr.scenes import random_scene
-from adaptviz.models.perception.clevr import true_sight
+from adaptviz.tasks.clevr.perception import true_perception
+from adaptviz.tasks.clevr.scenes import random_scene
 
 
 def labelled(name: str) -> list[list[str]]:
@@ -31,7 +31,7 @@ def typed(model: adaptviz.Model, path: Path) -> None:
     rows = labelled("typed_answers.txt")
     score(
         [
-            (model.ask(true_sight(scenes[int(scene)]), lines[int(line) - 1]), answer)
+            (model.ask(true_perception(scenes[int(scene)]), lines[int(line) - 1]), answer)
             for line, scene, answer in rows
         ]
     )
@@ -42,8 +42,8 @@ def typed(model: adaptviz.Model, path: Path) -> None:
 
 def photos(model: adaptviz.Model, folder: Path) -> None:
     rows = labelled("photo_questions.txt")
-    sights = {name: model.see(folder / name) for name in {row[0] for row in rows}}
-    score([(model.ask(sights[name], question), answer) for name, question, answer in rows])
+    perceptions = {name: model.see(folder / name) for name in {row[0] for row in rows}}
+    score([(model.ask(perceptions[name], question), answer) for name, question, answer in rows])
 
 
 if __name__ == "__main__":

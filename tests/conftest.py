@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 import adaptviz
 from adaptviz.analysis import stored
 from adaptviz.cli import main
-from adaptviz.data.clevr.questions import CLEVR
-from adaptviz.data.clevr.scenes import to_world
-from adaptviz.data.digit_samples import DIGITS, sample_digit
-from adaptviz.data.digits import prepare
-from adaptviz.studies.scenes import held_out_scenes
+from adaptviz.tasks.clevr.held_out import held_out_scenes
+from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.scenes import to_world
+from adaptviz.tasks.digits.preparation import prepare
+from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
 QUESTION = "What color is the object that is left of the largest cube?"
 WAIT = 60_000

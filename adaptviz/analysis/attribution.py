@@ -11,12 +11,12 @@ from torch import Tensor
 from adaptviz.analysis import probes
 from adaptviz.analysis.integration import Score, integrate
 from adaptviz.analysis.probes import Probe
+from adaptviz.core.model import Model
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import StepModel, record
-from adaptviz.models.model import Model
-from adaptviz.models.perception.framing import Box
-from adaptviz.models.perception.objects import WORLDS
-from adaptviz.trace import Trace
+from adaptviz.networks.object_model import WORLDS
+from adaptviz.tasks.clevr.framing import Box
 
 Target = Literal["answer", "contrast", "halting"]
 Method = Literal["gradients", "ablation"]
@@ -84,7 +84,7 @@ def target_score(
         if not trace.rule.needs_gates:
             raise InputError(f"{trace.model} makes no decision to stop: it has no halting gate.")
         sign = 1 if trace.rule.name == "dact" else -1
-        return lambda out: sign * out["gate"], "Why it goes on or stops", ("stop", "go on")
+        return lambda out: sign * out["gate_logits"], "Why it goes on or stops", ("stop", "go on")
     best, chances = trace.answers.index(trace.answer), trace.probabilities
     rivals = [i for i in range(len(trace.answers)) if i != best]
     title, other = f"Why “{trace.answer}”", "another answer"

@@ -10,11 +10,11 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from adaptviz.analysis.datasets import Dataset, digit_dataset, question_dataset
-from adaptviz.analysis.evaluation import Evaluation, step_signals
+from adaptviz.core.evaluation import Evaluation, step_signals
+from adaptviz.core.model import Model, coin_key
+from adaptviz.data.question_files import Dataset, digit_dataset, question_dataset
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import record, run_until_halt
-from adaptviz.models.model import Model, coin_key
 
 PathLike = str | Path
 
@@ -92,8 +92,8 @@ def evaluate_dataset(
             state = model.start(features, [encoded[i] for i in rows])
             if replayable:
                 out = record(model.network, state)
-                taken, answers, _ = model.rule.replay(out["logits"], out["gate"], keys[rows])
-                for name, signal in step_signals(out["logits"], out["gate"], model.rule).items():
+                taken, answers, _ = model.rule.replay(out["logits"], out["gate_logits"], keys[rows])
+                for name, signal in step_signals(out["logits"], out["gate_logits"], model.rule).items():
                     signals[name].append(signal)
             else:
                 taken, answers = run_until_halt(model.network, state, model.rule, keys[rows])

@@ -11,10 +11,10 @@ from torch import Tensor
 from adaptviz.analysis.attribution import target_score
 from adaptviz.analysis.integration import integrate
 from adaptviz.analysis.probes import words_and_objects
-from adaptviz.data.programs import members
+from adaptviz.core.model import Model
+from adaptviz.core.trace import Trace
 from adaptviz.halting.loop import record
-from adaptviz.models.model import Model
-from adaptviz.trace import Trace
+from adaptviz.networks.programs import members
 
 RANDOM_ORDERS = 8
 
@@ -39,7 +39,7 @@ def deletion(model: Model, trace: Trace) -> Deletion:
     scenes = [features[order[k:].numpy()] for order in orders for k in range(count + 1)]
     with torch.no_grad():
         out = record(model.network, model.start(scenes, [ids] * len(scenes)))
-    verdict = trace.rule.replay(out["logits"], out["gate"], torch.full([len(scenes)], trace.key))
+    verdict = trace.rule.replay(out["logits"], out["gate_logits"], torch.full([len(scenes)], trace.key))
     kept = verdict.probabilities[:, trace.answers.index(trace.answer)].view(len(orders), count + 1)
     ranks = pd.DataFrame({name: w.abs().numpy() for name, w in weights.items()}).rank()
     agreement = float(np.corrcoef(ranks.T)[0, 1]) if (ranks.nunique() > 1).all() else None

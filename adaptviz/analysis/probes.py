@@ -7,16 +7,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptviz.core.model import Model
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State
-from adaptviz.models.digits import GlimpseNet, WholeViewNet
-from adaptviz.models.mac import ObjectMAC
-from adaptviz.models.model import Model
-from adaptviz.models.perception.clevr import detector, find
-from adaptviz.models.perception.digit import digit_features
-from adaptviz.models.perception.framing import Box
-from adaptviz.models.perception.objects import WORLDS
-from adaptviz.trace import Trace
+from adaptviz.networks.mac import ObjectMAC
+from adaptviz.networks.object_model import WORLDS
+from adaptviz.tasks.clevr.framing import Box
+from adaptviz.tasks.clevr.perception import detector, find
+from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
+from adaptviz.tasks.digits.perception import digit_features
 
 
 class Probe(NamedTuple):

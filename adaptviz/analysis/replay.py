@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import pandas as pd
 
-from adaptviz.analysis.evaluation import Evaluation
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.halting import Confidence, Entropy, Fixed, Patience
 from adaptviz.halting.thresholds import Threshold
 

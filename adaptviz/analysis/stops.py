@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from adaptviz.analysis.evaluation import Evaluation
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 
 Order = Literal["family", "length", "steps"]

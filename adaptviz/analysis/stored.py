@@ -4,15 +4,15 @@ import json
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from adaptviz import storage
-from adaptviz.data.pictures import Picture, read_picture
-from adaptviz.models.checkpoint import SHIPPED
-from adaptviz.models.perception.clevr import true_sight
-from adaptviz.models.perception.objects import WORLDS
-from adaptviz.models.perception.sight import Sight
+from adaptviz.core import storage
+from adaptviz.core.checkpoint import SHIPPED
+from adaptviz.core.inputs import Perception
+from adaptviz.core.pictures import Picture, read_picture
+from adaptviz.networks.object_model import WORLDS
+from adaptviz.tasks.clevr.perception import true_perception
 
 if TYPE_CHECKING:
-    from adaptviz.analysis.evaluation import Evaluation
+    from adaptviz.core.evaluation import Evaluation
 
 RESULTS, SCENES = SHIPPED / "results", SHIPPED / "scenes"
 
@@ -23,7 +23,7 @@ def evaluation_names() -> list[str]:
 
 @cache
 def evaluation(name: str) -> "Evaluation":
-    from adaptviz.analysis.evaluation import Evaluation  # pandas, which Ask opens without
+    from adaptviz.core.evaluation import Evaluation  # pandas, which Ask opens without
 
     return Evaluation.load(RESULTS / f"{name}.parquet")
 
@@ -42,10 +42,10 @@ def scene_picture(image: str) -> Picture | None:
     return read_picture(path) if path else None
 
 
-def example_sight(result: "Evaluation", row: int) -> Sight:
+def example_perception(result: "Evaluation", row: int) -> Perception:
     """The objects that an evaluated question was asked about, on their picture or a sketch."""
     world, example = WORLDS[result.details["kind"]], result.table.iloc[row]
     with storage.intact("evaluation"):
         scene = [world.thing(*values) for values in json.loads(example["scene"])]
         picture = scene_picture(example["image"])
-        return true_sight(scene, picture) if picture else world.true_sight(scene)
+        return true_perception(scene, picture) if picture else world.true_perception(scene)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import torch
 
+from adaptviz.core.inputs import Perception
+from adaptviz.core.model import Model
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State
-from adaptviz.models.mac import MASKED
-from adaptviz.models.model import Model
-from adaptviz.models.perception.objects import WORLDS
-from adaptviz.models.perception.sight import Sight
-from adaptviz.trace import Trace
+from adaptviz.networks.mac import MASKED
+from adaptviz.networks.object_model import WORLDS
 
 
 class Remove(NamedTuple):
@@ -92,7 +92,9 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
     if model.kind not in WORLDS:
         raise InputError(f"{model.name} has no objects to edit; it can only be stopped early.")
     world, kept = WORLDS[model.kind], list(objects.values())
-    sight = Sight(picture=trace.picture, objects=kept, features=world.domain.features(world.scene(kept)))
+    perception = Perception(
+        picture=trace.picture, objects=kept, features=world.domain.features(world.scene(kept))
+    )
     blocked = {(edit.object, edit.step) for edit in edits if isinstance(edit, Block)}
 
     def block(state: State, n: int) -> State:
@@ -101,7 +103,7 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
         }
 
     question = trace.question if words == trace.words else " ".join(words)
-    after = model.with_rule(trace.rule).trace(sight, question, model.read(question), block)
+    after = model.with_rule(trace.rule).trace(perception, question, model.read(question), block)
     about_words = model.warnings(model.read(trace.question))
     warnings = [w for w in trace.warnings if w not in about_words] + after.warnings
     return after.replace(

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 import adaptviz
-from adaptviz import storage
+from adaptviz.core import storage
+from adaptviz.core.model import Model, load, shipped_cards
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import viewer_html
-from adaptviz.models.model import Model, load, shipped_cards
 
 
 def chosen_model(args: Namespace) -> Model:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from adaptviz import figures
 from adaptviz.analysis import stored
-from adaptviz.analysis.evaluation import Evaluation
-from adaptviz.analysis.files import open_file
+from adaptviz.core.evaluation import Evaluation
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.figures import files
-from adaptviz.trace import Trace
+from adaptviz.figures import exports as files
+from adaptviz.tasks.opening import open_file
 
 _COMPARISONS: dict[str, Callable[[list[Evaluation]], files.Exportable]] = {
     "heatmaps": figures.step_heatmaps,

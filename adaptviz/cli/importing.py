@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
-from adaptviz.models import checkpoint, importer
-from adaptviz.models.model import build
+from adaptviz.core import checkpoint
+from adaptviz.core.model import build
+from adaptviz.tasks.paper_mac import importer
 
 
 def import_dact(args: Namespace) -> None:

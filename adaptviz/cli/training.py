@@ -13,7 +13,7 @@ from adaptviz.errors import InputError
 
 def train(args: Namespace) -> None:
     from adaptviz.training.options import Options
-    from adaptviz.training.recipes import RECIPES, ZOOS, make
+    from adaptviz.training.recipe import RECIPES, ZOOS, make
 
     names = [name for recipe in args.recipes for name in ZOOS.get(recipe, [recipe])]
     if unknown := [name for name in names if name not in RECIPES]:
@@ -32,18 +32,21 @@ def train(args: Namespace) -> None:
 
 
 def study(args: Namespace) -> None:
-    from adaptviz.studies import attention, digits, scenes, zoo
-    from adaptviz.studies.shelf import Shelf
+    from adaptviz.tasks.clevr import attention_study as attention
+    from adaptviz.tasks.clevr import held_out as scenes
+    from adaptviz.tasks.digits import study as digits
+    from adaptviz.training import zoo_study as zoo
+    from adaptviz.training.study_folders import StudyFolders
 
-    shelf = Shelf(args.models, args.out, args.scale)
+    folders = StudyFolders(args.models, args.out, args.scale)
     for name in args.studies:
         if name == "scenes":
-            scenes.render_scenes(shelf)
+            scenes.render_scenes(folders)
         elif name == "attention":
-            attention.study_attention(shelf)
+            attention.study_attention(folders)
         elif name != "digits":
-            zoo.study_zoo(name, shelf)
+            zoo.study_zoo(name, folders)
         elif folder := data_folder(args):
-            digits.study_digits(shelf, folder)
+            digits.study_digits(folders, folder)
         else:
             raise InputError("The digits study needs --data, a folder with the MNIST files.")

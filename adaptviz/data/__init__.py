@@ -1,1 +1,1 @@
-"""Pictures, words and data sets going in."""
+"""Readers of public data sets' files, which tasks and users' own models share."""

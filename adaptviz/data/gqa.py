@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.data.examples import Example
+from adaptviz.core.examples import Example
 from adaptviz.data.jsonstream import entries, has_key
-from adaptviz.data.photos.objects import COLORS, Item
-from adaptviz.data.photos.phrases import class_named
-from adaptviz.data.programs import answer_text
 from adaptviz.errors import InputError
+from adaptviz.networks.programs import answer_text
+from adaptviz.tasks.boxes.objects import COLORS, Item
+from adaptviz.tasks.boxes.phrases import class_named
 
 
 def is_gqa(path: Path) -> bool:

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from adaptviz.core.storage import read_bytes, write_bytes
 from adaptviz.errors import InputError
-from adaptviz.storage import read_bytes, write_bytes
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 # Of the unpacked files, which are the same on every mirror.

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from adaptviz.analysis.evaluation import Evaluation, wilson
 from adaptviz.analysis.replay import sweeps
+from adaptviz.core.evaluation import Evaluation, wilson
 from adaptviz.errors import InputError
 from adaptviz.figures.base import ACCURACY, STEPS, Mark, band, figure, line, text
 from adaptviz.figures.palette import NEUTRAL, SERIES, method_color, shade

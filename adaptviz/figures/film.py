@@ -7,10 +7,10 @@ from functools import cache
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures.overlay import overlays
 from adaptviz.figures.palette import method_color, shade
 from adaptviz.figures.paper import paper, to_bytes
-from adaptviz.trace import Trace
 
 _COLUMNS = 6
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from adaptviz.analysis.evaluation import Evaluation
 from adaptviz.analysis.stops import Order, Panel, stops
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures.base import Mark, figure, text
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
 

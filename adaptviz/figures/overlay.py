@@ -4,8 +4,8 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures.palette import method_color, rgb
-from adaptviz.trace import Trace
 
 DIM = 0.55
 """How much of an unlit part is veiled."""

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import torch
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures.palette import AMBER, NEUTRAL, SERIES, method_color
 from adaptviz.halting import ACT, DACT, Fixed, PonderNet
 from adaptviz.halting.thresholds import Threshold
-from adaptviz.trace import Trace
 
 LEADING = 4
 

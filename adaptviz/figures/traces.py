@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import plotly.graph_objects as go
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures.base import Mark, figure, line, text
 from adaptviz.figures.palette import AMBER, METHODS, NEUTRAL
 from adaptviz.figures.steps import Chart, Series, step_charts
-from adaptviz.trace import Trace
 
 
 def _mark(chart: Chart, series: Series) -> Mark:

@@ -14,11 +14,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay
 from adaptviz.figures.palette import AMBER, VIOLET, method_color, rgb
 from adaptviz.figures.steps import step_charts
 from adaptviz.halting import PonderNet
-from adaptviz.trace import Trace
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution

@@ -30,12 +30,12 @@ class Adaptive(nn.Module):
     def step(self, state: State, n: int) -> tuple[State, Step]:
         x = self.blocks[n - 1](state["x"])
         out = self.heads[n - 1](x)
-        return {"x": x}, {"logits": out[:, :-1], "gate": out[:, -1]}
+        return {"x": x}, {"logits": out[:, :-1], "gate_logits": out[:, -1]}
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Every step's logits [batch, N, classes] and gate logits [batch, N]."""
         steps = record(self, {"x": x})
-        return steps["logits"], steps["gate"]
+        return steps["logits"], steps["gate_logits"]
 
     def loss(self, x: Tensor, labels: Tensor) -> Tensor:
         """The rule's loss, averaged over the batch."""

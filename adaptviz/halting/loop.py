@@ -45,7 +45,7 @@ def run_until_halt(
     ours: State = {}
     for n in range(1, last + 1):
         state, step = model.step(state, n)
-        carry = rule.advance(carry, step["logits"], step["gate"], n, last)
+        carry = rule.advance(carry, step["logits"], step["gate_logits"], n, last)
         answers = torch.empty_like(carry["answer"]) if answers is None else answers
         steps[alive], answers[alive] = n, carry["answer"]
         going = (~carry["stop"]).nonzero()[:, 0]

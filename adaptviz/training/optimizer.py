@@ -28,7 +28,7 @@ class MuonAdamW(torch.optim.Optimizer):
                 (self.large if is_large and "embedding" not in name else small).append(weight)
         super().__init__(self.large + small + gates, {"lr": lr})
         self.views = [_matrix(weight.detach()) for weight in self.large]
-        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "haste": GATE_HASTE}]
+        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "lateness": GATE_HASTE}]
         self.parts = [
             torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(
@@ -45,7 +45,7 @@ class MuonAdamW(torch.optim.Optimizer):
             view.grad = None if weight.grad is None else _matrix(weight.grad)
         for part in self.parts:
             for group in part.param_groups:
-                group["lr"] = self.param_groups[0]["lr"] * group.get("haste", 1)
+                group["lr"] = self.param_groups[0]["lr"] * group.get("lateness", 1)
             part.step()
         return loss
 

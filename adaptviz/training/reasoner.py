@@ -9,19 +9,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.data.grammar import Domain
+from adaptviz.core import checkpoint
+from adaptviz.core.checkpoint import Card
 from adaptviz.halting import ACT, DACT, Fixed, PonderNet, Rule, rule_to_json
 from adaptviz.halting.loop import record
 from adaptviz.halting.rule import step_losses
-from adaptviz.models import checkpoint
-from adaptviz.models.checkpoint import Card
-from adaptviz.models.mac import ObjectMAC
+from adaptviz.networks.grammar import Domain
+from adaptviz.networks.mac import ObjectMAC
 from adaptviz.training.fit import Batch, Plan, Task, fit
 from adaptviz.training.options import Options
-from adaptviz.training.questions import QuestionStream, learnable_words
+from adaptviz.training.question_stream import QuestionStream, learnable_words
 
 HINT_WEIGHT = 0.3
-HINT_HASTE = 0.3
+LATE_HINT_PENALTY = 0.3
 """Taken off a hint's log-likelihood for each step, so that early steps are preferred."""
 BATCH_SIZE = 128
 
@@ -53,8 +53,8 @@ def hint_loss(scores: Tensor, batch: Batch, ordered: bool) -> Tensor:
     fits = torch.where(kinds[..., None] == 2, as_pick, as_set) * (kinds[..., None] > 0)
     if ordered:
         return -fits.diagonal(dim1=1, dim2=2).sum(1).mean()
-    haste = HINT_HASTE * torch.arange(scores.shape[1], device=scores.device)
-    return -((fits - haste).logsumexp(-1) * (kinds > 0)).sum(1).mean()
+    lateness = LATE_HINT_PENALTY * torch.arange(scores.shape[1], device=scores.device)
+    return -((fits - lateness).logsumexp(-1) * (kinds > 0)).sum(1).mean()
 
 
 def open_gate(layer: torch.nn.Module, rule: Rule) -> None:
@@ -120,7 +120,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
 
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
         out, labels = steps(batch), batch["labels"]
-        total = ramped(stage.rule, progress).loss(out["logits"], out["gate"], labels).mean()
+        total = ramped(stage.rule, progress).loss(out["logits"], out["gate_logits"], labels).mean()
         if stage.every_step:
             total = 0.3 * total + 0.7 * step_losses(out["logits"], labels).mean()
         if stage.hints:
@@ -131,7 +131,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
         here = {key: value.to(network.first.device) for key, value in held_out.items()}
         with torch.compiler.set_stance("force_eager"):
             out = steps(here)
-        verdict = stage.rule.replay(out["logits"], out["gate"], torch.arange(len(here["labels"])))
+        verdict = stage.rule.replay(out["logits"], out["gate_logits"], torch.arange(len(here["labels"])))
         right = verdict.probabilities.argmax(-1) == here["labels"]
         return {"accuracy": right.float().mean().item(), "mean_steps": verdict.steps.float().mean().item()}
 

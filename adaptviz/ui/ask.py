@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from adaptviz.analysis.suggestions import suggest
+from adaptviz.core.model import Model, kind_of, load, shipped_cards
 from adaptviz.errors import InputError
-from adaptviz.models.model import Model, kind_of, load, shipped_cards
+from adaptviz.networks.suggestions import suggest
 from adaptviz.ui.parts import URL, own, plain, remembered, rule_picker
 from adaptviz.ui.subject import Subject, pick_subject, suitable_model
 from adaptviz.ui.workbench import workbench
@@ -18,9 +18,9 @@ def show() -> None:
         model, reason = _model(subject)
         other = _other_model(model)
         rule = rule_picker(model.rule, model.network.max_steps)
-    sight = subject.seen_by(model)
+    perception = subject.seen_by(model)
     question = _question(
-        remembered("suggestions", (subject.name, model.kind), lambda: suggest(model.kind, sight)), model
+        remembered("suggestions", (subject.name, model.kind), lambda: suggest(model.kind, perception)), model
     )
     note = st.container()
     if subject.note or (reason and not subject.name.startswith("sample")):
@@ -29,7 +29,7 @@ def show() -> None:
         trace = remembered(
             "trace",
             (subject.name, model, question, rule),
-            lambda: model.ask(sight, question).replace(rule=rule),
+            lambda: model.ask(perception, question).replace(rule=rule),
         )
     except InputError as error:
         note.info(plain(error))

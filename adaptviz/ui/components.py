@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import streamlit as st
 from PIL import Image, ImageOps
 
+from adaptviz.core.trace import Trace
 from adaptviz.figures import viewer
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
-from adaptviz.trace import Trace
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution

@@ -25,7 +25,7 @@ def _figure(name: str, key: str, angle: int) -> float:
 def show() -> None:
     import pandas as pd  # with Plotly, only for this part of the page
 
-    from adaptviz.figures.digits import digit_figures
+    from adaptviz.tasks.digits.study_figures import digit_figures
 
     study = stored.study("digits")
     st.markdown(

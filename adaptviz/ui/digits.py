@@ -4,11 +4,11 @@ from uuid import uuid4
 
 import streamlit as st
 
-from adaptviz.data.digit_samples import DIGITS, sample_digit
-from adaptviz.data.pictures import Picture, read_picture
+from adaptviz.core.model import Model, kind_of, load, shipped_cards
+from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
-from adaptviz.models.model import Model, kind_of, load, shipped_cards
-from adaptviz.models.perception.digit import see_digit
+from adaptviz.tasks.digits.perception import see_digit
+from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 from adaptviz.ui import digit_study
 from adaptviz.ui.components import drawing_pad
 from adaptviz.ui.parts import URL, own, plain, remembered, rule_picker

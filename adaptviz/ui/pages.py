@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-_MODULES = {"Ask": "ask", "Compare": "compare", "Digits": "digits", "Open": "opening"}
+_MODULES = {"Ask": "ask", "Compare": "compare_page", "Digits": "digits", "Open": "open_page"}
 
 
 def pages() -> dict[str, Any]:
@@ -25,6 +25,6 @@ def pages() -> dict[str, Any]:
 @cache
 def prepare_compare() -> None:
     """Once, in the background, while the user takes in the first page."""
-    timer = threading.Timer(1, lambda: import_module("adaptviz.ui.compare").warm_up())
+    timer = threading.Timer(1, lambda: import_module("adaptviz.ui.compare_page").warm_up())
     timer.daemon = True
     timer.start()

@@ -15,7 +15,7 @@ from adaptviz.halting import DACT, Confidence, Entropy, Fixed, Patience, PonderN
 if TYPE_CHECKING:
     import pandas as pd
 
-    from adaptviz.figures.files import Exportable
+    from adaptviz.figures.exports import Exportable
 
 T = TypeVar("T")
 URL: Literal["query-params"] = "query-params"
@@ -52,7 +52,7 @@ def own(kind: type[T]) -> dict[str, T]:
 
 
 def _export(thing: "Exportable | Callable[[], Exportable]", kind: str) -> bytes:
-    from adaptviz.figures.files import export_bytes  # Matplotlib loads at the first export
+    from adaptviz.figures.exports import export_bytes  # Matplotlib loads at the first export
 
     return export_bytes(thing() if callable(thing) else thing, kind)
 

@@ -8,13 +8,13 @@ import numpy as np
 import streamlit as st
 
 from adaptviz.analysis import stored
-from adaptviz.data.pictures import Picture, read_picture
+from adaptviz.core.inputs import Perception
+from adaptviz.core.model import DEFAULT, Model, load
+from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import data_url
-from adaptviz.models.model import DEFAULT, Model, load
-from adaptviz.models.perception.grid import NPY
-from adaptviz.models.perception.photo import fetch_detector
-from adaptviz.models.perception.sight import Sight
+from adaptviz.tasks.boxes.perception import fetch_detector
+from adaptviz.tasks.paper_mac.perception import NPY
 from adaptviz.ui.parts import own, plain
 
 SAMPLES = 6
@@ -27,12 +27,12 @@ class Subject:
 
     name: str
     source: Picture | bytes
-    sights: dict[object, Sight] = field(default_factory=dict)
+    perceptions: dict[object, Perception] = field(default_factory=dict)
     note: str = ""
 
-    def seen_by(self, model: Model) -> Sight:
+    def seen_by(self, model: Model) -> Perception:
         key = model.kind if model.kind != "grid" else model.card.config["features"]
-        if key not in self.sights:
+        if key not in self.perceptions:
             if isinstance(self.source, bytes) and model.kind != "grid":
                 raise InputError(_NEEDS_IMPORTED)
             if model.kind == "photo":
@@ -42,8 +42,8 @@ class Subject:
                 )
                 place.empty()
             with st.spinner("Looking at the picture"):
-                self.sights[key] = model.see(self.source)
-        return self.sights[key]
+                self.perceptions[key] = model.see(self.source)
+        return self.perceptions[key]
 
 
 @cache
@@ -58,7 +58,7 @@ def _thumbnail(index: int) -> str:
 
 def _evaluated(case: str) -> Subject:
     """`case` names a row of an evaluation, as Compare links to it."""
-    from adaptviz.analysis.evaluation import Evaluation
+    from adaptviz.core.evaluation import Evaluation
 
     name, _, row = case.rpartition(":")
     result = stored.evaluation(name) if name in stored.evaluation_names() else own(Evaluation).get(name)
@@ -66,8 +66,8 @@ def _evaluated(case: str) -> Subject:
         raise InputError(
             "This link is to a question of an evaluation that is not open. Showing a sample instead."
         )
-    sight = stored.example_sight(result, int(row))
-    assert sight.picture
+    perception = stored.example_perception(result, int(row))
+    assert perception.picture
     example = result.table.iloc[int(row)].fillna("")
     noise = ", without the noise added there" * (
         name.startswith("photo") and name in stored.evaluation_names()
@@ -75,8 +75,8 @@ def _evaluated(case: str) -> Subject:
     note = f"From Compare, with the evaluation’s objects{noise}. There, {result.model} said “{example['prediction']}” at step {example['steps']}"
     return Subject(
         case,
-        sight.picture,
-        {result.details["kind"]: sight},
+        perception.picture,
+        {result.details["kind"]: perception},
         note + (f"; the right answer is “{example['answer']}”." if example["answer"] else "."),
     )
 
@@ -155,7 +155,7 @@ def pick_subject() -> Subject:
 
 def suitable_model(subject: Subject) -> tuple[Model, str]:
     """The model for this picture, and why."""
-    if subject.note and "photo" in subject.sights:  # from Compare, with no photo to look at
+    if subject.note and "photo" in subject.perceptions:  # from Compare, with no photo to look at
         return load("photo-dact"), "These are a photo’s objects, so photo-dact answers."
     model = load(DEFAULT)
     if subject.seen_by(model).familiar:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 import adaptviz
+from adaptviz.core.model import Model
+from adaptviz.core.trace import Trace
 from adaptviz.figures.steps import step_charts
 from adaptviz.figures.viewer import viewer_html
-from adaptviz.models.model import Model
-from adaptviz.trace import Trace
-from adaptviz.ui import whatif
+from adaptviz.ui import edit_controls as whatif
 from adaptviz.ui.components import step_viewer
 from adaptviz.ui.parts import URL, chart, download, downloads, refusals, remembered
 

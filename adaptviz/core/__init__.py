@@ -1,0 +1,1 @@
+"""Traces, evaluations, the model protocol, and their file formats."""

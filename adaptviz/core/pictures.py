@@ -1,0 +1,119 @@
+"""Any picture that a user brings, as upright 8-bit RGB."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from adaptviz.core.storage import Source, read_bytes
+from adaptviz.errors import InputError
+
+MOST_BYTES = 50_000_000
+MOST_PIXELS = 64_000_000
+LEAST_SIDE = 8
+WORKING_SIDE = 1600
+"""Larger pictures are shrunk on reading: no model here sees more."""
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "HEIF", "AVIF", "PPM")
+
+pillow_heif.register_heif_opener()
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: Image.Image
+    """Upright RGB, at most `WORKING_SIDE` a side."""
+    size: tuple[int, int]
+    """Width and height of the upright original. Reported positions are in these pixels."""
+
+    @property
+    def scale(self) -> float:
+        """Original pixels to one pixel of `image`."""
+        return self.size[0] / self.image.width
+
+
+PictureSource = Source | Image.Image | np.ndarray | Picture
+
+
+def read_picture(source: PictureSource) -> Picture:
+    """Read a picture by its content, whatever its name says."""
+    if isinstance(source, Picture):
+        return source
+    if isinstance(source, np.ndarray):
+        if source.dtype != np.uint8 or source.ndim < 2 or source.shape[2:] not in ((), (3,), (4,)):
+            raise InputError("A picture as an array is uint8, [height, width] or [height, width, 3 or 4].")
+        source = Image.fromarray(source)
+    try:
+        return _normalise(source.copy() if isinstance(source, Image.Image) else _open(source))
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError(
+            "This file is not a picture that can be read (PNG, JPEG, WebP, BMP, TIFF, GIF, HEIC or AVIF)."
+        ) from error
+    except Image.DecompressionBombError as error:
+        raise InputError(f"This picture is over the limit of {MOST_PIXELS // 10**6} megapixels.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError("This picture is damaged or cut short.") from error
+
+
+def _open(source: Source) -> Image.Image:
+    on_disk = not isinstance(source, bytes) and Path(source).is_file()
+    content = source if isinstance(source, bytes) else None
+    length = Path(str(source)).stat().st_size if on_disk else len(content or b"")
+    if length > MOST_BYTES:
+        raise InputError(f"This file has {length / 1e6:.0f} MB, over the limit of {MOST_BYTES // 10**6} MB.")
+    if not (content := read_bytes(source)):
+        raise InputError("This file is empty.")
+    with warnings.catch_warnings(action="ignore"):  # Pillow warns of sizes that we refuse below
+        return Image.open(io.BytesIO(content), formats=FORMATS)
+
+
+def _normalise(image: Image.Image) -> Picture:
+    width, height = image.size
+    if width * height > MOST_PIXELS:
+        raise InputError(
+            f"This picture has {width * height / 1e6:.0f} megapixels, over the limit of {MOST_PIXELS // 10**6}."
+        )
+    if min(width, height) < LEAST_SIDE:
+        raise InputError(f"This picture is {width}×{height}; each side needs at least {LEAST_SIDE} pixels.")
+    image.draft(None, (WORKING_SIDE, WORKING_SIDE))
+    image.load()
+    exif = image.getexif()
+    if image.mode.startswith("I") or image.mode == "F":
+        image = _eight_bit(image)
+    elif image.has_transparency_data:
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+    elif image.mode in ("P", "1"):
+        image = image.convert("RGB")
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE))
+    image = _flatten(image) if image.mode == "RGBA" else image.convert("RGB")
+    image.getexif()[ExifTags.Base.Orientation] = exif.get(ExifTags.Base.Orientation, 1)
+    image = ImageOps.exif_transpose(image)
+    # Some formats turn themselves on loading and some only now, so go by the shape that results.
+    short, long = sorted((width, height))
+    return Picture(image, (long, short) if image.width >= image.height else (short, long))
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    levels = np.asarray(image)
+    top = (
+        65535
+        if image.mode.startswith("I;16")
+        else next(t for t in (1, 255, 65535, np.inf) if not levels.max() > t)
+    )
+    return Image.fromarray(
+        np.nan_to_num(levels * np.float32(255 / top)).round().clip(0, 255).astype(np.uint8)
+    )
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """Put white behind transparency, or black if what is drawn is itself near white."""
+    gray, alpha = np.asarray(image.convert("L")), np.asarray(image.getchannel("A")) / 255
+    pale = (gray * alpha).sum() > 200 * alpha.sum()
+    return Image.alpha_composite(Image.new("RGBA", image.size, "black" if pale else "white"), image).convert(
+        "RGB"
+    )

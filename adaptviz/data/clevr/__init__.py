@@ -1,1 +1,0 @@
-"""The CLEVR world: scenes, pictures, programs and questions."""

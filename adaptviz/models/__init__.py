@@ -1,1 +1,0 @@
-"""The networks, and the files that hold them."""

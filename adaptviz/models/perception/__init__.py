@@ -1,1 +1,0 @@
-"""From a picture to what a network is given."""

@@ -1,0 +1,189 @@
+"""A MAC network (Hudson and Manning, 2018, arXiv 1803.03067) that attends over objects.
+
+Shapes: B batch, L words, O objects, D width, K the width of an object's score layer.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adaptviz.halting.loop import State, Step
+from adaptviz.networks.pairs import PAIRS
+
+MASKED = -1e4
+COUNTS = 17
+RECALLED = 3
+
+
+class WordEncoder(nn.Module):
+    """A two-way LSTM as two one-way ones, which is exact under padding and needs no packing."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.ahead = nn.LSTM(size, width // 2, batch_first=True)
+        self.back = nn.LSTM(size, width // 2, batch_first=True)
+
+    def forward(self, embedded: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Each word in context [B, L, D], and the whole question [B, D]."""
+        last = lengths[:, None, None] - 1
+        mirror = (last - torch.arange(embedded.shape[1], device=last.device)[:, None]).clamp(min=0)
+        ahead = self.ahead(embedded)[0]
+        back = self.back(embedded.gather(1, mirror.expand_as(embedded)))[0].gather(1, mirror.expand_as(ahead))
+        return torch.cat([ahead, back], -1), torch.cat([ahead.take_along_dim(last, 1)[:, 0], back[:, 0]], -1)
+
+
+class Recall(nn.Module):
+    """Sets this step's attention and count against those of the last few steps."""
+
+    def __init__(self, relations: int, width: int) -> None:
+        super().__init__()
+        self.choose = nn.Linear(width, RECALLED * (relations + 2))
+        self.tell = nn.Linear(RECALLED * (relations + 2), width, bias=False)
+        nn.init.zeros_(self.tell.weight)  # so that it can join a trained network
+
+    def forward(self, state: State, attention: Tensor, count: Tensor, control: Tensor) -> Tensor:
+        standing = _mix(attention, state["pairs"]).unflatten(
+            1, (attention.shape[1], -1)
+        )  # [B, O, pair features]
+        earlier, lead = state["trail"][..., :-1], count[:, None] - state["trail"][..., -1:]
+        facts = [(earlier[..., None] * standing[:, None]).sum(2), (2 * lead).tanh(), 1 / (1 + 4 * lead**2)]
+        told: Tensor = self.tell(4 * torch.cat(facts, -1).flatten(1) * self.choose(control).sigmoid())
+        return told
+
+
+class ObjectMAC(nn.Module):
+    """An object is `attributes` one-hot numbers, followed by `geometry` real ones.
+
+    The halting gate reads the control and, with `gate_sees_memory`, the memory too, so that the
+    picture can affect when it stops. `memory_gate` is MAC's own gate on writing. `recalls` tells
+    the read unit how what it looks at stands to what it looked at in the last few steps; without
+    it, comparing two objects that were found by relations stays at chance.
+    """
+
+    def __init__(
+        self,
+        *,
+        world: str,
+        words: int,
+        answers: int,
+        attributes: int,
+        geometry: int,
+        max_steps: int = 12,
+        width: int = 128,
+        gate_sees_memory: bool = True,
+        memory_gate: bool = False,
+        recalls: bool = False,
+    ) -> None:
+        super().__init__()
+        self.max_steps, self.attributes, self.pairs = max_steps, attributes, PAIRS[world]
+        self.gate_sees_memory = gate_sees_memory
+        d, k, features = width, width // 2, attributes + geometry
+        self.embedding = nn.Embedding(words, k)
+        self.encoder = WordEncoder(k, d)
+        self.literal = nn.Linear(k, d)
+        self.objects = nn.Sequential(nn.Linear(features, d), nn.SiLU(), nn.Linear(d, 2 * d))
+        self.first = nn.Parameter(torch.zeros(2, d))
+        # Control
+        self.asks = nn.ModuleList(nn.Linear(d, d) for _ in range(max_steps))
+        self.follow = nn.Linear(d, d, bias=False)
+        # Read
+        self.intent = nn.Linear(2 * d, 3 * d + 2 * k + 1)
+        self.match = nn.Linear(d, k, bias=False)
+        relations = self.pairs(torch.zeros(1, 1, features)).shape[2]
+        self.side = nn.Linear(3 * relations, k, bias=False)
+        self.recall = Recall(relations, d) if recalls else None
+        self.census = nn.Linear(COUNTS + 2 * attributes, d)
+        # Write
+        self.compare = nn.Linear(d, d)
+        self.write = nn.Sequential(nn.Linear(4 * d, d), nn.SiLU(), nn.Linear(d, d))
+        self.norm = nn.LayerNorm(d)
+        self.keep = nn.Linear(d, 1) if memory_gate else None
+        # Outputs
+        self.answer = nn.Sequential(nn.Linear(2 * d, d), nn.SiLU(), nn.Linear(d, answers))
+        self.gate = nn.Sequential(
+            nn.Linear(d + d * gate_sees_memory, k // 2), nn.SiLU(), nn.Linear(k // 2, 1)
+        )
+
+    def start(self, words: Tensor, objects: Tensor, present: Tensor, embedded: Tensor | None = None) -> State:
+        """Word ids [B, L] padded with 0, objects [B, O, features], and which are real [B, O]."""
+        embedded = self.embedding(words) if embedded is None else embedded
+        context, question = self.encoder(embedded, (words != 0).sum(1))
+        keys, values = self.objects(objects).chunk(2, -1)
+        control, memory = self.first[:, None].repeat(1, len(words), 1)
+        return {
+            "context": context + self.literal(embedded),  # [B, L, D]
+            "word_mask": (words == 0) * MASKED,
+            "question": question,
+            "keys": keys.contiguous(),  # [B, O, D]
+            "values": torch.cat([values, objects[..., : self.attributes].to(values)], -1),
+            "pairs": self.pairs(objects).flatten(1, 2).mT.contiguous(),  # [B, O, O · pair features]
+            "object_mask": ~present * MASKED,
+            "control": control,
+            "memory": memory,
+            "looked": objects.new_zeros(len(words), 3, objects.shape[1]),  # attention, matches, held
+            "trail": objects.new_zeros(len(words), RECALLED, objects.shape[1] + 1),  # attention, count
+        }
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        changed, step = self.cell(state, self.asks[n - 1](state["question"]))
+        return state | changed, step
+
+    def cell(self, state: State, asked: Tensor) -> tuple[State, Step]:
+        memory, keys, d = state["memory"], state["keys"], asked.shape[1]
+
+        # Control: which words this step is about.
+        query = 0.2 * (asked + self.follow(state["control"]))
+        word_attention = (_dot(state["context"], query) + state["word_mask"]).softmax(-1)  # [B, L]
+        control = _mix(word_attention, state["context"]).float()
+
+        # Read: one score an object. Its softmax reads a vector, and its sigmoids are counted.
+        intent = self.intent(torch.cat([control, memory], -1))[:, None]
+        g1, g2, g3, bias, direction, hold = intent.split([d, d, d, d // 2, d // 2, 1], -1)
+        side = (state["looked"] @ state["pairs"]).unflatten(2, (keys.shape[1], -1)).transpose(1, 2).flatten(2)
+        hidden = F.silu(self.match(keys * (g1 + g2 * g3)) + self.side(side) + bias)  # [B, O, K]
+        score = (hidden * (direction + 0.1)).sum(-1).float() + state["object_mask"]
+        attention, matches = score.softmax(-1), score.sigmoid()  # [B, O]
+        attention = attention * (state["object_mask"] == 0)
+        count = matches.sum(-1, keepdim=True)
+        bumps = (-2 * (count - torch.arange(COUNTS, device=count.device)) ** 2).clamp(min=-20).exp()
+        tally = _mix(matches, state["values"][..., d:])  # [B, attributes]
+        census = self.census(torch.cat([bumps, (2 * tally).tanh(), tally / 2], -1))
+        read = _mix(attention, state["values"][..., :d]) + census
+        if self.recall is not None:
+            read = read + self.recall(state, attention, count, control)
+        trail = torch.cat([torch.cat([attention, count], 1)[:, None], state["trail"][:, :-1]], 1)
+        held = torch.lerp(state["looked"][:, 2], matches, hold[:, 0].float().sigmoid())
+
+        # Write.
+        written = self.norm(
+            memory + self.write(torch.cat([read, memory, control, self.compare(read) * memory], -1))
+        )
+        memory = (
+            written
+            if self.keep is None
+            else torch.lerp(memory, written, (self.keep(control).float() + 3).sigmoid())
+        )
+
+        gate = self.gate(torch.cat([control, memory], -1) if self.gate_sees_memory else control)
+        looked = torch.stack([attention, matches, held], 1)
+        return {"control": control, "memory": memory, "looked": looked, "trail": trail}, {
+            "logits": self.answer(torch.cat([memory, state["question"]], -1)).float(),
+            "gate_logits": gate[:, 0].float(),
+            "word_attention": word_attention,
+            "image_attention": attention,
+            "scores": score,
+        }
+
+
+def _dot(rows: Tensor, vector: Tensor) -> Tensor:
+    """[B, n, D] · [B, D] → [B, n]. Compiled, a product and a sum beat many tiny matrix products."""
+    if torch.compiler.is_compiling():
+        return (rows * vector[:, None].float()).sum(-1)
+    return (vector[:, None] @ rows.mT)[:, 0].float()
+
+
+def _mix(weights: Tensor, rows: Tensor) -> Tensor:
+    """[B, n] · [B, n, D] → [B, D]"""
+    if torch.compiler.is_compiling():
+        return (weights[..., None] * rows).sum(1)
+    return (weights[:, None] @ rows)[:, 0]

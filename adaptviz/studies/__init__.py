@@ -1,1 +1,0 @@
-"""The commands that write the stored results from trained models."""

@@ -1,0 +1,1 @@
+"""One folder a task, reached through `registry`."""

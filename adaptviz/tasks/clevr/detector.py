@@ -1,0 +1,85 @@
+"""The network that finds CLEVR's objects: centre points, then a reading at each centre."""
+
+from typing import NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adaptviz.tasks.clevr.camera import RAYS
+from adaptviz.tasks.clevr.scenes import COLUMNS, VALUES
+
+STRIDE = 4
+INPUT_WIDTH, INPUT_HEIGHT = 240, 160
+
+
+class Maps(NamedTuple):
+    heat: Tensor  # [batch, height / 4, width / 4]: the logit of a centre in each cell
+    fine: Tensor  # [batch, width, height / 4, width / 4]
+    coarse: Tensor  # [batch, 2·width, height / 8, width / 8]
+
+
+class Reading(NamedTuple):
+    """What lies at each point [batch, points, ...], in input pixels."""
+
+    attributes: Tensor  # log-probabilities of VALUES, normalised within each attribute
+    offset: Tensor  # from the point to the object's centre
+    outline: Tensor  # log distance from the centre to the silhouette, along each ray
+    framed: Tensor  # the logit that the object is neither stretched nor zoomed
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:
+    conv = nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class Detector(nn.Module):
+    def __init__(self, *, width: int = 48) -> None:
+        super().__init__()
+        wide = 2 * width
+        self.stem = nn.Sequential(_conv(4, 32, 2), _conv(32, width, 2))
+        self.near = _conv(width, width)
+        self.down = _conv(width, wide, 2)
+        self.far = nn.ModuleList(_conv(wide, wide, dilation=d) for d in (1, 2, 1))
+        self.up = nn.Conv2d(wide, width, 1)
+        self.merge = _conv(width, width)
+        self.heat = nn.Conv2d(width, 1, 3, padding=1)
+        self.reader = nn.Sequential(
+            nn.Linear(width + wide, 256), nn.SiLU(), nn.Linear(256, len(VALUES) + 2 + RAYS + 1)
+        )
+        nn.init.constant_(self.heat.get_parameter("bias"), -4.0)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def freeze(self) -> Self:
+        """For use alone: each batch norm is folded into its convolution."""
+        for block in list(self.eval().modules()):
+            match list(block.children()):
+                case [nn.Conv2d() as conv, nn.BatchNorm2d() as norm, _]:
+                    block.add_module("0", nn.utils.fuse_conv_bn_eval(conv, norm))
+                    block.add_module("1", nn.Identity())
+        return self.requires_grad_(False)
+
+    def forward(self, pixels: Tensor, top: Tensor | float = 0.0) -> Maps:
+        """`pixels` is [batch, 3, height, width] in [0, 1], its first row at `top` in the picture.
+
+        The network is told each row's height because apparent size means nothing without it.
+        """
+        rows = (torch.arange(pixels.shape[2], device=pixels.device)[:, None] + top) / 80 - 1
+        x = torch.cat([(pixels - 0.45) * 5, rows.expand_as(pixels[:, :1])], 1)
+        fine = self.stem(x.contiguous(memory_format=torch.channels_last))
+        fine = fine + self.near(fine)
+        coarse = self.down(fine)
+        for layer in self.far:
+            coarse = coarse + layer(coarse)
+        fine = self.merge(fine + F.interpolate(self.up(coarse), scale_factor=2))
+        return Maps(self.heat(fine)[:, 0].float(), fine, coarse)
+
+    def read(self, maps: Maps, points: Tensor) -> Reading:
+        """`points` is [batch, points, 2], x then y."""
+        extent = points.new_tensor(maps.heat.shape[:0:-1]) * STRIDE
+        grid = (2 * points / extent - 1)[:, :, None]
+        found = [F.grid_sample(m.float(), grid, padding_mode="border", align_corners=False) for m in maps[1:]]
+        out = self.reader(torch.cat(found, 1)[..., 0].mT).float()
+        logits, offset, outline, framed = out.split([len(VALUES), 2, RAYS, 1], -1)
+        attributes = torch.cat([logits[..., c].log_softmax(-1) for c in COLUMNS.values()], -1)
+        return Reading(attributes, 2 * offset, 2.5 + 0.25 * outline, framed[..., 0])

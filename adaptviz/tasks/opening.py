@@ -1,0 +1,25 @@
+"""Telling our files apart by their content."""
+
+import json
+
+from adaptviz.core import storage
+from adaptviz.core.evaluation import Evaluation
+from adaptviz.core.model import Model, load
+from adaptviz.core.trace import Trace
+from adaptviz.errors import InputError
+
+
+def open_file(source: storage.Source) -> Trace | Evaluation | Model:
+    content = storage.read_bytes(source)
+    if content.startswith(b"PAR1"):
+        return Evaluation.load(content)
+    try:
+        kind = json.loads(storage.header_text(content) or "")["format"]
+    except (ValueError, KeyError, TypeError) as error:
+        cause = (
+            "is empty"
+            if not content
+            else "is not an adaptviz trace, evaluation or checkpoint, or is cut short"
+        )
+        raise InputError(f"This file {cause}.") from error
+    return load(content) if kind == "checkpoint" else Trace.load(content)

@@ -1,0 +1,1 @@
+"""The MAC of the paper."""

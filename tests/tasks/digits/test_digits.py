@@ -1,0 +1,108 @@
+import gzip
+import hashlib
+import json
+
+import numpy as np
+import pytest
+import torch
+from conftest import encoded, write_mnist
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
+
+import adaptviz
+from adaptviz.data import mnist
+from adaptviz.tasks.digits.preparation import prepare, turn
+from adaptviz.tasks.digits.samples import DIGITS, sample_digit
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return adaptviz.load("mnist-pondernet")
+
+
+def photo(digit):
+    """Small, thin and off centre, on unevenly lit paper with a speck."""
+    page = Image.new("L", (1500, 1100), 255)
+    page.paste(sample_digit(digit, 300).filter(ImageFilter.MaxFilter(13)), (1000, 150))
+    ImageDraw.Draw(page).circle((200, 900), 4, 0)
+    light = np.linspace(0.45, 0.85, 1500) + np.random.default_rng(0).normal(0, 0.012, (1100, 1500))
+    return Image.fromarray((np.asarray(page) * light).astype(np.uint8))
+
+
+def on_transparency(digit, ink):
+    image = Image.new("RGBA", (280, 280), ink)
+    image.putalpha(ImageOps.invert(sample_digit(digit)))
+    return image
+
+
+FORMS = {
+    "clean": sample_digit,
+    "chalk": lambda d: ImageOps.invert(sample_digit(d)),
+    "tiny": lambda d: sample_digit(d).resize((24, 24)),
+    "photo": photo,
+    "black on transparency": lambda d: on_transparency(d, "black"),
+    "white on transparency": lambda d: on_transparency(d, "white"),
+    "16-bit": lambda d: Image.fromarray(np.asarray(sample_digit(d)).astype(np.uint16) * 200),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_digits_as_people_bring_them(reader, form):
+    traces = [reader.ask(encoded(FORMS[form](digit), compress_level=1)) for digit in DIGITS]
+    assert [trace.answers[int(trace.logits[-1].argmax())] for trace in traces] == list(DIGITS)
+    assert not any(trace.warnings for trace in traces)
+
+
+def test_a_digit_is_fitted_and_centred_as_in_mnist():
+    digit = prepare(photo("2"))
+    rows = digit.amax(1).gt(0.1).nonzero()
+    assert 19 <= rows.max() - rows.min() + 1 <= 21
+    assert [float(digit.sum(axis) @ torch.arange(28.0) / digit.sum()) for axis in (0, 1)] == pytest.approx(
+        [14, 14], abs=0.5
+    )
+
+
+def test_turning_is_anticlockwise():
+    digit = prepare(sample_digit("7"))
+    torch.testing.assert_close(turn(digit[None], torch.tensor([90.0]))[0], digit.rot90(), atol=1e-4, rtol=0)
+
+
+def test_other_pictures_get_a_warning(reader, picture):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (30, 30, 3), np.uint8)).resize(
+        (300, 300)
+    )
+    for other in (Image.new("L", (99, 99), 200), noise, picture):
+        assert "not the kind of picture" in reader.ask(other).warnings[0]
+
+
+def test_the_glimpse_moves(reader):
+    attention = reader.ask(sample_digit("4")).image_attention
+    assert attention.sum((1, 2)).tolist() == pytest.approx([1] * 12)
+    assert (attention[1] - attention[2]).abs().sum() > 1
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_evaluate_reads_idx_files(run, tmp_path, zipped):
+    write_mnist(tmp_path, zipped)
+    result = json.loads(run("evaluate", "--model", "mnist-dact", "--data", tmp_path, "--json")[1])
+    assert (result["questions"], result["accuracy"], len(result["families"])) == (20, 1, 10)
+
+
+def test_missing_and_damaged_files_are_named(refused, tmp_path):
+    assert "--download" in refused("evaluate", "--model", "mnist-dact", "--data", tmp_path)
+    path = write_mnist(tmp_path, False) / "t10k-images-idx3-ubyte"
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "cut short" in refused("evaluate", "--model", "mnist-dact", "--data", tmp_path)
+
+
+def test_downloads_are_checked(tmp_path, monkeypatch):
+    mirror = write_mnist(tmp_path / "mirror")
+    with pytest.raises(adaptviz.InputError, match="checksum"):
+        mnist.download_mnist(tmp_path / "new", f"{mirror.as_uri()}/")
+    assert not list((tmp_path / "new").iterdir())
+    monkeypatch.setattr(
+        mnist,
+        "SHA256",
+        {p.name: hashlib.sha256(gzip.decompress(p.read_bytes())).hexdigest() for p in mirror.iterdir()},
+    )
+    mnist.download_mnist(tmp_path / "new", f"{mirror.as_uri()}/")
+    assert mnist.read_mnist(tmp_path / "new", "train")[1][:3].tolist() == [0, 1, 2]

@@ -1,0 +1,177 @@
+import copy
+import json
+import os
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+import adaptviz
+from adaptviz.core import checkpoint, storage
+from adaptviz.halting.loop import record
+from adaptviz.tasks.paper_mac.importer import _NAMES
+from adaptviz.tasks.paper_mac.network import PaperMAC
+
+REFERENCE = Path(__file__).parents[4] / "shared" / "data" / "dact-reference"
+WORDS = ["Is", "there", "a", "cube", "?", ";", "red"]
+
+
+class Runs:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    """A tiny network, with its weights and vocabulary saved under the authors' names."""
+    torch.manual_seed(0)
+    network = PaperMAC(words=len(WORDS) + 1, answers=3, features=5, width=8, embedding=6, max_steps=4).eval()
+    weights = {}
+    for key, weight in network.state_dict().items():
+        old, new = next((old, new) for old, new in _NAMES.items() if f"{key}.".startswith(f"{new}."))
+        weights[
+            "actmac." * old.startswith(("controller", "classifier", "gate")) + old + key.removeprefix(new)
+        ] = weight
+    torch.save(weights, tmp_path / "w.model")
+    tables = {
+        "word_dic": {word: i for i, word in enumerate(WORDS, 1)},
+        "answer_dic": {"yes": 0, "no": 1, "2": 2},
+    }
+    (tmp_path / "dic.pkl").write_bytes(pickle.dumps(tables))
+    np.save(tmp_path / "grid.npy", np.random.default_rng(0).random((5, 14, 14)))
+    command = (
+        "import-dact",
+        tmp_path / "w.model",
+        "--vocab",
+        tmp_path / "dic.pkl",
+        "--rule",
+        "dact",
+        "-o",
+        tmp_path / "m",
+    )
+    return network, weights, command
+
+
+@pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "_orig_mod.module."])
+def test_import_then_ask(run, theirs, tmp_path, prefix):
+    network, weights, command = theirs
+    torch.save({prefix + key: w for key, w in weights.items()}, tmp_path / "w.model")
+    assert run(*command)[0] == 0
+    result = json.loads(
+        run("ask", tmp_path / "grid.npy", "IS there a cube", "--model", tmp_path / "m", "--json")[1]
+    )
+    expected = record(
+        network,
+        network.start(
+            torch.tensor([[1, 2, 3, 4, 5]]), torch.tensor(np.load(tmp_path / "grid.npy"))[None].float()
+        ),
+    )
+    assert result["words"] == WORDS[:5] and len(result["trace"][0]["image_attention"]) == 196
+    assert [step["gate"] for step in result["trace"]] == pytest.approx(
+        (1 - expected["gate"][0].sigmoid()).tolist(), abs=1e-6
+    )
+
+
+def test_hoisting_leaves_the_read_unit_as_the_paper_has_it(theirs):
+    network, features = theirs[0], torch.rand(6, 5, 14, 14)
+    state = network.start(torch.ones(6, 3).long(), features)
+    state["memory"] = torch.randn(6, 8)
+    after, step = network.step(state, 1)
+    keys = network.place_key(F.elu(network.stem[1](F.elu(network.stem[0](features)))).flatten(2).mT)
+    mixed = network.refine(
+        F.elu(network.interact(torch.cat([keys * network.memory_key(state["memory"])[:, None], keys], 2)))
+    )
+    assert_close(
+        step["image_attention"],
+        network.place_score(F.elu(mixed * after["control"][:, None]))[..., 0].softmax(1),
+    )
+
+
+@pytest.mark.parametrize("name", ["w.model", "dic.pkl"])
+def test_a_pickle_with_code_is_refused_and_never_run(refused, theirs, tmp_path, name):
+    payload = {"word_dic": Runs(tmp_path / "ran")}
+    torch.save(payload, tmp_path / name) if name == "w.model" else (tmp_path / name).write_bytes(
+        pickle.dumps(payload)
+    )
+    assert "not only" in refused(*theirs[2])
+    assert not (tmp_path / "ran").exists() and not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("name", ["w.model", "dic.pkl"])
+def test_a_file_cut_short_is_named(refused, theirs, tmp_path, name):
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:60])
+    assert f"{name} is cut short" in refused(*theirs[2])
+
+
+@pytest.mark.parametrize("shape", [(1, 5, 14, 14), (9, 5, 2, 6), (2, 5, 7, 7)])
+def test_the_short_convolution_equals_the_direct_one(theirs, shape):
+    conv, x = theirs[0].stem[0].requires_grad_(False), torch.randn(shape)
+    conv.bias.normal_()
+    assert_close(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1))
+    assert_close(copy.deepcopy(conv)(x), conv(x))
+
+
+def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
+    _, weights, command = theirs
+    assert "has a gate" in refused(*("mac" if word == "dact" else word for word in command))
+    run(*command)
+    np.save(tmp_path / "grid.npy", np.zeros((14, 14, 5)))
+    assert "[5, rows, columns]" in refused(
+        "ask", tmp_path / "grid.npy", "Is there a cube?", "--model", tmp_path / "m"
+    )
+    torch.save(weights | {"embed.weight": torch.zeros(90, 6)}, tmp_path / "w.model")
+    assert "vocabulary has 8 entries with padding, but the embedding has 90" in refused(*command)
+
+
+def test_our_own_checkpoints(tmp_path, monkeypatch):
+    card, weights = checkpoint.read("clevr-dact")
+    checkpoint.save(path := tmp_path / "m", card, {f"module.{key}": w for key, w in weights.items()})
+    assert_close(adaptviz.load(path).network.state_dict(), adaptviz.load().network.state_dict())
+    checkpoint.save(path, replace(card, vocabulary=card.vocabulary[:-1]), weights)
+    with pytest.raises(adaptviz.InputError, match="vocabulary has"):
+        adaptviz.load(path)
+    with monkeypatch.context() as patch:
+        patch.setitem(storage.VERSIONS, "checkpoint", 2)
+        checkpoint.save(path, card, weights)
+    with pytest.raises(adaptviz.InputError, match="version 2"):
+        adaptviz.load(path)
+
+
+def test_what_ships_is_within_its_limit():
+    assert sum(path.stat().st_size for path in checkpoint.SHIPPED.rglob("*")) < 50e6
+
+
+@pytest.mark.skipif(not REFERENCE.exists(), reason="needs outputs of the authors' code")
+@pytest.mark.parametrize("rule", ["dact", "act", "mac", "mac-gate"])
+def test_parity_with_the_authors_code(run, tmp_path, rule):
+    run(
+        "import-dact",
+        REFERENCE / f"{rule}.model",
+        "--vocab",
+        REFERENCE / "dic.pkl",
+        "--rule",
+        rule,
+        "-o",
+        tmp_path / "m",
+    )
+    cases = [case for case in json.loads((REFERENCE / "expected.json").read_text()) if case["model"] == rule]
+    assert cases
+    for case in cases:
+        trace = adaptviz.load(tmp_path / "m").ask(REFERENCE / "features.npy", case["question"])
+        assert (trace.answer, trace.steps) == (case["answer"], case["steps"])
+        assert list(trace.probabilities.values()) == pytest.approx(case["probabilities"], abs=1e-5)
+        for name in ("word_attention", "image_attention"):
+            assert_close(
+                getattr(trace, name).flatten(1)[: len(case[name])],
+                torch.tensor(case[name]),
+                atol=1e-5,
+                rtol=0,
+            )

@@ -1,0 +1,251 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from conftest import write_mnist
+from safetensors.torch import save_file
+from torch.testing import assert_close
+
+import adaptviz
+from adaptviz.core import checkpoint
+from adaptviz.training.fit import Plan, Task, fit
+from adaptviz.training.options import Options
+from adaptviz.training.question_stream import QuestionStream
+from adaptviz.training.recipe import RECIPES
+
+
+@pytest.fixture
+def train(run, tmp_path):
+    def train(*arguments):
+        code, _, err = run("train", *arguments, "--out", tmp_path / "out", "--accelerator", "cpu")
+        assert code == 0, err
+        return err
+
+    return train
+
+
+def test_every_shipped_model_has_a_recipe():
+    assert set(checkpoint.shipped_names()) <= set(RECIPES)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    def attempt(folder, dies_at=None):
+        torch.manual_seed(0)
+        network, seen = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Linear(64, 1)), []
+
+        def batch(number, _):
+            if number == dies_at:
+                raise RuntimeError("killed")
+            seen.append(number)
+            return {"x": torch.randn(8, 64, generator=torch.Generator().manual_seed(number))}
+
+        task = Task(network, batch, lambda b, _: ((network(b["x"]) - b["x"][:, :1]).square().mean(), {}))
+        record = fit(
+            "toy",
+            task,
+            Plan(updates=40, batch_size=8, rate=0.01, bfloat16=False),
+            Options(runs=tmp_path / folder, save_every=1e-9, accelerator="cpu"),
+        )
+        return network.state_dict(), record["curve"], seen
+
+    whole, curve, _ = attempt("whole")
+    with pytest.raises(RuntimeError, match="killed"):
+        attempt("broken", dies_at=26)
+    resumed, resumed_curve, seen = attempt("broken")
+    assert 20 < seen[0] <= 26 and resumed_curve == curve and curve[-1]["loss"] < curve[0]["loss"] / 2
+    assert_close(resumed, whole)
+    assert len(pd.read_csv(tmp_path / "broken" / "toy-40-0" / "curve.csv")) == 10
+
+
+def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
+    train("clevr-dact", "--scale", "0.0003")
+    model = adaptviz.load(tmp_path / "out" / "clevr-dact.safetensors")
+    stages = [(stage["stage"], stage["hints"]) for stage in model.card.training]
+    assert stages == [("clevr-base", True), ("clevr-early", True), ("clevr-mac", True), ("clevr-dact", False)]
+    assert (model.rule, model.network.max_steps) == (adaptviz.load().rule, 12)
+    assert str(tmp_path) not in model.card.training[0]["command"]
+    assert "Keeping" in train("clevr-dact")
+
+
+def test_fine_tuning_batches_hold_answers_alone(model):
+    from adaptviz.tasks.clevr.questions import CLEVR
+
+    assert set(QuestionStream(CLEVR, model.card.vocabulary).batch(0, 0, 4)) == {
+        "words",
+        "objects",
+        "present",
+        "labels",
+    }
+
+
+def test_the_detector_trains_on_renders_and_official_pictures(train, clevr_files, tmp_path):
+    scenes = json.loads((clevr_files / "scenes.json").read_text())
+    for thing in (o for scene in scenes["scenes"] for o in scene["objects"]):
+        thing["pixel_coords"] = [240, 160, 10]
+    (clevr_files / "scenes.json").write_text(json.dumps(scenes))
+    train("clevr-detector", "--scale", "0.001", "--data", clevr_files)
+    (record,) = checkpoint.read(tmp_path / "out" / "clevr-detector.safetensors")[0].training
+    assert record["data"] == "12 rendered pictures and 4 official CLEVR pictures"
+    assert record["curve"][-1]["loss"] < record["curve"][0]["loss"]
+
+
+def test_digit_networks_train_and_are_studied(train, run, tmp_path):
+    folder = write_mnist(tmp_path / "mnist")
+    train("mnist-pondernet", "mnist-tutorial-control", "--data", folder)
+    assert (
+        run("study", "digits", "--data", folder, "--models", tmp_path / "out", "--out", tmp_path / "folders")[
+            0
+        ]
+        == 0
+    )
+    study = json.loads((tmp_path / "folders" / "results" / "digits.json").read_text())
+    assert set(study["models"]) == {"mnist-pondernet", "mnist-tutorial-control"}
+    assert study["models"]["mnist-tutorial-control"]["prior_mean"] == pytest.approx(4.7667, abs=1e-3)
+
+
+def test_the_zoo_studies_rewrite_their_results(run, tmp_path):
+    (tmp_path / "models").mkdir()
+    for name in ("clevr-dact", "photo-dact"):
+        shutil.copy(checkpoint.SHIPPED / f"{name}.safetensors", tmp_path / "models")
+    assert (
+        run(
+            "study",
+            "clevr",
+            "photo",
+            "attention",
+            "--scale",
+            "0.02",
+            "--models",
+            tmp_path / "models",
+            "--out",
+            tmp_path,
+        )[0]
+        == 0
+    )
+    assert all(
+        adaptviz.Evaluation.load(tmp_path / "results" / f"{name}-dact.parquet").accuracy > 0.9
+        for name in ("clevr", "photo")
+    )
+    assert (
+        json.loads((tmp_path / "results" / "attention.json").read_text())["models"]["clevr-dact"][
+            "sets_found"
+        ]
+        > 0.5
+    )
+
+
+@pytest.fixture
+def gqa(tmp_path):
+    """GQA as it unpacks, with 6 pictures in two feature files."""
+    (objects := tmp_path / "gqa" / "allImages" / "objects").mkdir(parents=True)
+    (questions := tmp_path / "gqa" / "questions1.2").mkdir()
+    rng, index, entries = np.random.default_rng(0), {}, {}
+    for part in range(2):
+        with h5py.File(objects / f"gqa_objects_{part}.h5", "w") as file:
+            file["features"], file["bboxes"] = (
+                rng.random((3, 100, 2048), np.float32),
+                np.zeros((3, 100, 4), np.float32),
+            )
+        index |= {
+            f"n{3 * part + i}": {"width": 500, "height": 333, "objectsNum": 5 + i, "idx": i, "file": part}
+            for i in range(3)
+        }
+    for i in range(12):
+        kind, text, answer = [
+            ("verify", "Isn't there a dog?", "yes"),
+            ("query", "What's the man holding?", "kite"),
+        ][i % 2]
+        entries[f"0{i}"] = {
+            "imageId": f"n{i % 6}",
+            "question": text,
+            "answer": answer,
+            "types": {"structural": kind, "semantic": "obj", "detailed": f"{kind}Obj"},
+            "semantic": [{}] * (2 + i % 2),
+        }
+    (objects / "gqa_objects_info.json").write_text(json.dumps(index))
+    (questions / "train_balanced_questions.json").write_text(json.dumps(entries))
+    return tmp_path / "gqa"
+
+
+def test_the_papers_gqa_recipe_across_two_processes(gqa, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "adaptviz",
+        "train",
+        "paper-gqa-dact",
+        "--data",
+        gqa,
+        "--out",
+        tmp_path / "out",
+        "--width",
+        "16",
+        "--devices",
+        "2",
+        "--accelerator",
+        "cpu",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, check=False)
+    assert done.returncode == 0, done.stderr
+    model = adaptviz.load(tmp_path / "out" / "paper-gqa-dact.safetensors")
+    record = model.card.training[-1]
+    assert (record["examples"], record["averaging"], model.network.max_steps) == (30 * 12 * 2, 0.999, 4)
+    assert record["curve"][-1]["loss"] < record["curve"][0]["loss"]
+    result = adaptviz.evaluate(model, next(gqa.rglob("train_*.json")), images=gqa / "allImages" / "objects")
+    assert result.families()[["family", "group", "questions"]].to_numpy().tolist() == [
+        ["queryObj", "query", 6],
+        ["verifyObj", "verify", 6],
+    ]
+
+
+def test_the_papers_clevr_recipe_and_asking_it_about_a_picture(
+    train, clevr_files, tmp_path, monkeypatch, picture
+):
+    root, backbone = tmp_path / "CLEVR_v1.0", tmp_path / "resnet"
+    shutil.copytree(clevr_files / "images", root / "images" / "train")
+    (root / "questions").mkdir()
+    shutil.copy(clevr_files / "questions.json", root / "questions" / "CLEVR_train_questions.json")
+    backbone.mkdir()
+    save_file(tiny_resnet(), backbone / "model.safetensors")
+    monkeypatch.setenv("ADAPTVIZ_BACKBONE", str(backbone))
+    train("paper-clevr-act", "--data", root, "--width", "8", "--scale", "0.1", "--cost", "0.2")
+    model = adaptviz.load(tmp_path / "out" / "paper-clevr-act.safetensors")
+    assert (model.rule, model.ask(picture, "How many cubes?").image_attention.shape) == (
+        adaptviz.ACT(cost=0.2),
+        (12, 14, 14),
+    )
+    assert (
+        len(
+            adaptviz.evaluate(
+                model, root / "questions" / "CLEVR_train_questions.json", images=root / "images"
+            ).table
+        )
+        == 40
+    )
+
+
+def tiny_resnet():
+    """Random weights for one bottleneck a stage, under torchvision's names."""
+    shapes = {"conv1": (64, 3, 7, 7)}
+    for stage, (inputs, width) in enumerate([(64, 64), (256, 128), (512, 256)], 1):
+        block = {
+            "conv1": (width, inputs, 1, 1),
+            "conv2": (width, width, 3, 3),
+            "conv3": (4 * width, width, 1, 1),
+            "downsample.0": (4 * width, inputs, 1, 1),
+        }
+        shapes |= {f"layer{stage}.0.{name}": shape for name, shape in block.items()}
+    weights = {}
+    for name, shape in shapes.items():
+        norm = re.sub(r"downsample.0", "downsample.1", name.replace("conv", "bn"))
+        weights |= {f"{name}.weight": 0.03 * torch.randn(shape)} | {
+            f"{norm}.{k}": v for k, v in torch.nn.BatchNorm2d(shape[0]).state_dict().items()
+        }
+    return weights
