@@ -8,6 +8,7 @@ import streamlit as st
 from PIL import Image, ImageDraw
 
 from adaptviz.figures.palette import METHODS
+from adaptviz.ui import view
 from adaptviz.ui.pages import pages, prepare_compare
 from adaptviz.ui.parts import refusals
 
@@ -29,6 +30,7 @@ def _return_memory() -> None:
 def main() -> None:
     st.set_page_config("adaptviz", _icon(), layout="wide", initial_sidebar_state=270)
     st.html(f"<style>{(files('adaptviz.ui') / 'web' / 'app.css').read_text('utf-8')}</style>")
+    view.begin()
     with refusals():
         st.navigation(list(pages().values()), position="top").run()
     _return_memory()

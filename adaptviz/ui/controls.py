@@ -1,0 +1,156 @@
+"""Controls that each show one parameter of the view, and change it.
+
+`key` names the parameter. `drops` names others that make no sense after a change. Further keywords
+go to Streamlit's widget. A value in a link that cannot be had is named beside its control.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from adaptviz.ui import view
+from adaptviz.ui.parts import plain
+
+T = TypeVar("T")
+Number = TypeVar("Number", int, float)
+
+
+def _bound(
+    key: str, shown: object, drops: Sequence[str], encode: Callable[[Any], view.Value]
+) -> dict[str, Any]:
+    """The keywords that make a widget show `shown`, and send a change to the view."""
+    state, slot = st.session_state, f"control-{key}"
+    # Writing an equal value would wipe out what the user has begun to type.
+    if slot not in state or state[slot] != shown:
+        state[slot] = shown
+    return {"key": slot, "on_change": lambda: view.change(dict.fromkeys(drops) | {key: encode(state[slot])})}
+
+
+def _name_missing(label: str, wanted: str, instead: object = None) -> None:
+    shown = "" if instead is None else f" Showing “{instead}”."
+    st.warning(plain(f"{label}: this link asks for “{wanted}”, which is not here.{shown}"))
+
+
+def _picked(label: str, key: str, options: Sequence[T], default: T | None) -> T | None:
+    if key not in view.current():
+        return default
+    wanted = view.current().get(key)
+    for option in options:
+        if str(option) == wanted:
+            return option
+    if wanted:
+        _name_missing(label, wanted, default)
+    return default
+
+
+def _one_of(
+    widget: Callable[..., object],
+    label: str,
+    key: str,
+    options: Iterable[T],
+    default: T | None,
+    drops: Sequence[str],
+    **style: Any,
+) -> T:
+    listed = list(options)
+    first = listed[0] if default is None else default
+    picked = _picked(label, key, listed, first)
+    assert picked is not None
+    widget(label, listed, **_bound(key, picked, drops, str), **style)
+    return picked
+
+
+def select(
+    label: str,
+    key: str,
+    options: Iterable[T],
+    default: T | None = None,
+    *,
+    drops: Sequence[str] = (),
+    **style: Any,
+) -> T:
+    """One of `options`, from a drop-down list. The default is the first."""
+    return _one_of(st.selectbox, label, key, options, default, drops, **style)
+
+
+def tabs(
+    label: str,
+    key: str,
+    options: Iterable[T],
+    default: T | None = None,
+    *,
+    drops: Sequence[str] = (),
+    **style: Any,
+) -> T:
+    """One of `options`, from a row of buttons. The default is the first."""
+    style = {"required": True, "label_visibility": "collapsed"} | style
+    return _one_of(st.segmented_control, label, key, options, default, drops, **style)
+
+
+def multiselect(
+    label: str,
+    key: str,
+    options: Iterable[str],
+    default: Sequence[str] = (),
+    *,
+    drops: Sequence[str] = (),
+    **style: Any,
+) -> list[str]:
+    """Several of `options`. Nothing stands in for one that is missing."""
+    listed = list(options)
+    wanted = list(dict.fromkeys(view.current().get_all(key) if key in view.current() else default))
+    picked = [name for name in wanted if name in listed][: style.get("max_selections")]
+    st.multiselect(label, listed, **_bound(key, picked, drops, list), **style)
+    for name in wanted:
+        if name not in picked:
+            _name_missing(label, name)
+    return picked
+
+
+def toggle(label: str, key: str, default: bool = False, *, drops: Sequence[str] = (), **style: Any) -> bool:
+    """On or off."""
+    on = view.current().get(key, str(default)).lower() == "true"
+    st.toggle(label, **_bound(key, on, drops, bool), **style)
+    return on
+
+
+def slider(
+    label: str,
+    key: str,
+    least: Number,
+    most: Number,
+    default: Number,
+    step: Number | None = None,
+    *,
+    drops: Sequence[str] = (),
+    **style: Any,
+) -> Number:
+    """A number from `least` to `most`, of the same type as they are."""
+    wanted = view.current().get(key, str(default))
+    try:
+        number = type(least)(wanted)
+    except ValueError:
+        number = None
+    if number is None or not least <= number <= most:
+        number = min(max(default, least), most)
+        if key in view.current():
+            _name_missing(label, wanted, number)
+    st.slider(label, least, most, step=step, **_bound(key, number, drops, type(least)), **style)
+    return number
+
+
+def text(
+    label: str,
+    key: str,
+    default: str = "",
+    *,
+    drops: Sequence[str] = (),
+    multiline: bool = False,
+    **style: Any,
+) -> str:
+    """What the user typed."""
+    typed = view.current().get(key, default)
+    widget = st.text_area if multiline else st.text_input
+    widget(label, **_bound(key, typed, drops, str), **style)
+    return typed

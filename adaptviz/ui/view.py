@@ -1,0 +1,89 @@
+"""What is on screen, as one value: the parameters of the URL.
+
+A page is a function of that value and of the files that are open. Controls show it and ask for a
+change; they keep nothing themselves. So Back, a reload, a link and an export cannot disagree.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from adaptviz.ui.pages import pages
+
+Value = str | int | float | bool | Iterable[str] | None
+"""A parameter's value. `None` takes the parameter out."""
+
+IN_BROWSER = ("step", "position", "flip")
+"""The viewer writes these into the URL itself, with no message to the server."""
+
+
+def _texts(value: Value) -> tuple[str, ...]:
+    if isinstance(value, bool):
+        return (str(value).lower(),)
+    if isinstance(value, str | int | float):
+        return (str(value),)
+    # A blank stands for an empty list, which would otherwise look like the default.
+    return tuple(value or ()) or ("",)
+
+
+@dataclass(frozen=True)
+class View:
+    """A page's parameters. One that is absent has its default."""
+
+    parameters: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.parameters
+
+    def get(self, key: str, default: str = "") -> str:
+        """The parameter's text."""
+        return self.parameters[key][-1] if key in self else default
+
+    def get_all(self, key: str) -> list[str]:
+        """The items of a parameter that holds a list."""
+        return [text for text in self.parameters.get(key, ()) if text]
+
+    def changed(self, changes: Mapping[str, Value]) -> "View":
+        """This view with some parameters set, or taken out."""
+        kept = {key: texts for key, texts in self.parameters.items() if key not in changes}
+        return View(kept | {key: _texts(value) for key, value in changes.items() if value is not None})
+
+    @property
+    def query(self) -> str:
+        """The part of the URL after the question mark."""
+        return urlencode(self.parameters, doseq=True)
+
+
+def begin() -> None:
+    """Take the view from the URL. Every run of the app starts with this."""
+    keys = [key for key in st.query_params if key not in IN_BROWSER]
+    st.session_state["view"] = View({key: tuple(st.query_params.get_all(key)) for key in keys})
+
+
+def current() -> View:
+    """The view that this run shows."""
+    view: View = st.session_state["view"]
+    return view
+
+
+def change(changes: Mapping[str, Value]) -> None:
+    """From a callback: go to the view with these changes, as one entry in the browser's history.
+
+    It starts from the last view shown, because after two quick clicks the URL lags behind.
+    """
+    view = current().changed(changes)
+    if view != current():
+        st.session_state["view"] = view
+        st.query_params.from_dict(view.parameters)
+
+
+def link(page: str, label: str, parameters: Mapping[str, Value], **style: Any) -> None:
+    """A link to exactly this view of the page with that title. `label` is Markdown.
+
+    `st.switch_page` would not do: it first writes the new parameters into the old page's URL,
+    and Back then lands there.
+    """
+    st.page_link(pages()[page], label=label, query_params=View().changed(parameters).parameters, **style)
