@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from adaptviz.cli.arguments import parser
+from adaptviz.cli.outputs import check_outputs
 from adaptviz.errors import InputError
 
 _EXTRAS = {"lightning": "train", "numba": "train", "h5py": "train", "wandb": "wandb"}
@@ -14,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     try:
         args = parser().parse_args(argv)
+        check_outputs(args)
         args.argv = argv
         module, function = args.run
         getattr(import_module(f"adaptviz.cli.{module}"), function)(args)
