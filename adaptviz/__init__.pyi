@@ -1,19 +1,19 @@
 from . import figures as figures
 from .analysis.attribution import Attribution as Attribution
 from .analysis.attribution import attribute as attribute
-from .analysis.evaluate import evaluate as evaluate
 from .analysis.faithfulness import deletion as deletion
 from .analysis.whatif import Block as Block
 from .analysis.whatif import Change as Change
+from .analysis.whatif import Cover as Cover
 from .analysis.whatif import Remove as Remove
 from .analysis.whatif import Reword as Reword
 from .analysis.whatif import StopAt as StopAt
 from .analysis.whatif import what_if as what_if
 from .core.evaluation import Evaluation as Evaluation
 from .core.model import Model as Model
-from .core.model import load as load
 from .core.trace import SeenObject as SeenObject
 from .core.trace import Trace as Trace
+from .core.wrap import wrap as wrap
 from .errors import InputError as InputError
 from .figures.exports import export as export
 from .halting import ACT as ACT
@@ -25,3 +25,5 @@ from .halting import Fixed as Fixed
 from .halting import Patience as Patience
 from .halting import PonderNet as PonderNet
 from .halting import Rule as Rule
+from .tasks.evaluating import evaluate as evaluate
+from .tasks.registry import load as load

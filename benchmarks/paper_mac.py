@@ -15,9 +15,9 @@ from pathlib import Path
 import torch
 from speed import in_turn
 
-from adaptviz.core.model import build
 from adaptviz.halting.loop import run_until_halt
 from adaptviz.tasks.paper_mac.importer import import_dact
+from adaptviz.tasks.registry import build
 
 LENGTH = 18
 

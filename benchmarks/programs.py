@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
+from adaptviz.core.examples import answer_text
 from adaptviz.data.jsonstream import entries
-from adaptviz.networks.programs import answer_text, run_official
+from adaptviz.networks.programs import run_official
 from adaptviz.tasks.clevr.scene_files import read_scenes
 from adaptviz.tasks.clevr.world import clevr_world
 

@@ -17,11 +17,13 @@ from PIL import Image
 
 import adaptviz
 from adaptviz.analysis import stored
-from adaptviz.core.model import coin_key
+from adaptviz.core.inputs import Perception
 from adaptviz.halting.loop import run_until_halt
+from adaptviz.networks.object_model import question_key
+from adaptviz.tasks.clevr.model import SCENES
 from adaptviz.tasks.clevr.scenes import Thing, features, to_world
 
-PICTURE = stored.SCENES / "adaptviz_000.webp"
+PICTURE = SCENES / "adaptviz_000.webp"
 QUESTION = "What color is the small object that is behind the cube to the left of the large sphere?"
 
 
@@ -79,8 +81,9 @@ def early_exit() -> None:
     scenes = [features([Thing(*t) for t in json.loads(scene)]) for scene in table["scene"]]
     for name in ("clevr-dact", "clevr-act", "clevr-pondernet"):
         model = adaptviz.load(name)
-        ids = [model.read(question).ids for question in table["question"]]
-        state, keys = model.start(scenes, ids), torch.tensor([coin_key(i) for i in ids])
+        wordings = [model.read(question) for question in table["question"]]
+        state = model.start([Perception(features=scene) for scene in scenes], wordings)
+        keys = torch.tensor([question_key(wording) for wording in wordings])
         run = partial(run_until_halt, model.network, state, keys=keys)
         early, full = in_turn(partial(run, model.rule), partial(run, adaptviz.Fixed()), 21)
         steps = float(run(model.rule)[0].float().mean())

@@ -12,9 +12,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import adaptviz
-from adaptviz.analysis import stored
 from adaptviz.cli import main
 from adaptviz.tasks.clevr.held_out import held_out_scenes
+from adaptviz.tasks.clevr.model import SCENES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import to_world
 from adaptviz.tasks.digits.preparation import prepare
@@ -55,7 +55,7 @@ def write_mnist(folder, zipped=True):
 @pytest.fixture(scope="session")
 def picture():
     """A picture that we rendered, of the `scene` fixture."""
-    with Image.open(stored.SCENES / "adaptviz_000.webp") as image:
+    with Image.open(SCENES / "adaptviz_000.webp") as image:
         return image.convert("RGB")
 
 
@@ -104,7 +104,7 @@ def clevr_files(tmp_path):
     (tmp_path / "images").mkdir()
     for i, (name, things) in enumerate(held_out_scenes(4).items()):
         filename = f"CLEVR_train_{i:06}.png"
-        with Image.open(stored.SCENES / name) as image:
+        with Image.open(SCENES / name) as image:
             image.save(tmp_path / "images" / filename)
         objects = [t.attributes() | {"3d_coords": to_world(t)} for t in things]
         scenes.append({"image_filename": filename, "objects": objects})

@@ -1,22 +1,23 @@
-"""What mattered at each step, by Captum."""
+"""What mattered at each step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
 
 import torch
 from captum.attr import FeatureAblation
 from torch import Tensor
 
-from adaptviz.analysis import probes
 from adaptviz.analysis.integration import Score, integrate
-from adaptviz.analysis.probes import Probe
+from adaptviz.analysis.occlusion import region_credit, word_credit
+from adaptviz.core.capabilities import Differentiable, Probe
 from adaptviz.core.model import Model
+from adaptviz.core.pictures import Box
 from adaptviz.core.trace import Trace
+from adaptviz.core.wrap import require_model
 from adaptviz.errors import InputError
-from adaptviz.halting.loop import StepModel, record
-from adaptviz.networks.object_model import WORLDS
-from adaptviz.tasks.clevr.framing import Box
+from adaptviz.halting.loop import Step, StepModel, record
 
 Target = Literal["answer", "contrast", "halting"]
 Method = Literal["gradients", "ablation"]
@@ -31,7 +32,7 @@ class Attribution:
     """What negative and positive credit speak for."""
     method: Method
     change: Tensor
-    """[N]: the target at the input, less the target at the baseline"""
+    """[N]: the target at the input, less the target at the baseline. Without a baseline, the sum of all credit."""
     error: Tensor | None
     """[N]: the sum of all credit, less `change`. Only Integrated Gradients promises it is small."""
     words: Tensor | None = None  # [N, words]
@@ -77,7 +78,7 @@ def explain(
 
 
 def target_score(
-    trace: Trace, target: Target, against: str | None = None
+    model: Model, trace: Trace, target: Target, against: str | None = None
 ) -> tuple[Score, str, tuple[str, str]]:
     """The number to explain, its title, and what its two signs mean."""
     if target == "halting":
@@ -85,8 +86,7 @@ def target_score(
             raise InputError(f"{trace.model} makes no decision to stop: it has no halting gate.")
         sign = 1 if trace.rule.name == "dact" else -1
         return lambda out: sign * out["gate_logits"], "Why it goes on or stops", ("stop", "go on")
-    best, chances = trace.answers.index(trace.answer), trace.probabilities
-    rivals = [i for i in range(len(trace.answers)) if i != best]
+    best, rival, chances = model.answer_class(trace, trace.answer), None, trace.probabilities
     title, other = f"Why “{trace.answer}”", "another answer"
     if target == "contrast":
         against = against or sorted(chances, key=lambda answer: -chances[answer])[1]
@@ -94,12 +94,35 @@ def target_score(
             raise InputError(
                 f"To contrast with “{trace.answer}”, name another of the model's answers, not “{against}”."
             )
-        rivals, title, other = [trace.answers.index(against)], f"{title} and not “{against}”", f"“{against}”"
-    return (
-        lambda out: out["logits"][..., best] - out["logits"][..., rivals].logsumexp(-1),
-        title,
-        (other, f"“{trace.answer}”"),
-    )
+        rival, title, other = (
+            model.answer_class(trace, against),
+            f"{title} and not “{against}”",
+            f"“{against}”",
+        )
+
+    def log_odds(out: Step) -> Tensor:
+        logits = out["logits"]
+        if rival is not None:
+            return logits[..., best] - logits[..., rival]
+        return logits[..., best] - logits.index_fill(-1, torch.tensor(best), -torch.inf).logsumexp(-1)
+
+    return log_odds, title, (other, f"“{trace.answer}”")
+
+
+def methods(model: Model, trace: Trace) -> dict[str, tuple[Method, ...]]:
+    """What credit can go to, `words` (with any objects) or `pixels`, and by which methods."""
+    if trace.logits.ndim > 2:
+        return {}
+    probes = model.probes() if isinstance(model, Differentiable) else {}
+    present = {
+        "words": "question" in model.takes and bool(trace.words),
+        "pixels": "picture" in model.takes and trace.picture is not None,
+    }
+    return {
+        part: ("gradients", "ablation") if part in probes else ("ablation",)
+        for part in present
+        if present[part]
+    }
 
 
 def attribute(
@@ -107,7 +130,7 @@ def attribute(
     trace: Trace,
     target: Target = "answer",
     *,
-    method: Method = "gradients",
+    method: Method | None = None,
     pixels: bool = False,
     against: str | None = None,
     progress: Callable[[float], object] = lambda _: None,
@@ -116,27 +139,34 @@ def attribute(
 
     `answer` explains the log-odds of the final answer in each step's own y_n; `contrast` those
     against the answer `against` (by default the runner-up); `halting` the gate's log-odds of going on.
+    The method is Integrated Gradients where the model offers gradients, and otherwise ablation.
     """
-    if target not in ("answer", "contrast", "halting") or method not in ("gradients", "ablation"):
+    if target not in ("answer", "contrast", "halting") or method not in (None, "gradients", "ablation"):
         raise InputError("The target is answer, contrast or halting, and the method gradients or ablation.")
-    if model.kind == "grid" or (pixels and model.kind == "photo"):
-        raise InputError(
-            "Attribution covers words and objects for CLEVR and photo models, and pixels for CLEVR and digit models."
-        )
-    make = (
-        probes.digit_pixels
-        if model.kind == "digits"
-        else probes.clevr_pixels
-        if pixels
-        else probes.words_and_objects
-    )
-    probe, (score, title, poles) = make(model, trace), target_score(trace, target, against)
-    credit, change, error = explain(model.network, probe, score, method, progress)
-    result = Attribution(title=title, poles=poles, method=method, change=change, error=error)
+    offered = methods(require_model(model), trace)
+    part = "pixels" if pixels or list(offered) == ["pixels"] else "words"
+    if part not in offered:
+        raise InputError(f"Attribution needs a trace with one answer, and with {part} that the model takes.")
+    method = method or offered[part][0]
+    if method not in offered[part]:
+        raise InputError(f'{model.name} offers no gradients for {part}. Use the method "ablation".')
+    score, title, poles = target_score(model, trace, target, against)
+    result = partial(Attribution, title=title, poles=poles, method=method)
+    if isinstance(model, Differentiable) and part in model.probes():
+        probe = model.probes()[part](trace)
+        credit, change, error = explain(model, probe, score, method, progress)
+        return result(change=change, error=error, frame=probe.frame, **_by_part(credit, probe))
+    if part == "words":
+        words = word_credit(model, trace, score, progress)
+        return result(change=words.sum(1), error=None, words=words)
+    regions = region_credit(model, trace, score, progress)
+    assert trace.picture
+    return result(change=regions.sum((1, 2)), error=None, pixels=regions, frame=(0, 0, *trace.picture.size))
+
+
+def _by_part(credit: dict[str, Tensor], probe: Probe) -> dict[str, Any]:
+    """Summed over each word's embedding, each attribute's features and each pixel's channels."""
     if "pixels" in credit:
-        heat = credit["pixels"].sum(1) if credit["pixels"].ndim == 4 else credit["pixels"]
-        return replace(result, pixels=heat, frame=probe.frame)
-    world = WORLDS[model.kind]
-    columns = {**world.columns, "position": slice(-world.domain.geometry, None)}
-    attributes = {name: credit["objects"][..., part].sum(-1) for name, part in columns.items()}
-    return replace(result, words=credit["words"].sum(-1), attributes=attributes)
+        return {"pixels": credit["pixels"].sum(1) if credit["pixels"].ndim == 4 else credit["pixels"]}
+    attributes = {name: credit["objects"][..., columns].sum(-1) for name, columns in probe.attributes.items()}
+    return {"words": credit["words"].sum(-1), "attributes": attributes}

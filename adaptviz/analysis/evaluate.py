@@ -2,130 +2,112 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 from tqdm import tqdm
 
+from adaptviz.core.capabilities import Evaluates
 from adaptviz.core.evaluation import Evaluation, step_signals
-from adaptviz.core.model import Model, coin_key
-from adaptviz.data.question_files import Dataset, digit_dataset, question_dataset
+from adaptviz.core.examples import Dataset
+from adaptviz.core.inputs import Wording
+from adaptviz.core.model import Input, Model
 from adaptviz.errors import InputError
-from adaptviz.halting.loop import record, run_until_halt
-
-PathLike = str | Path
+from adaptviz.halting.loop import run_until_halt
 
 
-def evaluate(
-    model: Model,
-    questions: PathLike | None = None,
-    *,
-    scenes: PathLike | None = None,
-    images: PathLike | None = None,
-    mnist: PathLike | None = None,
-    degrees: float = 0.0,
-    replayable: bool = True,
-    progress: bool = False,
-) -> Evaluation:
-    """Evaluate on CLEVR or GQA `questions`, with `scenes` or `images`; or on an `mnist` folder.
+class Inputs:
+    """A data set's inputs in the order that runs fastest, and what the user should know about them."""
 
-    `replayable` runs all N steps, so that other rules can be replayed. Without it each example
-    really stops, which is faster and gives the same answers and steps.
-    """
-    if model.kind == "digits" and mnist is not None:
-        dataset = digit_dataset(Path(mnist), degrees)
-    elif model.kind != "digits" and questions is not None:
-        dataset = question_dataset(
-            model, Path(questions), *(None if p is None else Path(p) for p in (scenes, images))
-        )
-    else:
-        raise InputError(
-            f"{model.name} is evaluated on "
-            + (
-                "--data, a folder with the MNIST files."
-                if model.kind == "digits"
-                else "--questions, with --scenes or --images."
-            )
-        )
-    return evaluate_dataset(model, dataset, replayable=replayable, progress=progress)
+    def __init__(self, model: Model, dataset: Dataset) -> None:
+        self.model, self.examples = model, dataset.examples
+        self.unknown, self.unfamiliar = Counter[str](), set[str]()
+        lengths = [len(self._check(row).words) for row in range(len(self.examples))]
+        # Light perceptions are all kept, so their questions can go in order of length, with little
+        # padding. Others go in picture order, so that each picture is looked at once.
+        self._look = lru_cache(None if dataset.light else 1)(dataset.look)
+        keys: list[Any] = lengths if dataset.light else [example.image for example in self.examples]
+        self.order = sorted(range(len(keys)), key=keys.__getitem__)
 
-
-def _encode(model: Model, dataset: Dataset) -> tuple[list[list[int]], list[str]]:
-    """Each question's word ids, and what the user should know about the words."""
-    encoded, unknown = [], Counter[str]()
-    for number, example in enumerate(dataset.examples, 1):
+    def _check(self, row: int) -> Wording:
+        """Every question is read before any is run, so that a bad one is refused at once."""
         try:
-            wording = model.read(example.question)
+            wording = self.model.read(self.examples[row].question)
         except InputError as error:
-            raise InputError(f"Question {number}: {error}") from error
-        encoded.append(wording.ids)
-        unknown.update([*wording.unknown, *wording.corrected])
-    names = ", ".join(f"{word} ({count})" for word, count in unknown.most_common(8))
-    return encoded, [f"The model never learned {len(unknown)} of the words, such as: {names}."] * bool(
-        unknown
-    )
+            raise InputError(f"Question {row + 1}: {error}") from error
+        self.unknown.update([*wording.unknown, *wording.corrected])
+        return wording
+
+    def __iter__(self) -> Iterator[Input]:
+        for row in self.order:
+            example = self.examples[row]
+            perception = self._look(example.image)
+            if not perception.familiar:
+                self.unfamiliar.add(example.image)
+            yield perception, self.model.read(example.question)
+
+    def warnings(self) -> list[str]:
+        """Complete once the inputs have been gone through."""
+        notes = []
+        if self.unknown:
+            names = ", ".join(f"{word} ({count})" for word, count in self.unknown.most_common(8))
+            notes.append(f"The model never learned {len(self.unknown)} of the words, such as: {names}.")
+        if self.unfamiliar:
+            names = ", ".join(sorted(self.unfamiliar)[:3])
+            notes.append(
+                f"{len(self.unfamiliar)} pictures are not of the kind that the model knows, such as {names}."
+            )
+        return notes
 
 
 @torch.inference_mode()
 def evaluate_dataset(
     model: Model, dataset: Dataset, *, replayable: bool = True, progress: bool = False
 ) -> Evaluation:
-    examples, (encoded, warnings) = dataset.examples, _encode(model, dataset)
-    count, size = len(examples), 32 if model.kind == "grid" else 256
-    keys = torch.arange(count) if model.kind == "digits" else torch.tensor([coin_key(ids) for ids in encoded])
-    # Feature grids are large, so they go in picture order and few are kept. Objects are small and
-    # all are kept, so their questions can go in order of length, with little padding.
-    look = lru_cache(size if model.kind == "grid" else None)(dataset.look)
-    order = sorted(range(count), key=lambda i: examples[i].image if model.kind == "grid" else len(encoded[i]))
+    """`replayable` runs all N steps. Without it each example really stops."""
+    if isinstance(model, Evaluates):
+        return model.evaluate(dataset, replayable=replayable, progress=progress)
+    examples, inputs, count = dataset.examples, Inputs(model, dataset), len(dataset.examples)
     steps, guesses, scenes, seconds = np.zeros(count, int), np.zeros(count, int), np.full(count, None), 0.0
-    signals = defaultdict(list)
+    signals, order, done = defaultdict(list), inputs.order, 0
     with tqdm(total=count, desc=model.name, unit=" questions", disable=not progress, delay=0.5) as bar:
-        for first in range(0, count, size):
-            rows = order[first : first + size]
-            features, scenes[rows] = zip(*(look(examples[i].image) for i in rows), strict=True)
-            if model.kind == "grid" and len({f.shape for f in features}) > 1:
-                raise InputError("The feature files differ in shape.")
+        for batch in model.batches(iter(inputs)):
+            rows, done = order[done : done + len(batch)], done + len(batch)
+            keys = torch.tensor([model.key(*pair) for pair in batch])
+            scenes[rows] = [perception.scene for perception, _ in batch]
             began = time.perf_counter()
-            state = model.start(features, [encoded[i] for i in rows])
             if replayable:
-                out = record(model.network, state)
-                taken, answers, _ = model.rule.replay(out["logits"], out["gate_logits"], keys[rows])
-                for name, signal in step_signals(out["logits"], out["gate_logits"], model.rule).items():
+                out = model.run(batch)
+                taken, answers, _ = model.rule.replay(out["logits"], out.get("gate_logits"), keys)
+                for name, signal in step_signals(out["logits"], out.get("gate_logits"), model.rule).items():
                     signals[name].append(signal)
             else:
-                taken, answers = run_until_halt(model.network, state, model.rule, keys[rows])
+                taken, answers = run_until_halt(
+                    model, model.start(*zip(*batch, strict=True)), model.rule, keys
+                )
             seconds += time.perf_counter() - began
             steps[rows], guesses[rows] = taken.numpy(), answers.argmax(-1).numpy()
             bar.update(len(rows))
-    if dataset.unfamiliar:
-        names = ", ".join(sorted(dataset.unfamiliar)[:3])
-        warnings.append(
-            f"{len(dataset.unfamiliar)} pictures are not of the kind that the model knows, such as {names}."
-        )
-    answers_known = {*model.card.answers, None}
+    warnings, names = inputs.warnings(), model.answers or [str(i) for i in range(answers.shape[-1])]
+    answers_known = {*names, None}
     if foreign := sum(e.answer not in answers_known for e in examples):
         warnings.append(
             f"{foreign} questions have an answer that the model cannot give. They count as wrong."
         )
     table = pd.DataFrame(examples, dtype=object).assign(
-        steps=steps, prediction=np.array(model.card.answers)[guesses], scene=scenes
+        steps=steps, prediction=np.array(names)[guesses], scene=scenes
     )
     return Evaluation(
         model=model.name,
         rule=model.rule,
-        max_steps=model.network.max_steps,
-        answers=model.card.answers,
+        max_steps=model.max_steps,
+        answers=names,
         table=table,
         data=dataset.name,
         signals={name: np.concatenate(parts)[np.argsort(order)] for name, parts in signals.items()},
-        details={
-            "kind": model.kind,
-            "seconds": round(seconds, 3),
-            "warnings": warnings,
-            "gated": model.card.config.get("memory_gate", False),
-            "curves": [stage.get("curve", []) for stage in model.card.training[-1:]],
-        },
+        details=model.details() | {"seconds": round(seconds, 3), "warnings": warnings},
     )

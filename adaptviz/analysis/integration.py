@@ -11,7 +11,7 @@ import torch
 from captum.attr import IntegratedGradients
 from torch import Tensor
 
-from adaptviz.analysis.probes import Probe
+from adaptviz.core.capabilities import Probe
 from adaptviz.halting.loop import Step, StepModel, record
 
 Score = Callable[[Step], Tensor]

@@ -31,7 +31,9 @@ def _within(kind: Callable[[str], float], least: float, most: float = math.inf) 
 
 def _model_flags(command: ArgumentParser) -> None:
     command.add_argument(
-        "--model", default="clevr-dact", help="a name or a checkpoint file (default: %(default)s)"
+        "--model",
+        default="clevr-dact",
+        help="a name, a checkpoint file, or file.py:factory for your own code (default: %(default)s)",
     )
     command.add_argument("--bound", choices=("published", "tight"), help="DACT's stopping test")
     command.add_argument("--decide", choices=("draw", "median"), help="how PonderNet stops")
@@ -65,7 +67,9 @@ def parser() -> ArgumentParser:
     models.add_argument("--json", action="store_true", help="print one JSON value")
 
     ask = command("ask", "asking", "answer a question about a picture")
-    ask.add_argument("picture", type=Path, help="a picture, or .npy features for an imported model")
+    ask.add_argument(
+        "picture", help="a picture or .npy features; the question, for a model that takes no picture"
+    )
     ask.add_argument("question", nargs="?", default="", help="digit models need none")
     _model_flags(ask)
     ask.add_argument("--save", type=Path, metavar="FILE", help="write the trace")
@@ -81,7 +85,11 @@ def parser() -> ArgumentParser:
     ask.add_argument(
         "--explain", choices=("answer", "contrast", "halting"), help="add attributions to --json and --html"
     )
-    ask.add_argument("--method", choices=("gradients", "ablation"), default="gradients", help="for --explain")
+    ask.add_argument(
+        "--method",
+        choices=("gradients", "ablation"),
+        help="for --explain (default: gradients, if the model has them)",
+    )
     ask.add_argument("--pixels", action="store_true", help="explain by pixels, not words and objects")
     ask.add_argument("--against", metavar="ANSWER", help="for --explain contrast (default: the runner-up)")
 
@@ -151,7 +159,9 @@ def parser() -> ArgumentParser:
     )
 
     study = command("study", "training", "write the stored results from trained models")
-    study.add_argument("studies", nargs="+", choices=("scenes", "clevr", "attention", "photo", "digits"))
+    study.add_argument(
+        "studies", nargs="+", metavar="STUDY", help="the name of a study; any other name lists them"
+    )
     _digit_flags(study)
     study.add_argument(
         "--models", type=Path, default=Path("runs/checkpoints"), metavar="DIR", help="default: %(default)s"

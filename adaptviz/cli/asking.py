@@ -7,14 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 import adaptviz
+from adaptviz.cli.named_model import named_model
 from adaptviz.core import storage
-from adaptviz.core.model import Model, load, shipped_cards
+from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import viewer_html
+from adaptviz.tasks.registry import shipped_cards
 
 
 def chosen_model(args: Namespace) -> Model:
-    model = load(args.model)
+    model = named_model(args.model)
     changes = {
         name: value for name in ("bound", "decide", "seed") if (value := getattr(args, name)) is not None
     }
@@ -39,9 +41,18 @@ def models(args: Namespace) -> None:
         )
 
 
+def _inputs(model: Model, args: Namespace) -> tuple[str | None, str]:
+    """A model that takes no picture gets the first argument as its question."""
+    if "picture" in model.takes:
+        return args.picture, args.question
+    if args.question:
+        raise InputError(f"{model.name} takes no picture. Give it only the question, in quotes.")
+    return None, args.picture
+
+
 def ask(args: Namespace) -> None:
     model = chosen_model(args)
-    trace = model.ask(args.picture, args.question)
+    trace = model.ask(*_inputs(model, args))
     result, credit = trace.to_json(), None
     if args.explain:
         credit = adaptviz.attribute(

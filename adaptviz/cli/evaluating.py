@@ -5,10 +5,10 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from adaptviz.analysis.evaluate import evaluate as run
 from adaptviz.cli.asking import chosen_model
 from adaptviz.data.mnist import download_mnist
 from adaptviz.errors import InputError
+from adaptviz.tasks.evaluating import evaluate as run
 
 
 def data_folder(args: Namespace) -> Path | None:

@@ -3,12 +3,11 @@
 from argparse import Namespace
 
 from adaptviz.core import checkpoint
-from adaptviz.core.model import build
-from adaptviz.tasks.paper_mac import importer
+from adaptviz.tasks.registry import build, offered
 
 
 def import_dact(args: Namespace) -> None:
-    card, weights = importer.import_dact(
+    card, weights = offered("import-dact")(
         args.weights, args.vocab, args.rule, args.output.stem, args.gate_bias
     )
     build(card, weights)  # refuses weights that would not load

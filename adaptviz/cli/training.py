@@ -9,15 +9,18 @@ from pathlib import Path
 
 from adaptviz.cli.evaluating import data_folder
 from adaptviz.errors import InputError
+from adaptviz.tasks import registry
+from adaptviz.training.study_folders import StudyFolders
 
 
 def train(args: Namespace) -> None:
     from adaptviz.training.options import Options
-    from adaptviz.training.recipe import RECIPES, ZOOS, make
+    from adaptviz.training.recipe import make
 
-    names = [name for recipe in args.recipes for name in ZOOS.get(recipe, [recipe])]
-    if unknown := [name for name in names if name not in RECIPES]:
-        known = ", ".join(name for name in (*ZOOS, *RECIPES) if "-seed" not in name)
+    recipes, zoos = registry.recipes()
+    names = [name for recipe in args.recipes for name in zoos.get(recipe, [recipe])]
+    if unknown := [name for name in names if name not in recipes]:
+        known = ", ".join(name for name in (*zoos, *recipes) if "-seed" not in name)
         raise InputError(f"There is no recipe {unknown[0]!r}. There are: {known}.")
     if args.wandb:
         import_module("wandb")
@@ -28,25 +31,11 @@ def train(args: Namespace) -> None:
     for name in names:
         if options.path(name).exists():
             print(f"Keeping {options.path(name)}. Delete it to train it again.", file=sys.stderr)
-        make(name, options)
+        make(name, recipes, options)
 
 
 def study(args: Namespace) -> None:
-    from adaptviz.tasks.clevr import attention_study as attention
-    from adaptviz.tasks.clevr import held_out as scenes
-    from adaptviz.tasks.digits import study as digits
-    from adaptviz.training import zoo_study as zoo
-    from adaptviz.training.study_folders import StudyFolders
-
-    folders = StudyFolders(args.models, args.out, args.scale)
-    for name in args.studies:
-        if name == "scenes":
-            scenes.render_scenes(folders)
-        elif name == "attention":
-            attention.study_attention(folders)
-        elif name != "digits":
-            zoo.study_zoo(name, folders)
-        elif folder := data_folder(args):
-            digits.study_digits(folders, folder)
-        else:
-            raise InputError("The digits study needs --data, a folder with the MNIST files.")
+    studies = [registry.study(name) for name in args.studies]
+    folders = StudyFolders(args.models, args.out, registry.load, args.scale, data_folder(args))
+    for write_results in studies:
+        write_results(folders)

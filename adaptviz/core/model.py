@@ -1,197 +1,162 @@
-"""A trained model, ready to be asked."""
+"""What every model is, ours or a user's. `capabilities` has what a model may offer besides."""
 
+import copy
 import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any, Literal, Self
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
-from adaptviz.core import checkpoint, storage
-from adaptviz.core.checkpoint import Card
-from adaptviz.core.inputs import Perception
+from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.pictures import PictureSource, read_picture
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.halting import Rule, rule_from_json
-from adaptviz.halting.loop import State, record
-from adaptviz.networks.batches import pad_inputs, pad_words
-from adaptviz.networks.mac import ObjectMAC
-from adaptviz.networks.words import PunctuatedVocabulary, Vocabulary, Wording
-from adaptviz.tasks.boxes.perception import beyond_reach, see_photo
-from adaptviz.tasks.clevr.perception import see_clevr
-from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
-from adaptviz.tasks.digits.perception import see_digit
-from adaptviz.tasks.paper_mac.network import PaperMAC
-from adaptviz.tasks.paper_mac.perception import see_grid
+from adaptviz.halting import Rule
+from adaptviz.halting.loop import State, Step, record
 
-Network = ObjectMAC | PaperMAC | GlimpseNet | WholeViewNet
-Kind = Literal["clevr", "photo", "digits", "grid"]
-ARCHITECTURES: dict[str, Callable[..., Network]] = {
-    "object-mac": ObjectMAC,
-    "paper-mac": PaperMAC,
-    "glimpse": GlimpseNet,
-    "whole-view": WholeViewNet,
-}
-DEFAULT = "clevr-dact"
+Input = tuple[Perception, Wording]
+MOST_CHARACTERS = 10_000
 
 
-def kind_of(card: Card) -> Kind:
-    kind: Kind = card.config.get("world", "grid" if card.architecture == "paper-mac" else "digits")
-    return kind
+class Model(ABC):
+    """A network that answers in steps. Make one with `adaptviz.load` or `adaptviz.wrap`.
 
+    A subclass gives `start` and `step`. Every other method has a default that it may refine.
+    """
 
-def coin_key(ids: Sequence[int]) -> int:
-    """A question always gets the same PonderNet coins, and different questions different ones."""
-    return zlib.crc32(np.array(ids, "<i4").tobytes())
+    kind: str
+    """Models of one kind perceive alike, so they can share a `Perception` and stand side by side."""
+    takes: tuple[str, ...] = ("picture", "question")
+    prompt = "Ask about the picture, and press Enter"
+    multiline = False
+    """Whether a question may have several lines."""
+    batch_size = 16
+    regions = 6
+    """Attribution covers a picture in so many rows and columns, and runs the model on each."""
 
+    def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Sequence[str]) -> None:
+        self.name, self.max_steps, self.answers = name, max_steps, list(answers)
+        self.rule = rule
+        self.own_rule = rule
+        """The rule that it was trained for, which says what its gates mean."""
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """A network with its perception, vocabulary and halting rule. Make one with `adaptviz.load`."""
+    @abstractmethod
+    def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
+        """The state before step 1: any nest of tensors, one row an example."""
 
-    card: Card
-    network: Network
-    rule: Rule
-
-    @property
-    def name(self) -> str:
-        return self.card.name
-
-    @property
-    def kind(self) -> Kind:
-        """What it looks at: `clevr`, `photo`, `digits`, or a `grid` of features."""
-        return kind_of(self.card)
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return (PunctuatedVocabulary if self.kind == "grid" else Vocabulary)(self.card.vocabulary)
-
-    def with_rule(self, rule: Rule) -> Self:
-        """The same network under another rule."""
-        if rule.needs_gates and rule.name != self.card.rule["name"]:
-            raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
-        return replace(self, rule=rule)
+    @abstractmethod
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        """Take step `n`, from 1. The outputs are `logits` [batch, classes], and any of `gate_logits`
+        [batch], `word_attention` [batch, words] and `image_attention` [batch, rows, columns].
+        """
 
     def see(self, picture: PictureSource) -> Perception:
         """Look at a picture once, to ask about it many times."""
-        if self.kind == "grid":
-            return see_grid(picture, self.card.config["features"])
-        sees: dict[str, Callable[..., Perception]] = {
-            "clevr": see_clevr,
-            "photo": see_photo,
-            "digits": see_digit,
-        }
-        return sees[self.kind](read_picture(picture))
-
-    def ask(self, picture: PictureSource | Perception, question: str = "") -> Trace:
-        """Run every step and record it. `picture` is a path, bytes, a Pillow image or a `Perception`."""
-        wording = self.read(question)
-        return self.trace(
-            picture if isinstance(picture, Perception) else self.see(picture), question, wording
-        )
+        return Perception(picture=read_picture(picture))
 
     def read(self, question: str) -> Wording:
-        return Wording([], [], {}, []) if self.kind == "digits" else self.vocabulary.read(question)
+        """The question's words, or a refusal that says what is wrong with it."""
+        if "question" not in self.takes:
+            return Wording()
+        if len(question) > MOST_CHARACTERS:
+            raise InputError(f"This question is too long: the limit is {MOST_CHARACTERS:,} characters.")
+        if not question.strip():
+            raise InputError("Type a question.")
+        return Wording(question, self.split(question))
 
-    def warnings(self, wording: Wording) -> list[str]:
-        return wording.warnings() + (beyond_reach(wording) if self.kind == "photo" else [])
+    def split(self, question: str) -> list[str]:
+        """The words that attention and attribution are about."""
+        return question.split()
 
-    def start(self, features: Sequence[NDArray[np.float32]], questions: Sequence[Sequence[int]]) -> State:
-        """The state before step 1, for a batch of perceptions' features and word ids."""
-        if isinstance(self.network, ObjectMAC):
-            return self.network.start(**pad_inputs(questions, features))
-        stacked = torch.from_numpy(np.stack(features))
-        if isinstance(self.network, PaperMAC):
-            return self.network.start(pad_words(questions), stacked)
-        return self.network.start(stacked)
+    def join(self, words: Sequence[str]) -> str:
+        """The question that has these words."""
+        return " ".join(word for word in words if word)
 
-    def trace(
-        self,
-        perception: Perception,
-        question: str,
-        wording: Wording,
-        edit: Callable[[State, int], State] | None = None,
-    ) -> Trace:
-        with torch.inference_mode():
-            steps = record(self.network, self.start([perception.features], [wording.ids]), edit=edit)
-        out: dict[str, Tensor] = {name: value[0] for name, value in steps.items()}
-        details: dict[str, Any] = {}
-        if "scores" in out:
-            count = len(perception.objects)
-            details = {
-                "image_attention": out["image_attention"][:, :count],
-                "matches": out["scores"][:, :count].sigmoid(),
-            }
-        elif "image_attention" in out:
-            details = {"image_attention": out["image_attention"].unflatten(1, perception.features.shape[-2:])}
+    def ask(self, picture: PictureSource | Perception | None = None, question: str = "") -> Trace:
+        """Run every step and record it. `picture` is a path, bytes, an image or what `see` gave."""
+        wording = self.read(question)
+        return self.trace(self._perceive(picture), wording)
 
-        return Trace(
-            out["logits"],
-            out["gate_logits"] if self.card.rule["name"] != "fixed" else None,
-            rule=self.rule,
-            answers=self.card.answers,
-            model=self.name,
-            question=question,
-            words=wording.words,
-            word_attention=out.get("word_attention"),
-            picture=perception.picture,
-            objects=perception.objects,
-            warnings=[*perception.warnings, *self.warnings(wording)],
-            key=coin_key(wording.ids),
-            **details,
-        )
+    def _perceive(self, picture: PictureSource | Perception | None) -> Perception:
+        if isinstance(picture, Perception):
+            return picture
+        if "picture" in self.takes and picture is None:
+            raise InputError(f"{self.name} needs a picture.")
+        if "picture" not in self.takes and picture is not None:
+            raise InputError(f"{self.name} takes no picture. Give it only a question.")
+        return Perception() if picture is None else self.see(picture)
+
+    def trace(self, perception: Perception, wording: Wording) -> Trace:
+        """`ask`, for inputs that have been seen and read."""
+        outputs = self.run([(perception, wording)])
+        return self.describe(perception, wording, {name: rows[0] for name, rows in outputs.items()})
+
+    @torch.inference_mode()
+    def run(self, batch: Sequence[Input]) -> Step:
+        """Every step's outputs, [batch, steps, ...]."""
+        perceptions, wordings = zip(*batch, strict=True)
+        return record(self, self.start(perceptions, wordings))
+
+    def batches(self, inputs: Iterator[Input] | Sequence[Input]) -> Iterator[list[Input]]:
+        """The inputs in their order, cut into batches that `start` can take."""
+        for _, alike in groupby(inputs, lambda pair: self.shape(pair[0])):
+            while batch := [pair for _, pair in zip(range(self.batch_size), alike, strict=False)]:
+                yield batch
+
+    def shape(self, perception: Perception) -> Hashable:
+        """Only inputs that agree in this can share a batch."""
+        return perception.picture and perception.picture.image.size
+
+    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
+        """The trace of one example's outputs, [steps, ...]."""
+        given = {
+            "answers": self.answers or None,
+            "model": self.name,
+            "question": wording.text,
+            "words": wording.words,
+            "picture": perception.picture,
+            "objects": perception.objects,
+            "warnings": [*perception.warnings, *wording.warnings],
+            "key": self.key(perception, wording),
+        }
+        trace = Trace(rule=self.own_rule, **given | self.arrays(perception, wording, outputs))
+        return trace if self.rule == self.own_rule else trace.replace(rule=self.rule)
+
+    def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
+        """The arguments of `Trace` that come from the outputs, without the batch's padding."""
+        arrays: dict[str, Any] = dict(outputs)
+        if "word_attention" in arrays:
+            arrays["word_attention"] = arrays["word_attention"][:, : len(wording.words)]
+        return arrays
+
+    def key(self, perception: Perception, wording: Wording) -> int:
+        """Seeds an example's random stops: the same in any batch, and another for other examples."""
+        pixels = perception.picture.image.tobytes() if perception.picture else b""
+        return zlib.crc32(wording.text.encode(errors="replace"), zlib.crc32(pixels))
+
+    def recall(self, trace: Trace) -> Perception:
+        """What the model had perceived when it made this trace, so that it can run again."""
+        if "picture" in self.takes and trace.picture is None:
+            raise InputError(f"This trace has no picture, so {self.name} cannot run on it again.")
+        return self._perceive(trace.picture if "picture" in self.takes else None)
+
+    def answer_class(self, trace: Trace, answer: str) -> int:
+        """Where one of a trace's answers is in the logits of `step`."""
+        return trace.answers.index(answer)
+
+    def details(self) -> dict[str, Any]:
+        """What an evaluation should record of the model."""
+        return {"kind": self.kind}
+
+    def with_rule(self, rule: Rule) -> Self:
+        """The same network under another rule."""
+        if rule.needs_gates and rule.name != self.own_rule.name:
+            raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
+        other = copy.copy(self)
+        other.rule = rule
+        return other
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.rule}>"
-
-
-def build(card: Card, weights: dict[str, Tensor]) -> Model:
-    if card.architecture == "detector":
-        raise InputError(f"{card.name} only finds objects. `adaptviz models` lists the models that answer.")
-    if card.architecture not in ARCHITECTURES:
-        raise InputError(
-            f"This checkpoint's architecture, {card.architecture!r}, is unknown. Upgrade adaptviz to open it."
-        )
-    with storage.intact("checkpoint"):
-        if "words" in card.config and len(card.vocabulary) != len(weights["embedding.weight"]):
-            raise InputError(
-                f"The vocabulary has {len(card.vocabulary)} entries with padding, but the embedding has {len(weights['embedding.weight'])}."
-            )
-        if len(card.answers) != card.config.get("answers", 10):
-            raise InputError(
-                f"There are {len(card.answers)} answers, but the network has {card.config.get('answers', 10)} outputs."
-            )
-        with torch.random.fork_rng(devices=[]):  # loading leaves the caller's random numbers alone
-            network = ARCHITECTURES[card.architecture](**card.config)
-        wanted = {key: w.shape for key, w in network.state_dict().items()}
-        if wrong := wanted.items() ^ {key: w.shape for key, w in weights.items()}.items():
-            raise InputError(
-                f"The weights do not fit the {card.architecture} architecture at {min(wrong)[0]}."
-            )
-        if not all(w.isfinite().all() for w in weights.values()):
-            raise InputError("These weights have values that are not finite.")
-        network.load_state_dict(weights)
-        return Model(card, network.eval().requires_grad_(False), rule_from_json(card.rule))
-
-
-@cache
-def _shipped(name: str) -> Model:
-    return build(*checkpoint.read(name))
-
-
-def load(model: storage.Source = DEFAULT) -> Model:
-    """A shipped model by name, or a checkpoint file."""
-    if isinstance(model, str) and model in checkpoint.shipped_names():
-        return _shipped(model)
-    return build(*checkpoint.read(model))
-
-
-@cache
-def shipped_cards() -> dict[str, Card]:
-    cards = map(checkpoint.shipped_card, checkpoint.shipped_names())
-    return {card.name: card for card in cards if card.architecture in ARCHITECTURES}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from adaptviz.core.storage import Source, read_bytes
 from adaptviz.errors import InputError
@@ -35,6 +35,8 @@ class Picture:
         return self.size[0] / self.image.width
 
 
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 PictureSource = Source | Image.Image | np.ndarray | Picture
 
 
@@ -58,6 +60,20 @@ def read_picture(source: PictureSource) -> Picture:
         raise InputError(f"This picture is over the limit of {MOST_PIXELS // 10**6} megapixels.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError("This picture is damaged or cut short.") from error
+
+
+def cover(picture: Picture, box: Box) -> Picture:
+    """The picture with a box, in the original's pixels, painted in the picture's mean colour."""
+    (left, top, right, bottom), (width, height) = box, picture.size
+    if (
+        not (max(0, left) < min(width, right) and max(0, top) < min(height, bottom))
+        or not np.isfinite(box).all()
+    ):
+        raise InputError(f"The box {tuple(box)} covers nothing of this {width}×{height} picture.")
+    image, inside = picture.image.copy(), np.clip(box, 0, [width, height] * 2) / picture.scale
+    color = tuple(round(level) for level in ImageStat.Stat(image).mean)
+    image.paste(color, tuple(inside.round().astype(int).tolist()))
+    return Picture(image, picture.size)
 
 
 def _open(source: Source) -> Image.Image:

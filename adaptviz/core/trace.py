@@ -21,7 +21,7 @@ from adaptviz.halting import Fixed, Halting, Rule, rule_from_json, rule_to_json
 Array = Tensor | ArrayLike
 MOST_STEPS = 256
 _ARRAYS = ("logits", "gate_logits", "word_attention", "image_attention", "matches")
-_PLAIN = ("answers", "model", "question", "words", "warnings", "label", "group", "key", "stop_at")
+_PLAIN = ("answers", "model", "question", "words", "warnings", "label", "group", "key", "stop_at", "blocked")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +115,8 @@ class Trace:
         group: object = None,
         key: int | None = None,
         stop_at: int | None = None,
+        blocked: Sequence[tuple[int, int]] = (),
+        removed: Sequence[SeenObject] = (),
     ) -> None:
         def optional(name: str, values: Array | None, *axes: int) -> Tensor | None:
             return None if values is None else as_tensor(name, values, axes)
@@ -132,7 +134,8 @@ class Trace:
         self.model, self.question, self.stop_at = str(model), str(question), stop_at
         self.key = zlib.crc32(self.logits.numpy().tobytes()) if key is None else int(key)
         self.words, self.warnings = [str(w) for w in words], [str(w) for w in warnings]
-        self.objects = list(objects)
+        self.objects, self.removed = list(objects), list(removed)
+        self.blocked = [(thing, step) for thing, step in blocked]
         label, group = _plain(label), _plain(group)
         if type(label) is int and 0 <= label < len(self.answers):
             label = self.answers[label]
@@ -183,7 +186,10 @@ class Trace:
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed. `trace.replace(rule=...)` replays another rule."""
         return type(self)(
-            **{name: getattr(self, name) for name in (*_ARRAYS, *_PLAIN, "rule", "picture", "objects")}
+            **{
+                name: getattr(self, name)
+                for name in (*_ARRAYS, *_PLAIN, "rule", "picture", "objects", "removed")
+            }
             | changes
         )
 

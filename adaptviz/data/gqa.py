@@ -1,4 +1,4 @@
-"""Readers for GQA (Hudson and Manning, 2019): questions, scene graphs and object features."""
+"""Readers for GQA (Hudson and Manning, 2019): questions and object features."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.core.examples import Example
+from adaptviz.core.examples import Example, answer_text
 from adaptviz.data.jsonstream import entries, has_key
 from adaptviz.errors import InputError
-from adaptviz.networks.programs import answer_text
-from adaptviz.tasks.boxes.objects import COLORS, Item
-from adaptviz.tasks.boxes.phrases import class_named
+
+FEATURE_INDEX = "gqa_objects_info.json"
 
 
 def is_gqa(path: Path) -> bool:
@@ -44,32 +43,11 @@ def read_questions(path: Path) -> Iterator[Example]:
             )
 
 
-def read_scene_graphs(path: Path) -> dict[str, list[Item]]:
-    """Each picture's objects of the classes that the photo models know. No colour given means grey."""
-    scenes: dict[str, list[Item]] = {}
-    for name, graph in entries(path):
-        try:
-            width, height, scenes[name] = graph["width"], graph["height"], []
-            for o in graph["objects"].values():
-                if kind := class_named(o["name"]):
-                    color = next((a for a in o.get("attributes", ()) if a in COLORS), "gray")
-                    box = (
-                        (o["x"] + o["w"] / 2) / width,
-                        (o["y"] + o["h"] / 2) / height,
-                        o["w"] / width,
-                        o["h"] / height,
-                    )
-                    scenes[name].append(Item(kind, color, *box))
-        except (KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
-            raise InputError(f"Entry {name!r} of {path.name} is not a GQA scene graph ({error}).") from error
-    return scenes
-
-
 class ObjectFeatures:
     """A folder of `gqa_objects_N.h5`, with their index `gqa_objects_info.json`."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.index = folder, dict(entries(folder / "gqa_objects_info.json"))
+        self.folder, self.index = folder, dict(entries(folder / FEATURE_INDEX))
 
     def __contains__(self, image: object) -> bool:
         return image in self.index

@@ -13,8 +13,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
-from adaptviz.networks.programs import Node, Unsuitable, World, answer_text
+from adaptviz.core.examples import answer_text
+from adaptviz.networks.programs import Node, Unsuitable, World
 
 Parts = list[Any]  # text, a slot's name as (name,), or a choice as [plain, casual]
 
@@ -132,6 +134,8 @@ class Domain:
     features: Callable[[Any], NDArray[np.float32]]
     geometry: int
     """How many of an object's features, the last ones, are not attributes."""
+    pairs: Callable[[Tensor], Tensor]
+    """Features [batch, objects, features] → how they stand to each other, as `pairs` describes."""
     noise: Callable[[np.random.Generator, NDArray[np.float32]], None]
     """Disturbs features in place, as perception would."""
 

@@ -3,12 +3,13 @@
 Shapes: B batch, L words, O objects, D width, K the width of an object's score layer.
 """
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptviz.halting.loop import State, Step
-from adaptviz.networks.pairs import PAIRS
 
 MASKED = -1e4
 COUNTS = 17
@@ -57,11 +58,12 @@ class ObjectMAC(nn.Module):
     The halting gate reads the control and, with `gate_sees_memory`, the memory too, so that the
     picture can affect when it stops. `memory_gate` is MAC's own gate on writing. `recalls` tells
     the read unit how what it looks at stands to what it looked at in the last few steps; without
-    it, comparing two objects that were found by relations stays at chance.
+    it, comparing two objects that were found by relations stays at chance. `world` names the task.
     """
 
     def __init__(
         self,
+        pairs: Callable[[Tensor], Tensor],
         *,
         world: str,
         words: int,
@@ -75,7 +77,7 @@ class ObjectMAC(nn.Module):
         recalls: bool = False,
     ) -> None:
         super().__init__()
-        self.max_steps, self.attributes, self.pairs = max_steps, attributes, PAIRS[world]
+        self.max_steps, self.attributes, self.pairs = max_steps, attributes, pairs
         self.gate_sees_memory = gate_sees_memory
         d, k, features = width, width // 2, attributes + geometry
         self.embedding = nn.Embedding(words, k)

@@ -1,40 +1,187 @@
-"""The two worlds of objects side by side, for code that works on either."""
+"""The object MAC as a model. A task adds how its objects are found, and what they are."""
 
+import json
+import zlib
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from random import Random
+from typing import Any, ClassVar
 
-from adaptviz.core.inputs import Perception
-from adaptviz.core.trace import SeenObject
-from adaptviz.networks.grammar import Domain
-from adaptviz.tasks.boxes import objects
-from adaptviz.tasks.boxes import perception as photo
-from adaptviz.tasks.boxes.questions import PHOTOS
-from adaptviz.tasks.clevr import perception as clevr
-from adaptviz.tasks.clevr import scenes
-from adaptviz.tasks.clevr.questions import CLEVR
+import numpy as np
+import torch
+from torch import Tensor
+
+from adaptviz.core import storage
+from adaptviz.core.capabilities import Probe
+from adaptviz.core.checkpoint import Card
+from adaptviz.core.checkpoint_model import CheckpointModel, restore
+from adaptviz.core.examples import DataFiles, Dataset, Example
+from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.trace import SeenObject, Trace
+from adaptviz.data.question_files import check_present, picture_dataset, read_questions
+from adaptviz.errors import InputError
+from adaptviz.halting.loop import State, Step
+from adaptviz.networks.batches import pad_inputs
+from adaptviz.networks.grammar import Domain, draw
+from adaptviz.networks.mac import MASKED, ObjectMAC
+from adaptviz.networks.words import Vocabulary
 
 
-class ObjectWorld(NamedTuple):
-    domain: Domain
-    thing: Callable[..., Any]
-    scene: Callable[[Sequence[SeenObject]], list[Any]]
-    true_perception: Callable[[Any], Perception]
-    choices: Mapping[str, Sequence[str]]
-    """The attributes that a user may change, with their values."""
-    columns: Mapping[str, slice]
+def question_key(wording: Wording) -> int:
+    """A question always gets the same PonderNet coins, and different questions different ones."""
+    return zlib.crc32(np.array(wording.ids, "<i4").tobytes())
+
+
+class ObjectModel(CheckpointModel[ObjectMAC]):
+    """Its perceptions' features are [objects, features]. A scene is a list of the task's own objects."""
+
+    batch_size = 256
+    regions = 4
+    domain: ClassVar[Domain]
+    columns: ClassVar[Mapping[str, slice]]
     """Where each attribute is among an object's features."""
+    suggested_families: ClassVar[Sequence[str]]
+    """From easy to hard."""
+
+    def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
+        super().__init__(
+            card, restore(lambda **config: ObjectMAC(self.domain.pairs, **config), card, weights)
+        )
+
+    @abstractmethod
+    def scene_of(self, objects: Sequence[SeenObject]) -> list[Any]:
+        """The scene that has these objects."""
+
+    @abstractmethod
+    def read_scenes(self, path: Path) -> Mapping[str, Sequence[Any]]:
+        """A file's scenes, by picture name."""
+
+    @abstractmethod
+    def show_scene(self, rows: list[list[Any]], image: str) -> Perception:
+        """A stored scene, on its picture or on a sketch."""
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.card.vocabulary)
+
+    def read(self, question: str) -> Wording:
+        return self.vocabulary.read(question)
+
+    def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
+        state = self.network.start(**pad_inputs([w.ids for w in wordings], [p.features for p in perceptions]))
+        return self._with_blocks(state, perceptions)
+
+    def _with_blocks(self, state: State, perceptions: Sequence[Perception]) -> State:
+        if not any(perception.blocked for perception in perceptions):
+            return state
+        masks = state["object_mask"][:, None].repeat(1, self.max_steps, 1)  # [B, N, O]
+        for row, perception in enumerate(perceptions):
+            for thing, step in perception.blocked:
+                masks[row, step - 1, thing] = MASKED
+        return state | {"step_masks": masks}
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        if "step_masks" in state:
+            state = state | {"object_mask": state["step_masks"][:, n - 1]}
+        return self.network.step(state, n)
+
+    def shape(self, perception: Perception) -> None:
+        return None
+
+    def key(self, perception: Perception, wording: Wording) -> int:
+        return question_key(wording)
+
+    def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
+        arrays, count = super().arrays(perception, wording, outputs), len(perception.objects)
+        arrays["matches"] = arrays.pop("scores")[:, :count].sigmoid()
+        return arrays | {"image_attention": arrays["image_attention"][:, :count]}
+
+    def perceive_objects(self, objects: Sequence[SeenObject]) -> Perception:
+        return Perception(objects=list(objects), features=self.domain.features(self.scene_of(objects)))
+
+    def recall(self, trace: Trace) -> Perception:
+        return replace(self.perceive_objects(trace.objects), picture=trace.picture, blocked=trace.blocked)
+
+    def reopen(self, row: Mapping[str, Any], folder: Path | None = None) -> Perception:
+        with storage.intact("evaluation"):
+            return self.show_scene(json.loads(row["scene"]), row["image"])
+
+    def suggest(self, perception: Perception) -> list[str]:
+        """Only the words are kept: the answers come from the model."""
+        if not perception.familiar or not perception.objects:
+            return []
+        rng = Random(" ".join(o.name for o in perception.objects))
+        speaker = self.domain.speaker(rng, self.scene_of(perception.objects), 0.0)
+        families, suggestions = {family.name: family for family in self.domain.families}, []
+        for name in self.suggested_families:
+            drawn = [q.text for _ in range(5) if (q := draw(0, families[name], speaker, wanted=True))]
+            # Training says "what color are the car" so that plurals are understood. It is not for show.
+            if drawn := [text for text in drawn if "color are" not in text]:
+                suggestions.append(min(drawn, key=len))
+        return list(dict.fromkeys(suggestions))
+
+    def dataset(self, files: DataFiles) -> Dataset:
+        """Questions, with scenes for the true objects or with a folder of pictures to look at."""
+        if files.questions is None:
+            raise InputError(f"{self.name} is evaluated on --questions, with --scenes or --images.")
+        if (files.scenes is None) == (files.images is None):
+            raise InputError("Give either --scenes, for true objects, or --images, to look at the pictures.")
+        examples = self.name_families(read_questions(files.questions))
+        if files.scenes:
+            scenes = self.read_scenes(files.scenes)
+            check_present(examples, scenes, f"scene in {files.scenes.name}")
+            name = f"{files.questions.name}, true objects"
+            return Dataset(name, examples, lambda image: scene_perception(self.domain, scenes[image]), True)
+        pictures = picture_dataset(self, examples, files)
+
+        def look(image: str) -> Perception:
+            seen = pictures.look(image)
+            light = scene_perception(self.domain, self.scene_of(seen.objects))
+            return replace(light, familiar=seen.familiar, warnings=seen.warnings)
+
+        return replace(pictures, look=look, light=True)
+
+    def name_families(self, examples: list[Example]) -> list[Example]:
+        """Where a file only numbers them."""
+        return examples
+
+    def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
+        return {"words": self.words_probe}
+
+    def words_probe(self, trace: Trace) -> Probe:
+        """Against words with a zero embedding, and objects with no attributes in the middle."""
+        if not trace.objects:
+            raise InputError("There are no objects to give credit to.")
+        perception, ids = self.recall(trace), torch.tensor([self.vocabulary.encode(trace.words)])
+        embedded, objects = self.network.embedding(ids), torch.from_numpy(perception.features)[None]
+
+        def start(embedded: Tensor, objects: Tensor) -> State:
+            count, present = len(objects), torch.ones(objects.shape[:2], dtype=torch.bool)
+            state = self.network.start(
+                ids.expand(count, -1), objects, present, embedded.expand(count, -1, -1)
+            )
+            return self._with_blocks(state, [perception] * count)
+
+        position, parts = slice(-self.domain.geometry, None), len(self.columns) + 1
+        vague, part_of = objects.clone(), torch.full([objects.shape[2]], parts - 1)
+        vague[..., position][..., :2] = 0
+        for part, columns in enumerate(self.columns.values()):
+            vague[..., columns], part_of[columns] = 0, part
+        word_groups = torch.arange(len(trace.words))[None, :, None].expand_as(embedded)
+        object_groups = len(trace.words) + parts * torch.arange(objects.shape[1])[:, None] + part_of
+        return Probe(
+            start,
+            {"words": embedded, "objects": objects},
+            (torch.zeros_like(embedded), vague),
+            (word_groups, object_groups[None]),
+            attributes={**self.columns, "position": position},
+        )
 
 
-WORLDS: dict[str, ObjectWorld] = {
-    "clevr": ObjectWorld(
-        CLEVR, scenes.Thing, clevr.things, clevr.true_perception, scenes.ATTRIBUTES, scenes.COLUMNS
-    ),
-    "photo": ObjectWorld(
-        PHOTOS,
-        objects.Item,
-        photo.items,
-        photo.true_perception,
-        {"color": objects.COLORS, "class": objects.CLASSES},
-        objects.COLUMNS | {"category": slice(-15, -6), "size": slice(-6, -4)},
-    ),
-}
+def scene_perception(domain: Domain, scene: Sequence[Any]) -> Perception:
+    """A scene's true objects, with no picture."""
+    rounded = [[round(v, 4) if isinstance(v, float) else v for v in thing] for thing in scene]
+    return Perception(features=domain.features(scene), scene=json.dumps(rounded, separators=(",", ":")))

@@ -208,12 +208,6 @@ def attended_sets(program: Node) -> list[tuple[int, bool]]:
     return list(found.values())
 
 
-def answer_text(result: object) -> str:
-    """An answer as the models spell it, from a program's result or a file's value."""
-    text = str(int(result) if isinstance(result, float) and result.is_integer() else result).strip().lower()
-    return {"true": "yes", "false": "no"}.get(text, text)
-
-
 def run_official(world: World, program: Sequence[Mapping[str, Any]]) -> Node:
     """Execute a program in the layout of the official CLEVR files."""
     nodes: list[Node] = []

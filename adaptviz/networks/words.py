@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
 
+from adaptviz.core.inputs import Wording
 from adaptviz.errors import InputError
 
 PAD, UNKNOWN = "<pad>", "<unk>"
@@ -71,20 +71,12 @@ def split_words(text: str) -> list[str]:
     return words
 
 
-@dataclass(frozen=True)
-class Wording:
-    words: list[str]
-    """As the model reads them, typos corrected."""
-    ids: list[int]
-    corrected: dict[str, str]
-    unknown: list[str]
-
-    def warnings(self) -> list[str]:
-        notes = [f"Read “{typed}” as “{word}”." for typed, word in self.corrected.items()]
-        if self.unknown:
-            names = ", ".join(f"“{word}”" for word in dict.fromkeys(self.unknown))
-            notes.append(f"The model never learned {names}, so its answer may not fit your question.")
-        return notes
+def _warnings(corrected: dict[str, str], unknown: list[str]) -> list[str]:
+    notes = [f"Read “{typed}” as “{word}”." for typed, word in corrected.items()]
+    if unknown:
+        names = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
+        notes.append(f"The model never learned {names}, so its answer may not fit your question.")
+    return notes
 
 
 class Vocabulary:
@@ -111,7 +103,7 @@ class Vocabulary:
             words = [word for word in words if word in self.ids]
         if not words:
             raise InputError("The model knows none of these words.")
-        return Wording(words, self.encode(words), corrected, unknown)
+        return Wording(text, words, self.encode(words), _warnings(corrected, unknown), unknown, corrected)
 
     def encode(self, words: Sequence[str]) -> list[int]:
         return [self.ids[word if word in self.ids else UNKNOWN] for word in words]

@@ -4,9 +4,10 @@ import json
 
 from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.model import Model, load
+from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
+from adaptviz.tasks.registry import load
 
 
 def open_file(source: storage.Source) -> Trace | Evaluation | Model:

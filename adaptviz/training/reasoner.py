@@ -1,7 +1,7 @@
 """Training the object MAC: a base, an every-step stage, then fine-tunes on answers alone."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from random import Random
 from typing import Any
 
@@ -19,6 +19,7 @@ from adaptviz.networks.mac import ObjectMAC
 from adaptviz.training.fit import Batch, Plan, Task, fit
 from adaptviz.training.options import Options
 from adaptviz.training.question_stream import QuestionStream, learnable_words
+from adaptviz.training.recipe import Recipe
 
 HINT_WEIGHT = 0.3
 LATE_HINT_PENALTY = 0.3
@@ -84,7 +85,7 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
         )
     config = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
     config["recalls"] = bool(stage.parent)
-    network = ObjectMAC(**config)
+    network = ObjectMAC(stage.domain.pairs, **config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
         weights |= {f"asks.{n}.{part}": weights[f"asks.{n - 1}.{part}"] for part in ("weight", "bias")}
     network.load_state_dict(weights, strict=False)
@@ -141,3 +142,9 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
     vars(network).pop("cell", None)
     entry |= {"stage": name, "data": "generated scenes and questions", "hints": stage.hints}
     return replace(card, name=name, training=[*card.training, entry]), network
+
+
+def reasoner_recipe(stage: Stage, seed: int = 0, **changes: Any) -> Recipe:
+    """The stage, with some of its fields changed."""
+    stage = replace(stage, **changes)
+    return Recipe(partial(train_reasoner, stage), stage.parent, seed)

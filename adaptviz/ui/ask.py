@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from adaptviz.core.model import Model, kind_of, load, shipped_cards
+from adaptviz.core.capabilities import Suggests
+from adaptviz.core.model import Model
 from adaptviz.errors import InputError
-from adaptviz.networks.suggestions import suggest
+from adaptviz.tasks.registry import load, shipped_cards, task_of
 from adaptviz.ui.parts import URL, own, plain, remembered, rule_picker
 from adaptviz.ui.subject import Subject, pick_subject, suitable_model
 from adaptviz.ui.workbench import workbench
@@ -17,10 +18,15 @@ def show() -> None:
         subject = pick_subject()
         model, reason = _model(subject)
         other = _other_model(model)
-        rule = rule_picker(model.rule, model.network.max_steps)
+        rule = rule_picker(model.rule, model.max_steps)
     perception = subject.seen_by(model)
     question = _question(
-        remembered("suggestions", (subject.name, model.kind), lambda: suggest(model.kind, perception)), model
+        remembered(
+            "suggestions",
+            (subject.name, model.kind),
+            lambda: model.suggest(perception) if isinstance(model, Suggests) else [],
+        ),
+        model,
     )
     note = st.container()
     if subject.note or (reason and not subject.name.startswith("sample")):
@@ -42,7 +48,7 @@ def _named(name: str) -> Model:
 
 
 def _model(subject: Subject) -> tuple[Model, str]:
-    names = [name for name, card in shipped_cards().items() if kind_of(card) != "digits"]
+    names = [name for name, card in shipped_cards().items() if task_of(card).kind != "digits"]
     names += [name for name, model in own(Model).items() if model.kind != "digits"]
     name = st.selectbox(
         "Model",
@@ -56,7 +62,7 @@ def _model(subject: Subject) -> tuple[Model, str]:
 
 
 def _other_model(model: Model) -> Model | None:
-    names = [name for name, card in shipped_cards().items() if kind_of(card) == model.kind]
+    names = [name for name, card in shipped_cards().items() if task_of(card).kind == model.kind]
     names += [name for name, other in own(Model).items() if other.kind == model.kind]
     name = st.selectbox("Side by side with", [NO_OTHER, *names], key="versus", bind=URL)
     return None if name == NO_OTHER else _named(name)

@@ -11,11 +11,12 @@ from adaptviz.analysis import stored
 from adaptviz.analysis.replay import disagreements
 from adaptviz.analysis.stops import Order, row_labels, stops
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.model import Model, shipped_cards
+from adaptviz.core.model import Model
 from adaptviz.figures import compare
 from adaptviz.figures.heatmaps import step_heatmaps
 from adaptviz.figures.traces import deletion_figure
 from adaptviz.halting import DACT
+from adaptviz.tasks.registry import shipped_cards
 from adaptviz.ui.components import heatmap_table
 from adaptviz.ui.pages import pages
 from adaptviz.ui.parts import URL, chart, data_table, downloads, own, plain, threshold_rule

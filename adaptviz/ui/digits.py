@@ -4,11 +4,12 @@ from uuid import uuid4
 
 import streamlit as st
 
-from adaptviz.core.model import Model, kind_of, load, shipped_cards
+from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.tasks.digits.perception import see_digit
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
+from adaptviz.tasks.registry import load, shipped_cards, task_of
 from adaptviz.ui import digit_study
 from adaptviz.ui.components import drawing_pad
 from adaptviz.ui.parts import URL, own, plain, remembered, rule_picker
@@ -40,7 +41,7 @@ def show() -> None:
         with st.container(key="digit-settings"):
             _upload()
             model = _model()
-            rule = rule_picker(model.rule, model.network.max_steps)
+            rule = rule_picker(model.rule, model.max_steps)
     with view:
         key = source, degrees, noise, model, rule
         trace = remembered(
@@ -94,7 +95,7 @@ def _upload() -> None:
 
 
 def _model() -> Model:
-    names = [name for name, card in shipped_cards().items() if kind_of(card) == "digits"]
+    names = [name for name, card in shipped_cards().items() if task_of(card).kind == "digits"]
     names += [name for name, model in own(Model).items() if model.kind == "digits"]
     name = st.selectbox("Network", names, names.index(DEFAULT), key="network", bind=URL)
     return own(Model).get(name) or load(name)

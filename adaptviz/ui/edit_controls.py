@@ -10,7 +10,6 @@ from adaptviz.analysis.whatif import Block, Change, Edit, Remove, Reword, StopAt
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.networks.object_model import WORLDS
 from adaptviz.ui.parts import plain
 
 OBJECT, PART = "what-if object", "what-if part"
@@ -43,7 +42,7 @@ def edited(model: Model, trace: Trace) -> Trace | None:
     def add(make: Callable[[], Edit]) -> Callable[[], None]:
         return lambda: _store([*edits, make()])
 
-    parts = [AN_OBJECT] * bool(trace.objects) + [A_WORD] * (model.kind in WORLDS) + [THE_STOP]
+    parts = [AN_OBJECT] * bool(trace.objects) + [A_WORD] * bool(trace.words) + [THE_STOP]
     state = st.session_state
     with st.container(horizontal=True, vertical_alignment="bottom"):
         part = st.selectbox("Change", parts, key=PART, width=130)
@@ -55,9 +54,7 @@ def edited(model: Model, trace: Trace) -> Trace | None:
                 key=OBJECT,
                 width=250,
             )
-            options = [
-                (name, value) for name, values in WORLDS[model.kind].choices.items() for value in values
-            ]
+            options = [(name, value) for name, values in model.choices().items() for value in values]
             key, step_key = f"what-if value {len(edits)}", f"what-if step {len(edits)}"
             st.selectbox(
                 "Make it",

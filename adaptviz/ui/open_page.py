@@ -67,9 +67,7 @@ def _models_and_evaluations() -> None:
         page, key = ("Digits", "network") if model.kind == "digits" else ("Ask", "model")
         st.page_link(
             pages()[page],
-            label=plain(
-                f"{name}: a {model.rule.label} model of {model.network.max_steps} steps. Use it in {page} →"
-            ),
+            label=plain(f"{name}: a {model.rule.label} model of {model.max_steps} steps. Use it in {page} →"),
             query_params={key: name},
         )
     for name, result in own(Evaluation).items():

@@ -9,12 +9,13 @@ import streamlit as st
 
 from adaptviz.analysis import stored
 from adaptviz.core.inputs import Perception
-from adaptviz.core.model import DEFAULT, Model, load
+from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import data_url
 from adaptviz.tasks.boxes.perception import fetch_detector
 from adaptviz.tasks.paper_mac.perception import NPY
+from adaptviz.tasks.registry import DEFAULT, load
 from adaptviz.ui.parts import own, plain
 
 SAMPLES = 6
@@ -48,7 +49,7 @@ class Subject:
 
 @cache
 def _sample(index: int) -> Subject:
-    return Subject(f"sample {index}", read_picture(sorted(stored.SCENES.glob("*.webp"))[index]))
+    return Subject(f"sample {index}", read_picture(load().samples()[index].picture))
 
 
 @cache
@@ -66,7 +67,7 @@ def _evaluated(case: str) -> Subject:
         raise InputError(
             "This link is to a question of an evaluation that is not open. Showing a sample instead."
         )
-    perception = stored.example_perception(result, int(row))
+    perception = load(result.details["kind"] + "-dact").reopen(result.table.iloc[int(row)])
     assert perception.picture
     example = result.table.iloc[int(row)].fillna("")
     noise = ", without the noise added there" * (

@@ -7,9 +7,8 @@ from torch.testing import assert_close
 import adaptviz
 from adaptviz import InputError, attribute
 from adaptviz.analysis.attribution import explain
-from adaptviz.analysis.faithfulness import program_match
-from adaptviz.analysis.probes import Probe
-from adaptviz.core.model import Model
+from adaptviz.core.capabilities import Probe
+from adaptviz.tasks.clevr.attention_study import program_match
 from adaptviz.tasks.digits.samples import sample_digit
 
 
@@ -61,7 +60,8 @@ def test_twice_is_identical_and_leaves_the_model_as_it_was(model, trace, credit)
 
 def test_randomised_weights_change_the_map(model, trace, credit):
     torch.manual_seed(0)
-    other = attribute(Model(model.card, type(model.network)(**model.card.config).eval(), model.rule), trace)
+    untrained = type(model.network)(model.domain.pairs, **model.card.config).state_dict()
+    other = attribute(type(model)(model.card, untrained), trace)
     assert torch.corrcoef(torch.stack([credit.words.flatten(), other.words.flatten()]))[0, 1].abs() < 0.6
 
 

@@ -99,7 +99,7 @@ def test_early_exit_saved_results_and_ask_agree(name, clevr_files):
         (back.signals[key] == full.signals[key]).all() for key in full.signals
     )
     for row in range(0, 40, 7):
-        trace = model.ask(stored.example_perception(back, row), back.table["question"][row])
+        trace = model.ask(model.reopen(back.table.iloc[row]), back.table["question"][row])
         assert (trace.answer, trace.steps) == tuple(back.table.loc[row, ["prediction", "steps"]])
 
 
@@ -169,7 +169,7 @@ def test_stored_results_are_what_the_shipped_models_give(name):
     result, model = stored.evaluation(name), adaptviz.load(name)
     assert result.families()["questions"].min() >= 100
     for row in range(0, len(result.table), 997):
-        trace = model.ask(stored.example_perception(result, row), result.table["question"][row])
+        trace = model.ask(model.reopen(result.table.iloc[row]), result.table["question"][row])
         assert (trace.answer, trace.steps) == tuple(result.table.loc[row, ["prediction", "steps"]])
 
 

@@ -89,7 +89,7 @@ def test_refusals_are_one_line_with_the_cause(refused, file, tmp_path):
     assert "Is a directory" in refused("ask", tmp_path, QUESTION)
     assert "No model or file" in refused("ask", file, QUESTION, "--model", "clevr-dacts")
     assert "another kind of file" in refused("ask", file, QUESTION, "--model", file)
-    assert "only finds objects" in refused("ask", file, QUESTION, "--model", "clevr-detector")
+    assert "answers nothing on its own" in refused("ask", file, QUESTION, "--model", "clevr-detector")
     assert "does not apply" in refused("ask", file, QUESTION, "--model", "clevr-act", "--bound", "tight")
     assert "Cannot write" in refused("ask", file, QUESTION, "--save", tmp_path / "no" / "folder")
     assert "Cannot export" in refused("ask", file, QUESTION, "--export", tmp_path / "a.docx")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -19,7 +21,7 @@ CLEAN = "What is the color of the cube that is not gray?"
     ],
 )
 def test_spellings_read_as_the_clean_question(model, typed):
-    assert model.read(typed) == model.read(CLEAN)
+    assert replace(model.read(typed), text=CLEAN) == model.read(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -64,15 +66,15 @@ def test_refusals(model, text, cause):
 def test_a_trace_is_the_same_alone_and_in_a_batch(name, scene):
     model = adaptviz.load(name)
     short, long = (
-        model.read(text).ids
+        model.read(text)
         for text in ("how many cubes", "is there a cube" + " left of the red ball" * 7 + " here")
     )
-    few, many = true_perception(scene[:3]).features, true_perception(scene).features
+    few, many = true_perception(scene[:3]), true_perception(scene)
     alone, together = (
         record(model.network, model.start(*batch))
         for batch in (([few], [short]), ([few, many], [short, long]))
     )
-    assert (len(short), len(long)) == (3, 40)
+    assert (len(short.ids), len(long.ids)) == (3, 40)
     assert_close(together["logits"][0], alone["logits"][0], atol=2e-3, rtol=1e-3)
     for attention in ("word_attention", "image_attention"):
         assert_close(together[attention][0, :, :3], alone[attention][0], atol=1e-4, rtol=0)

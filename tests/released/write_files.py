@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
+from adaptviz.models import checkpoint
+from adaptviz.models.model import ARCHITECTURES
 from PIL import Image
 
 import adaptviz
-from adaptviz.models import checkpoint
-from adaptviz.models.model import ARCHITECTURES
 
 OUT = Path(__file__).parent / "files"
 QUESTION = "What color is the largest cube?"

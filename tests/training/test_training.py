@@ -15,10 +15,10 @@ from torch.testing import assert_close
 
 import adaptviz
 from adaptviz.core import checkpoint
+from adaptviz.tasks.registry import recipes
 from adaptviz.training.fit import Plan, Task, fit
 from adaptviz.training.options import Options
 from adaptviz.training.question_stream import QuestionStream
-from adaptviz.training.recipe import RECIPES
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def train(run, tmp_path):
 
 
 def test_every_shipped_model_has_a_recipe():
-    assert set(checkpoint.shipped_names()) <= set(RECIPES)
+    assert set(checkpoint.shipped_names()) <= set(recipes()[0])
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):

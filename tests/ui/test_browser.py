@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import adaptviz
 from adaptviz.analysis import stored
+from adaptviz.tasks.clevr.model import SCENES
 
 MARKUP = "<img src=x onerror=document.title='run'> **red** </script> cube?"
 
@@ -44,7 +45,7 @@ def test_upload_ask_and_scrub_without_the_server(page, app, model):
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     page.goto(app)
     expect(page.locator(".answer")).to_be_visible()
-    with Image.open(stored.SCENES / "adaptviz_020.webp") as image:
+    with Image.open(SCENES / "adaptviz_020.webp") as image:
         expected = model.ask(image, QUESTION)
         upload(page, "mine.png", encoded(image))
     expect(page.get_by_text("This is a CLEVR picture")).to_be_visible()
@@ -70,7 +71,7 @@ def test_a_new_picture_replaces_our_question_and_keeps_the_users(page, app):
     expect(box).not_to_have_value(ours)
     ask(page, "How many objects are there?")  # also among the suggestions
     page.get_by_role("button", name="Sample 3").click()
-    seen = adaptviz.load().see(stored.SCENES / "adaptviz_002.webp").objects
+    seen = adaptviz.load().see(SCENES / "adaptviz_002.webp").objects
     expect(page.locator(".objects .chip")).to_contain_text([thing.name for thing in seen])
     expect(page.locator(".answer")).to_have_text(str(len(seen)))
 

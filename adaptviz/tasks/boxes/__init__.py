@@ -1,1 +1,13 @@
-"""Boxes."""
+"""Photos as boxes: a pretrained detector finds 80 kinds of object, and a MAC reasons over them."""
+
+from adaptviz.tasks.task import Task
+
+TASK = Task(
+    package=__name__,
+    kind="photo",
+    title="a photo, seen as boxes",
+    builds={"object-mac": "model:BoxesModel"},
+    automatic="photo-dact",
+    recipes="recipes",
+    studies={"photo": "study:study_zoo"},
+)

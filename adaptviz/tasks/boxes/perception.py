@@ -12,12 +12,11 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from adaptviz.core.hub import hub_file, hub_weights, imagenet_input, resnet_key
-from adaptviz.core.inputs import Perception
+from adaptviz.core.hub import hub_file, hub_weights, imagenet_input, missing_bytes, resnet_key
+from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.pictures import Picture
 from adaptviz.core.trace import SeenObject
 from adaptviz.errors import InputError
-from adaptviz.networks.words import Wording
 from adaptviz.tasks.boxes.colors import main_color
 from adaptviz.tasks.boxes.objects import CATEGORY, MOST_OBJECTS, Item, features
 from adaptviz.tasks.boxes.phrases import KINDS_OF_PERSON
@@ -32,6 +31,10 @@ _ONE_AT_A_TIME = Lock()  # bounds memory when many tabs upload at once
 
 def _detector_name() -> str:
     return os.environ.get("ADAPTVIZ_DETECTOR", DETECTOR)
+
+
+def detector_download_size() -> int:
+    return missing_bytes(_detector_name(), {"model.safetensors": 167_000_000})
 
 
 def fetch_detector(progress: Callable[[float], object]) -> None:

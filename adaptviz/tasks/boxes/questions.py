@@ -6,6 +6,7 @@ from adaptviz.networks.grammar import Asked, Domain, Family
 from adaptviz.networks.programs import Node, Unsuitable
 from adaptviz.tasks.boxes.objects import CLASSES, COLORS, MOST_OBJECTS, detector_noise, features
 from adaptviz.tasks.boxes.phrases import Asker, Phrase
+from adaptviz.tasks.boxes.relations import photo_pairs
 from adaptviz.tasks.boxes.scenes import random_scene
 from adaptviz.tasks.boxes.world import clearly, photo_world
 
@@ -337,5 +338,6 @@ PHOTOS = Domain(
     speaker=lambda rng, scene, casual: Asker(rng, photo_world(scene), casual),
     features=features,
     geometry=4,
+    pairs=photo_pairs,
     noise=detector_noise,
 )

@@ -1,24 +1,40 @@
 """How faithful and how readable each method's attention is, over generated questions."""
 
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
-from adaptviz.analysis.faithfulness import deletion, program_match
+from adaptviz.analysis.faithfulness import deletion
 from adaptviz.core.model import Model
-from adaptviz.networks.programs import attended_sets
+from adaptviz.core.trace import Trace
+from adaptviz.networks.programs import attended_sets, members
 from adaptviz.tasks.clevr.official import OFFICIAL
 from adaptviz.tasks.clevr.perception import true_perception
 from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.study import STAGES
 from adaptviz.training.study_folders import StudyFolders
 
 MODELS = ("clevr-mac", "clevr-dact", "clevr-act", "clevr-pondernet", "clevr-dact-unhinted")
 QUESTIONS = 180
 SHARES = np.linspace(0, 1, 11)
+
+
+def program_match(trace: Trace, sets: Sequence[int]) -> Tensor:
+    """[steps taken, sets]: the overlap of each step's attention with each non-empty program set.
+
+    A set counts as even attention over its members. Overlap is the mass that two maps share, 0 to 1.
+    """
+    assert trace.image_attention is not None
+    ideal = torch.zeros(len(sets), len(trace.objects))
+    for row, mask in zip(ideal, sets, strict=True):
+        row[members(mask)] = 1 / mask.bit_count()
+    return torch.minimum(trace.image_attention[: trace.steps, None], ideal).sum(-1)
 
 
 def _measure(model: Model, count: int) -> dict[str, Any]:
@@ -54,7 +70,7 @@ def _measure(model: Model, count: int) -> dict[str, Any]:
 
 
 def study_attention(folders: StudyFolders) -> None:
-    models, count = folders.seeds("clevr"), folders.scaled(QUESTIONS)
+    models, count = folders.seeds("clevr", STAGES), folders.scaled(QUESTIONS)
     folders.write(
         "attention",
         {

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from adaptviz.core.pictures import Box
 from adaptviz.tasks.clevr.detector import INPUT_HEIGHT, INPUT_WIDTH
 
-Box = tuple[float, float, float, float]
 Planes = NDArray[np.int16]
 """[colour, row, column]. NumPy is ten times slower across the colours if they come last."""
 

@@ -13,11 +13,11 @@ from torch import Tensor
 
 from adaptviz.core import checkpoint
 from adaptviz.core.inputs import Perception
-from adaptviz.core.pictures import Picture
+from adaptviz.core.pictures import Box, Picture
 from adaptviz.core.trace import SeenObject
 from adaptviz.tasks.clevr.camera import HEIGHT, RAY_ANGLES, WIDTH, Camera
 from adaptviz.tasks.clevr.detector import INPUT_HEIGHT, INPUT_WIDTH, STRIDE, Detector
-from adaptviz.tasks.clevr.framing import Box, content_box, floor_like, framings, planes, view
+from adaptviz.tasks.clevr.framing import content_box, floor_like, framings, planes, view
 from adaptviz.tasks.clevr.scenes import (
     ATTRIBUTES,
     COLUMNS,

@@ -6,6 +6,7 @@ from adaptviz.networks.grammar import Domain
 from adaptviz.tasks.clevr.everyday import EVERYDAY
 from adaptviz.tasks.clevr.official import OFFICIAL
 from adaptviz.tasks.clevr.phrases import Asker
+from adaptviz.tasks.clevr.relations import clevr_pairs
 from adaptviz.tasks.clevr.scenes import MOST_OBJECTS, VALUES, Thing, detector_noise, features, random_scene
 from adaptviz.tasks.clevr.world import clevr_world
 
@@ -24,5 +25,6 @@ CLEVR = Domain(
     speaker=lambda rng, scene, casual: Asker(rng, clevr_world(scene), casual),
     features=features,
     geometry=2,
+    pairs=clevr_pairs,
     noise=detector_noise,
 )

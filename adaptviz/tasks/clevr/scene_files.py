@@ -1,14 +1,10 @@
-"""Readers for question and scene files in the official CLEVR layout."""
+"""A reader for scene files in the official CLEVR layout."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from adaptviz.core.examples import Example
 from adaptviz.data.jsonstream import entries
 from adaptviz.errors import InputError
-from adaptviz.networks.programs import answer_text
-from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import ATTRIBUTES, Thing, to_ground
 
 
@@ -33,30 +29,6 @@ def read_scenes(path: Path) -> dict[str, SceneRecord]:
     if not scenes:
         raise InputError(f'{path.name} has no scenes: it needs a list under "scenes".')
     return scenes
-
-
-def read_questions(path: Path) -> Iterator[Example]:
-    """One at a time, so that a file of any length can be read."""
-    number = 0
-    for number, entry in enumerate(entries(path, "questions"), 1):
-        for key in ("question", "image_filename"):
-            if not isinstance(entry, dict) or not isinstance(entry.get(key), str):
-                raise InputError(f'Question {number} of {path.name} has no text under "{key}".')
-        answer, family, program = (entry.get(key) for key in ("answer", "question_family_index", "program"))
-        family = None if family in (None, "") else answer_text(family)
-        index = int(family) if family and family.isdecimal() else None
-        known = CLEVR.families[index] if index is not None and index < len(CLEVR.families) else None
-        yield Example(
-            entry["question"],
-            entry["image_filename"].strip(),
-            None if answer in (None, "") else answer_text(answer),
-            family if index is None else index,
-            known.name if known else "",
-            known.group if known else "",
-            len(program) if isinstance(program, list) and program else None,
-        )
-    if not number:
-        raise InputError(f'{path.name} has no questions: it needs a list under "questions".')
 
 
 def _thing(entry: dict[str, Any]) -> Thing:

@@ -1,1 +1,14 @@
-"""Digits."""
+"""Handwritten digits, read in steps."""
+
+from adaptviz.tasks.task import Task
+
+TASK = Task(
+    package=__name__,
+    kind="digits",
+    title="a handwritten digit",
+    builds={"glimpse": "model:DigitModel", "whole-view": "model:DigitModel"},
+    page="Digits",
+    recipes="recipes",
+    studies={"digits": "study:study_digits"},
+    offers={"rotation figures": "study_figures:digit_figures"},
+)

@@ -1,14 +1,14 @@
 """The rotation study: every digit network and seed, over the whole test set."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from adaptviz.core.model import Model
+from adaptviz.core.checkpoint_model import CheckpointModel
 from adaptviz.data.mnist import read_mnist
+from adaptviz.errors import InputError
 from adaptviz.halting import PonderNet, rule_to_json
 from adaptviz.halting.loop import record
 from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
@@ -27,7 +27,7 @@ def _rounded(values: Tensor) -> Any:
 
 
 @torch.inference_mode()
-def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
+def _measure(model: CheckpointModel[Any], images: Tensor, labels: Tensor) -> dict[str, Any]:
     network, rule = model.network, model.rule
     assert isinstance(network, GlimpseNet | WholeViewNet)
     starts = [network.start(part) for part in images.split(500)]
@@ -61,17 +61,17 @@ def _measure(model: Model, images: Tensor, labels: Tensor) -> dict[str, Any]:
     return {name: _rounded(values) for name, values in figures.items()}
 
 
-def study_digits(folders: StudyFolders, folder: Path) -> None:
-    images, labels = (t[: folders.scaled(len(t))] for t in read_mnist(folder, "t10k"))
+def study_digits(folders: StudyFolders) -> None:
+    if folders.data is None:
+        raise InputError("The digits study needs --data, a folder with the MNIST files.")
+    images, labels = (t[: folders.scaled(len(t))] for t in read_mnist(folders.data, "t10k"))
     shares = 2 * torch.rand(len(labels), generator=torch.Generator().manual_seed(0)) - 1
     views = {
         "fixed": [turn(images, angle * shares.sign()) for angle in ANGLES],
         "up_to": [turn(images, angle * shares) for angle in ANGLES[1:]],
     }
     results = {}
-    for name, models in tqdm(folders.seeds("mnist").items(), "networks"):
-        if name == "mnist-glimpse":
-            continue
+    for name, models in tqdm(folders.seeds("mnist", skip={"mnist-glimpse"}).items(), "networks"):
         first, rule = models[0], models[0].rule
         seeds = [
             {view: [_measure(model, turned, labels) for turned in sets] for view, sets in views.items()}

@@ -17,13 +17,12 @@ from adaptviz.core.checkpoint import Card
 from adaptviz.core.examples import Example
 from adaptviz.core.pictures import read_picture
 from adaptviz.core.storage import write_bytes
-from adaptviz.data import gqa
+from adaptviz.data import clevr, gqa
 from adaptviz.errors import InputError
 from adaptviz.halting import ACT, DACT, Fixed, Rule, rule_to_json
 from adaptviz.halting.loop import record
 from adaptviz.networks.batches import pad_words
 from adaptviz.networks.words import PAD, PunctuatedVocabulary, split_punctuated
-from adaptviz.tasks.clevr import scene_files as files
 from adaptviz.tasks.paper_mac.network import PaperMAC
 from adaptviz.tasks.paper_mac.perception import resnet_features
 from adaptviz.training.fit import Batch, Plan, Task, fit, shuffled_rows
@@ -53,7 +52,7 @@ def _find(root: Path, name: str) -> Path:
 def _clevr(root: Path, cache: Path) -> tuple[list[Example], Features]:
     """ResNet-101 features are computed once, and kept as float16: 0.4 MB a picture."""
     questions = _find(root, "CLEVR_train_questions.json")
-    examples = list(files.read_questions(questions))
+    examples = list(clevr.read_questions(questions))
     cache.mkdir(parents=True, exist_ok=True)
 
     def path(image: str) -> Path:

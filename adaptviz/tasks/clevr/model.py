@@ -1,0 +1,101 @@
+"""The CLEVR reasoner with its detector, as a model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from adaptviz.core.capabilities import Probe, patches
+from adaptviz.core.checkpoint import SHIPPED
+from adaptviz.core.examples import Example
+from adaptviz.core.inputs import Perception, Sample
+from adaptviz.core.pictures import PictureSource, read_picture
+from adaptviz.core.trace import SeenObject, Trace
+from adaptviz.errors import InputError
+from adaptviz.halting.loop import State
+from adaptviz.networks.object_model import ObjectModel
+from adaptviz.tasks.clevr.perception import detector, find, see_clevr, things, true_perception
+from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.scene_files import read_scenes
+from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
+
+SCENES = SHIPPED / "scenes"
+"""Our own renders of the scenes that the stored evaluations are about."""
+SAMPLES = 6
+
+
+@cache
+def _samples() -> list[Sample]:
+    paths = sorted(SCENES.glob("*.webp"))[:SAMPLES]
+    return [Sample(f"Sample {i}", read_picture(path)) for i, path in enumerate(paths, 1)]
+
+
+class ClevrModel(ObjectModel):
+    kind = "clevr"
+    domain, columns = CLEVR, COLUMNS
+    suggested_families = (
+        "zero hop: color",
+        "how many are so",
+        "leftmost, closest",
+        "one hop: shape",
+        "same material: count",
+        "two hop: color",
+        "more, first by relation",
+        "three hop: material",
+    )
+
+    def see(self, picture: PictureSource) -> Perception:
+        return see_clevr(read_picture(picture))
+
+    def samples(self) -> list[Sample]:
+        return _samples()
+
+    def choices(self) -> Mapping[str, Sequence[str]]:
+        return ATTRIBUTES
+
+    def scene_of(self, objects: Sequence[SeenObject]) -> list[Thing]:
+        return things(objects)
+
+    def read_scenes(self, path: Path) -> Mapping[str, Sequence[Thing]]:
+        return {name: record.things for name, record in read_scenes(path).items()}
+
+    def show_scene(self, rows: list[list[Any]], image: str) -> Perception:
+        path = next((path for path in SCENES.glob("*.webp") if path.name == image), None)
+        return true_perception([Thing(*row) for row in rows], path and read_picture(path))
+
+    def name_families(self, examples: list[Example]) -> list[Example]:
+        known = dict(enumerate(CLEVR.families))
+        return [
+            e._replace(family_name=family.name, group=family.group) if (family := known.get(e.family)) else e
+            for e in examples
+        ]
+
+    def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
+        return {"words": self.words_probe, "pixels": self.pixels_probe}
+
+    def pixels_probe(self, trace: Trace) -> Probe:
+        """Through the detector's reading of each object's attributes, against a bare floor."""
+        reasoner = self.words_probe(trace)
+        if trace.picture is None:
+            raise InputError("This trace has no picture.")
+        found = find(trace.picture)
+        left, top, right, bottom = (edge * trace.picture.scale for edge in found.frame)
+        pixels = (torch.from_numpy(found.pixels).permute(2, 0, 1) / 255)[None]
+        centers = torch.tensor([[o.center for o in trace.objects]]) - torch.tensor([left, top])
+        centers *= torch.tensor(pixels.shape[:1:-1]) / torch.tensor([right - left, bottom - top])
+        places = reasoner.inputs["objects"][..., -2:]
+
+        def look(pixels: Tensor) -> State:
+            reading = detector().read(detector()(pixels), centers.expand(len(pixels), -1, -1))
+            objects = torch.cat([reading.attributes.exp(), places.expand(len(pixels), -1, -1)], -1)
+            return reasoner.start(reasoner.inputs["words"], objects)
+
+        row_colors = pixels.median(3, keepdim=True).values
+        floor = F.avg_pool2d(row_colors, (31, 1), 1, (15, 0), count_include_pad=False).expand_as(pixels)
+        groups = patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
+        frame = left, top, right, bottom
+        return Probe(look, {"pixels": pixels}, (floor,), (groups,), frame, at_once=16, rounds=2)

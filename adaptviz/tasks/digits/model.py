@@ -1,0 +1,85 @@
+"""A digit network as a model."""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from adaptviz.core.capabilities import Probe, patches
+from adaptviz.core.checkpoint import Card
+from adaptviz.core.checkpoint_model import CheckpointModel, restore
+from adaptviz.core.examples import DataFiles, Dataset, Example
+from adaptviz.core.inputs import Perception, Sample, Wording
+from adaptviz.core.pictures import Picture, PictureSource, read_picture
+from adaptviz.core.trace import Trace
+from adaptviz.data.mnist import read_mnist
+from adaptviz.errors import InputError
+from adaptviz.halting.loop import State, Step
+from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
+from adaptviz.tasks.digits.perception import digit_features, see_digit
+from adaptviz.tasks.digits.preparation import SIDE, turn
+from adaptviz.tasks.digits.samples import DIGITS, sample_digit
+
+
+class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
+    """Its perceptions' features are the [28, 28] pixels that the network is given, from 0 to 1."""
+
+    kind = "digits"
+    takes = ("picture",)
+    batch_size = 256
+
+    def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
+        if len(card.answers) != len(DIGITS):
+            raise InputError(f"There are {len(card.answers)} answers, but the network has 10 outputs.")
+        architecture: Any = GlimpseNet if card.architecture == "glimpse" else WholeViewNet
+        super().__init__(card, restore(architecture, card, weights))
+
+    def see(self, picture: PictureSource) -> Perception:
+        return see_digit(read_picture(picture))
+
+    def see_distorted(self, picture: Picture, degrees: float, noise: float) -> Perception:
+        return see_digit(picture, degrees, noise)
+
+    def samples(self) -> list[Sample]:
+        return [Sample(digit, read_picture(sample_digit(digit))) for digit in DIGITS]
+
+    def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
+        return self.network.start(torch.from_numpy(np.stack([p.features for p in perceptions])))
+
+    def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
+        arrays = super().arrays(perception, wording, outputs)
+        if "image_attention" in arrays:
+            arrays["image_attention"] = arrays["image_attention"].unflatten(1, (SIDE, SIDE))
+        return arrays
+
+    def key(self, perception: Perception, wording: Wording) -> int:
+        return zlib.crc32((255 * perception.features).round().astype(np.uint8).tobytes())
+
+    def recall(self, trace: Trace) -> Perception:
+        """A trace's picture is already what the network was given."""
+        if trace.picture is None:
+            raise InputError("This trace has no picture.")
+        return Perception(picture=trace.picture, features=digit_features(trace.picture))
+
+    def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
+        return {"pixels": self.pixels_probe}
+
+    def pixels_probe(self, trace: Trace) -> Probe:
+        """Against an empty picture."""
+        pixels, groups = torch.from_numpy(self.recall(trace).features)[None], patches(SIDE, SIDE, 2)[None]
+        frame = 0, 0, SIDE, SIDE
+        return Probe(self.network.start, {"pixels": pixels}, (torch.zeros_like(pixels),), (groups,), frame)
+
+    def dataset(self, files: DataFiles) -> Dataset:
+        if files.data is None:
+            raise InputError(f"{self.name} is evaluated on --data, a folder with the MNIST files.")
+        images, labels = read_mnist(files.data, "t10k")
+        name = "MNIST's test set"
+        if files.degrees:
+            images = turn(images, torch.full([len(images)], float(files.degrees)))
+            name += f", turned {files.degrees:g}°"
+        examples = [Example("", str(i), str(d), d, f"digit {d}") for i, d in enumerate(labels.tolist())]
+        return Dataset(name, examples, lambda image: Perception(features=images[int(image)].numpy()), True)

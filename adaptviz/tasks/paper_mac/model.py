@@ -1,0 +1,77 @@
+"""The paper's MAC as a model."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from adaptviz.core.checkpoint import Card
+from adaptviz.core.checkpoint_model import CheckpointModel, restore
+from adaptviz.core.examples import DataFiles, Dataset
+from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.pictures import PictureSource
+from adaptviz.data import gqa
+from adaptviz.data.question_files import check_present, question_dataset, read_questions
+from adaptviz.errors import InputError
+from adaptviz.halting.loop import State, Step
+from adaptviz.networks.batches import pad_words
+from adaptviz.networks.object_model import question_key
+from adaptviz.networks.words import PunctuatedVocabulary
+from adaptviz.tasks.paper_mac.network import PaperMAC
+from adaptviz.tasks.paper_mac.perception import see_grid
+
+
+class PaperModel(CheckpointModel[PaperMAC]):
+    """Its perceptions' features are [channels, rows, columns]."""
+
+    kind = "grid"
+    batch_size = 32
+    regions = 4
+
+    def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
+        super().__init__(card, restore(PaperMAC, card, weights))
+        self.channels: int = card.config["features"]
+
+    @cached_property
+    def vocabulary(self) -> PunctuatedVocabulary:
+        return PunctuatedVocabulary(self.card.vocabulary)
+
+    def see(self, picture: PictureSource) -> Perception:
+        """`picture` may also be a .npy file of features."""
+        return see_grid(picture, self.channels)
+
+    def read(self, question: str) -> Wording:
+        return self.vocabulary.read(question)
+
+    def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
+        features = torch.from_numpy(np.stack([p.features for p in perceptions]))
+        return self.network.start(pad_words([w.ids for w in wordings]), features)
+
+    def shape(self, perception: Perception) -> Hashable:
+        return tuple(perception.features.shape)
+
+    def key(self, perception: Perception, wording: Wording) -> int:
+        return question_key(wording)
+
+    def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
+        attention = outputs["image_attention"].unflatten(1, perception.features.shape[-2:])
+        return super().arrays(perception, wording, outputs) | {"image_attention": attention}
+
+    def dataset(self, files: DataFiles) -> Dataset:
+        """Questions with pictures or .npy files, or with GQA's folder of object features."""
+        if not (files.questions and files.images and (files.images / gqa.FEATURE_INDEX).exists()):
+            return question_dataset(self, files)
+        examples, store = read_questions(files.questions), gqa.ObjectFeatures(files.images)
+        check_present(examples, store, f"features in {files.images}")
+
+        def look(image: str) -> Perception:
+            if len(features := store[image]) != self.channels:
+                raise InputError(
+                    f"These features have {len(features)} channels, and {self.name} reads {self.channels}."
+                )
+            return Perception(features=features)
+
+        return Dataset(f"{files.questions.name}, object features", examples, look)

@@ -1,0 +1,23 @@
+"""How to train each of the paper's models."""
+
+from dataclasses import replace
+from functools import partial
+
+from adaptviz.halting import ACT, DACT
+from adaptviz.tasks.paper_mac.train import PaperStage, train_paper
+from adaptviz.training.recipe import Recipe
+
+
+def _recipes() -> dict[str, Recipe]:
+    stages = {}
+    for dataset, epochs, cost in (("CLEVR", 10, 0.005), ("GQA", 5, 0.005)):
+        name = f"paper-{dataset.lower()}"
+        stages[f"{name}-mac"] = base = PaperStage(dataset=dataset, epochs=epochs)
+        stages[f"{name}-gated"] = replace(base, memory_gate=True)
+        for rule in (DACT(cost=cost), ACT(cost=cost)):
+            stages[f"{name}-{rule.name}"] = replace(base, parent=f"{name}-mac", epochs=30, rule=rule)
+    return {name: Recipe(partial(train_paper, stage), stage.parent) for name, stage in stages.items()}
+
+
+RECIPES = _recipes()
+ZOOS: dict[str, list[str]] = {}

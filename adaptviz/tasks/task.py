@@ -1,0 +1,41 @@
+"""What a task tells the registry about itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """Code is named as "module:name" within the task's folder, and loads only when it is used."""
+
+    package: str
+    """The folder's `__name__`."""
+    kind: str
+    """The `kind` of its models."""
+    title: str
+    """What its models take, as a user would say it."""
+    builds: Mapping[str, str] = field(default_factory=dict)
+    """A checkpoint's architecture → a function from its card and weights to a `Model`."""
+    parts: tuple[str, ...] = ()
+    """The architectures of its checkpoints that answer nothing on their own."""
+    prefix: str = ""
+    opens: str = ""
+    """A function from what follows `prefix` in a model's name to the `Model`."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """A released model's name → its name now."""
+    automatic: str = ""
+    """The model to try on a picture when the user has chosen none."""
+    page: str = "Ask"
+    """The page of the app that shows its models."""
+    recipes: str = ""
+    """A module with `RECIPES`, each `Recipe` by name, and `ZOOS`, lists of those names by name."""
+    studies: Mapping[str, str] = field(default_factory=dict)
+    """A name for `adaptviz study` → a function of the `StudyFolders`."""
+    offers: Mapping[str, str] = field(default_factory=dict)
+    """Further code that a command or a page asks for by name, with `registry.offered`."""
+
+    def code(self, name: str) -> Any:
+        """The module or function that `name` stands for."""
+        return resolve_name(f"{self.package}.{name}")
