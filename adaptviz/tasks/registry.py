@@ -11,7 +11,7 @@ from adaptviz.core import checkpoint, storage
 from adaptviz.core.checkpoint import Card
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
-from adaptviz.tasks.task import Task
+from adaptviz.tasks.task import Comparison, Task
 
 if TYPE_CHECKING:
     from adaptviz.training.recipe import Recipe
@@ -83,6 +83,11 @@ def shipped_cards() -> dict[str, Card]:
 def automatic_models() -> list[str]:
     """The models to try on a picture, in order, until one finds it familiar."""
     return [task.automatic for task in TASKS if task.automatic]
+
+
+def comparisons() -> dict[str, Comparison]:
+    """The sets of examples with stored evaluations, by title."""
+    return {comparison.title: comparison for task in TASKS for comparison in task.comparisons}
 
 
 def recipes() -> tuple[dict[str, "Recipe"], dict[str, list[str]]]:

@@ -7,6 +7,26 @@ from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A set of examples on which several models' evaluations ship, for the Compare page."""
+
+    title: str
+    """In the picker, and in links."""
+    key: str
+    """Its evaluations are checkpoints/results/KEY-*.parquet. Also names the link parameter for them."""
+    first: tuple[str, ...]
+    """The evaluations that it opens on."""
+    data: str
+    """One line on what the examples are."""
+    families: range | None = None
+    """Only the families of these numbers."""
+    order: tuple[str, ...] = ()
+    """The families in their own order, where that is not by name."""
+    attention: str = ""
+    """A stored study of where the models look."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Task:
     """Code is named as "module:name" within the task's folder, and loads only when it is used."""
 
@@ -33,6 +53,7 @@ class Task:
     """A module with `RECIPES`, each `Recipe` by name, and `ZOOS`, lists of those names by name."""
     studies: Mapping[str, str] = field(default_factory=dict)
     """A name for `adaptviz study` → a function of the `StudyFolders`."""
+    comparisons: tuple[Comparison, ...] = ()
     offers: Mapping[str, str] = field(default_factory=dict)
     """Further code that a command or a page asks for by name, with `registry.offered`."""
 

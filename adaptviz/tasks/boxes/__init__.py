@@ -1,6 +1,6 @@
 """Photos as boxes: a pretrained detector finds 80 kinds of object, and a MAC reasons over them."""
 
-from adaptviz.tasks.task import Task
+from adaptviz.tasks.task import Comparison, Task
 
 TASK = Task(
     package=__name__,
@@ -9,5 +9,13 @@ TASK = Task(
     builds={"object-mac": "model:BoxesModel"},
     automatic="photo-dact",
     recipes="recipes",
+    comparisons=(
+        Comparison(
+            title="Photo questions",
+            key="photo",
+            first=("photo-act", "photo-dact"),
+            data="generated, about generated boxes and not real photos",
+        ),
+    ),
     studies={"photo": "study:study_zoo"},
 )

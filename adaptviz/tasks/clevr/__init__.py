@@ -1,6 +1,6 @@
 """CLEVR: a detector finds the cubes, spheres and cylinders, and a MAC reasons over them."""
 
-from adaptviz.tasks.task import Task
+from adaptviz.tasks.task import Comparison, Task
 
 TASK = Task(
     package=__name__,
@@ -10,6 +10,23 @@ TASK = Task(
     parts=("detector",),
     automatic="clevr-dact",
     recipes="recipes",
+    comparisons=(
+        Comparison(
+            title="CLEVR’s 90 families",
+            key="clevr",
+            first=("clevr-act", "clevr-dact"),
+            data="generated from CLEVR’s question families, about scenes never trained on",
+            families=range(90),
+            attention="attention",
+        ),
+        Comparison(
+            title="Everyday CLEVR forms",
+            key="clevr",
+            first=("clevr-act", "clevr-dact"),
+            data="generated in forms that people type, about scenes never trained on",
+            families=range(90, 1000),
+        ),
+    ),
     studies={
         "scenes": "held_out:render_scenes",
         "clevr": "study:study_zoo",
