@@ -1,32 +1,31 @@
 """The training loop that every recipe shares, on Lightning."""
 
 import logging
-import sys
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import timedelta
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import lightning as L
 import pandas as pd
 import torch
-from lightning.pytorch.callbacks import Callback, ModelCheckpoint, WeightAveraging
-from lightning.pytorch.loggers import WandbLogger
+from lightning.pytorch.callbacks import Callback, LambdaCallback, ModelCheckpoint, WeightAveraging
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_avg_fn
-from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
+from adaptviz.training.hardware import first_process, trainer_settings
+from adaptviz.training.loader import Batch, load_batches, shuffled_rows
 from adaptviz.training.optimizer import MuonAdamW
 from adaptviz.training.options import Options
+from adaptviz.training.resuming import resume_file, run_folder
+from adaptviz.training.tracking import tracked
 
-Batch = dict[str, Tensor]
+__all__ = ["Batch", "Plan", "Task", "first_process", "fit", "shuffled_rows"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,16 +57,6 @@ class Task:
     """Figures on held-out data, taken at each point of the curve."""
 
 
-class _Batches(Dataset[Batch]):
-    """Batches are a function of the update number, so a resumed run sees what a whole one would."""
-
-    def __init__(self, task: Task, updates: int, rank: int, world: int) -> None:
-        self.make, self.updates, self.rank, self.world = task.batch, updates, rank, world
-
-    def __getitem__(self, update: int) -> Batch:
-        return self.make(update * self.world + self.rank, update / self.updates)
-
-
 class _Run(L.LightningModule):
     def __init__(self, task: Task, plan: Plan, folder: Path, workers: int) -> None:
         super().__init__()
@@ -77,12 +66,13 @@ class _Run(L.LightningModule):
         self.recent: dict[str, list[float]] = defaultdict(list)
         self.began = time.monotonic()
 
-    def train_dataloader(self) -> DataLoader[Batch]:
-        def remaining() -> Iterator[int]:
-            yield from range(self.global_step, self.plan.updates)
+    def train_dataloader(self) -> Iterable[Batch]:
+        rank, world, last = self.global_rank, self.trainer.world_size, self.plan.updates
 
-        batches = _Batches(self.task, self.plan.updates, self.global_rank, self.trainer.world_size)
-        return DataLoader(batches, batch_size=None, sampler=remaining(), num_workers=self.workers)
+        def remaining() -> Iterator[int]:  # read late, once a resume file has set the step
+            yield from range(self.global_step, last)
+
+        return load_batches(lambda n: self.task.batch(n * world + rank, n / last), remaining(), self.workers)
 
     def configure_optimizers(self) -> Any:
         plan = self.plan
@@ -101,7 +91,7 @@ class _Run(L.LightningModule):
             self.recent[name].append(value.item())
         return loss
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def extend_curve(self, *_: Any) -> None:
         done, plan = self.global_step, self.plan
         if done * plan.curve_points // plan.updates == (done - 1) * plan.curve_points // plan.updates:
             return
@@ -111,17 +101,22 @@ class _Run(L.LightningModule):
         with torch.no_grad():
             point |= self.task.check()
         self.network.train()
-        self.log_dict(point, logger=self.logger is not None)
+        self.log_dict(point, logger=False)  # for the progress bar; a logger would get it again at every update
+        if self.logger:
+            self.logger.log_metrics(point, done)
         seen = done * plan.batch_size * self.trainer.world_size
-        self.curve.append({"examples": seen} | {name: round(value, 5) for name, value in point.items()})
+        self.curve.append(
+            {"examples": seen} | {name: round(float(value), 5) for name, value in point.items()}
+        )
         if self.trainer.is_global_zero:
             pd.DataFrame(self.curve).to_csv(self.folder / "curve.csv", index=False)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint |= {"curve": self.curve, "recent": self.recent, "seconds": time.monotonic() - self.began}
+        seconds = time.monotonic() - self.began
+        checkpoint |= {"curve": self.curve, "recent": dict(self.recent), "seconds": seconds}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.curve, self.recent = checkpoint["curve"], checkpoint["recent"]
+        self.curve, self.recent = checkpoint["curve"], defaultdict(list, checkpoint["recent"])
         self.began = time.monotonic() - checkpoint["seconds"]
 
 
@@ -152,39 +147,15 @@ class _Progress(Callback):
         self.bar.close()
 
 
-@lru_cache(maxsize=2)
-def _order(count: int, seed: int, epoch: int) -> Tensor:
-    return torch.randperm(count, generator=torch.Generator().manual_seed(seed * 10**4 + epoch))
-
-
-def shuffled_rows(count: int, seed: int, number: int, size: int) -> Tensor:
-    """The rows of batch `number`, from a data set that is shuffled anew for each epoch."""
-    epoch, part = divmod(number, max(1, count // size))
-    return _order(count, seed, epoch)[part * size : (part + 1) * size]
-
-
-@contextmanager
-def first_process() -> Iterator[bool]:
-    """Whether this process is the one that writes. The others wait for it at the end."""
-    several = torch.distributed.is_available() and torch.distributed.is_initialized()
-    yield not several or torch.distributed.get_rank() == 0
-    if several:
-        torch.distributed.barrier()
-
-
-def _has_bfloat16(accelerator: str) -> bool:
-    if accelerator != "cpu" and torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported())
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
 def fit(name: str, task: Task, plan: Plan, options: Options) -> dict[str, Any]:
     """Train `task.network` in place, from where an earlier run stopped. Returns the record."""
-    folder = options.runs / f"{name}-{plan.updates}-{plan.seed}"
-    folder.mkdir(parents=True, exist_ok=True)
-    resume = folder / "resume.ckpt"
+    folder = run_folder(name, task.network, plan, options)
+    resume = resume_file(folder)
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    run = _Run(task, plan, folder, options.workers).train()
     callbacks: list[Callback] = [
+        # The module's own hook would come after the resume file's, which would then lack this point.
+        LambdaCallback(on_train_batch_end=run.extend_curve),
         _Progress(name),
         ModelCheckpoint(
             folder,
@@ -195,30 +166,25 @@ def fit(name: str, task: Task, plan: Plan, options: Options) -> dict[str, Any]:
     ]
     if plan.averaging:
         callbacks.append(WeightAveraging(avg_fn=get_ema_avg_fn(plan.averaging)))
-    trainer = L.Trainer(
-        accelerator=options.accelerator,
-        devices=options.devices,
-        strategy="auto" if options.devices == 1 else "ddp_find_unused_parameters_true",
-        precision="bf16-mixed" if plan.bfloat16 and _has_bfloat16(options.accelerator) else "32-true",
-        max_steps=plan.updates,
-        logger=WandbLogger(name, folder, project=options.wandb) if options.wandb else False,
-        log_every_n_steps=1,
-        callbacks=callbacks,
-        gradient_clip_val=plan.clip,
-        enable_model_summary=False,
-        enable_progress_bar=False,
-        use_distributed_sampler=False,
-    )
-    run = _Run(task, plan, folder, options.workers).train()
-    with warnings.catch_warnings():
+    settings = {**options.settings(), **asdict(plan)}
+    with tracked(options.wandb, name, folder, settings) as logger, warnings.catch_warnings():
         # Lightning advises on loaders and folders that this loop manages on purpose.
         warnings.filterwarnings("ignore", module="lightning")
-        if resume.exists():
-            print(f"{name}: resuming from {resume}", file=sys.stderr)
-        trainer.fit(run, ckpt_path=resume if resume.exists() else None, weights_only=False)
+        trainer = L.Trainer(
+            **trainer_settings(options, bfloat16=plan.bfloat16),
+            max_steps=plan.updates,
+            logger=logger,
+            callbacks=callbacks,
+            gradient_clip_val=plan.clip,
+            enable_model_summary=False,
+            enable_progress_bar=False,
+            use_distributed_sampler=False,
+        )
+        trainer.fit(run, ckpt_path=resume, weights_only=True)
     task.network.cpu().eval()
     return {
         "command": options.command,
+        "settings": options.settings(),
         **asdict(plan),
         "examples": plan.updates * plan.batch_size * trainer.world_size,
         "seconds": round(time.monotonic() - run.began),

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-GATE_HASTE = 10
+GATE_RATE_FACTOR = 10
 """A halting gate starts from nothing on a trained network, so it learns this much faster."""
 
 
@@ -16,6 +16,8 @@ def _matrix(tensor: Tensor) -> Tensor:
 
 
 class MuonAdamW(torch.optim.Optimizer):
+    """Takes `named_parameters()`. Embeddings and the halting gate, named `gate`, go to AdamW."""
+
     def __init__(self, named: Iterable[tuple[str, Tensor]], *, lr: float) -> None:
         self.large: list[Tensor] = []
         small: list[Tensor] = []
@@ -28,7 +30,7 @@ class MuonAdamW(torch.optim.Optimizer):
                 (self.large if is_large and "embedding" not in name else small).append(weight)
         super().__init__(self.large + small + gates, {"lr": lr})
         self.views = [_matrix(weight.detach()) for weight in self.large]
-        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "lateness": GATE_HASTE}]
+        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "rate_factor": GATE_RATE_FACTOR}]
         self.parts = [
             torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(
@@ -45,7 +47,7 @@ class MuonAdamW(torch.optim.Optimizer):
             view.grad = None if weight.grad is None else _matrix(weight.grad)
         for part in self.parts:
             for group in part.param_groups:
-                group["lr"] = self.param_groups[0]["lr"] * group.get("lateness", 1)
+                group["lr"] = self.param_groups[0]["lr"] * group.get("rate_factor", 1)
             part.step()
         return loss
 

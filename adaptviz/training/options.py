@@ -6,6 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The flags of `adaptviz train`, and `command`, the whole line for the record."""
+
     command: str = ""
     out: Path = Path("runs/checkpoints")
     runs: Path = Path("runs")
@@ -21,8 +23,14 @@ class Options:
     wandb: str | None = None
     save_every: float = 30.0
 
+    def settings(self) -> dict[str, float | None]:
+        """The choices that change what is learned, and not only how fast."""
+        return {name: getattr(self, name) for name in ("scale", "seed", "devices", "width", "cost")}
+
     def scaled(self, count: int) -> int:
+        """A number of updates or examples, times `scale`."""
         return max(2, round(count * self.scale))
 
     def path(self, name: str) -> Path:
+        """Where this model's checkpoint goes."""
         return self.out / f"{name}.safetensors"

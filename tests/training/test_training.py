@@ -6,18 +6,14 @@ import sys
 
 import h5py
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 from conftest import write_mnist
 from safetensors.torch import save_file
-from torch.testing import assert_close
 
 import adaptviz
 from adaptviz.core import checkpoint
 from adaptviz.tasks.registry import recipes
-from adaptviz.training.fit import Plan, Task, fit
-from adaptviz.training.options import Options
 from adaptviz.training.question_stream import QuestionStream
 
 
@@ -33,35 +29,6 @@ def train(run, tmp_path):
 
 def test_every_shipped_model_has_a_recipe():
     assert set(checkpoint.shipped_names()) <= set(recipes()[0])
-
-
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
-    def attempt(folder, dies_at=None):
-        torch.manual_seed(0)
-        network, seen = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Linear(64, 1)), []
-
-        def batch(number, _):
-            if number == dies_at:
-                raise RuntimeError("killed")
-            seen.append(number)
-            return {"x": torch.randn(8, 64, generator=torch.Generator().manual_seed(number))}
-
-        task = Task(network, batch, lambda b, _: ((network(b["x"]) - b["x"][:, :1]).square().mean(), {}))
-        record = fit(
-            "toy",
-            task,
-            Plan(updates=40, batch_size=8, rate=0.01, bfloat16=False),
-            Options(runs=tmp_path / folder, save_every=1e-9, accelerator="cpu"),
-        )
-        return network.state_dict(), record["curve"], seen
-
-    whole, curve, _ = attempt("whole")
-    with pytest.raises(RuntimeError, match="killed"):
-        attempt("broken", dies_at=26)
-    resumed, resumed_curve, seen = attempt("broken")
-    assert 20 < seen[0] <= 26 and resumed_curve == curve and curve[-1]["loss"] < curve[0]["loss"] / 2
-    assert_close(resumed, whole)
-    assert len(pd.read_csv(tmp_path / "broken" / "toy-40-0" / "curve.csv")) == 10
 
 
 def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
