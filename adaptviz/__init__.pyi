@@ -18,12 +18,15 @@ from .errors import InputError as InputError
 from .figures.exports import export as export
 from .halting import ACT as ACT
 from .halting import DACT as DACT
+from .halting import KL as KL
 from .halting import Adaptive as Adaptive
 from .halting import Confidence as Confidence
 from .halting import Entropy as Entropy
 from .halting import Fixed as Fixed
+from .halting import Margin as Margin
 from .halting import Patience as Patience
 from .halting import PonderNet as PonderNet
 from .halting import Rule as Rule
+from .halting import Signal as Signal
 from .tasks.evaluating import evaluate as evaluate
 from .tasks.registry import load as load

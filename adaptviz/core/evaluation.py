@@ -18,7 +18,7 @@ from adaptviz.core import storage
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting import DACT, Confidence, Entropy, Patience, Rule, rule_from_json, rule_to_json
-from adaptviz.halting.rule import first_stop
+from adaptviz.halting.stepping import first_stop
 from adaptviz.halting.thresholds import Threshold, oracle_steps
 
 MOST_CELLS = 50_000_000

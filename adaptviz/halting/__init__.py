@@ -1,36 +1,51 @@
 """Halting rules and their losses: tensors in, tensors out."""
 
-from dataclasses import asdict
-from typing import Any
-
 from adaptviz.halting.act import ACT
 from adaptviz.halting.adaptive import Adaptive
+from adaptviz.halting.charts import Chart, Series
 from adaptviz.halting.dact import DACT
 from adaptviz.halting.pondernet import PonderNet
-from adaptviz.halting.rule import Halting, Rule
-from adaptviz.halting.thresholds import Confidence, Entropy, Fixed, Patience
+from adaptviz.halting.rule import RULES, Rule
+from adaptviz.halting.saving import StoredRule, rule_from_json, rule_to_json
+from adaptviz.halting.stepping import Halting
+from adaptviz.halting.thresholds import (
+    KL,
+    Confidence,
+    Entropy,
+    Fixed,
+    Margin,
+    Patience,
+    Signal,
+    Threshold,
+    measures,
+)
 
 __all__ = [
     "ACT",
     "DACT",
+    "KL",
+    "RULES",
     "Adaptive",
+    "Chart",
     "Confidence",
     "Entropy",
     "Fixed",
     "Halting",
+    "Margin",
     "Patience",
     "PonderNet",
     "Rule",
+    "Series",
+    "Signal",
+    "StoredRule",
+    "Threshold",
+    "measures",
+    "rule_from_json",
+    "rule_to_json",
+    "threshold_rules",
 ]
 
-RULES: dict[str, type[Rule]] = {
-    rule.name: rule for rule in (DACT, ACT, PonderNet, Fixed, Confidence, Entropy, Patience)
-}
 
-
-def rule_to_json(rule: Rule) -> dict[str, Any]:
-    return {"name": rule.name, **asdict(rule)}
-
-
-def rule_from_json(entry: dict[str, Any]) -> Rule:
-    return RULES[entry["name"]](**{key: value for key, value in entry.items() if key != "name"})
+def threshold_rules() -> list[type[Threshold]]:
+    """The rules that a threshold alone defines, and that declare a range for it."""
+    return [rule for rule in RULES.values() if issubclass(rule, Threshold) and rule.sweep(2)]

@@ -4,20 +4,27 @@ Stop at the first n with h_1 + … + h_n ≥ 1 − ε. Earlier steps weigh h_n, 
 remainder R = 1 − (h_1 + … + h_(n−1)). The answer is the softmax of the weighted logits.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.halting.rule import Carry, Rule
+from adaptviz.halting import act_charts
+from adaptviz.halting.charts import Chart
+from adaptviz.halting.losses import per_position
+from adaptviz.halting.ponder_cost import PricedRule
+from adaptviz.halting.stepping import Carry
 
 
 @dataclass(frozen=True, kw_only=True)
-class ACT(Rule):
-    name = "act"
-    label = "ACT"
-    cost: float = 0.01
+class ACT(PricedRule):
+    """Stops once its gates add up to 1 − `epsilon`."""
+
+    name, label, color, symbol = "act", "ACT", "#D55E00", "x"
+    explanation = "Stops once its gates have added up to one."
+    gate_meaning = "halt"
     epsilon: float = 0.01
 
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
@@ -43,8 +50,17 @@ class ACT(Rule):
         weights = F.pad(h * going, (0, 1)).scatter(1, earlier[:, None], remainder[:, None])
         return weights, earlier + 1 + remainder
 
+    @per_position
     def loss(self, logits: Tensor, gates: Tensor, labels: Tensor) -> Tensor:
         """cross-entropy + τ · (steps + R)"""
         weights, ponder = self.weights(gates)
         mixed = (weights[..., None] * logits).sum(1)
         return F.cross_entropy(mixed, labels, reduction="none") + self.cost * ponder
+
+    def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
+        return [
+            act_charts.weight_chart(curves, self.color),
+            act_charts.sum_chart(curves, self.color, 1 - self.epsilon),
+        ]
+
+    answer_formula = staticmethod(act_charts.answer_formula)

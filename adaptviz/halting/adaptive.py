@@ -2,45 +2,96 @@
 
 from collections.abc import Iterable
 
+import torch
 from torch import Tensor, nn
 
-from adaptviz.halting.loop import State, Step, record, run_until_halt
-from adaptviz.halting.rule import Rule
+from adaptviz.errors import InputError
+from adaptviz.halting.loop import Step, record, run_until_halt
+from adaptviz.halting.losses import IGNORED, class_numbers, per_position
+from adaptviz.halting.rule import Rule, checked_rule
+from adaptviz.halting.state import State, tensors
+from adaptviz.halting.thresholds import Fixed
 
 
 class Adaptive(nn.Module):
     """Runs `blocks` in order, and lets `rule` say how many are needed.
 
-    Each block maps a state [batch, ...] to the next; repeat one module for a recurrent network.
-    After each, a head maps the state to [batch, classes + 1]: the logits, then the gate's logit.
-    `heads` is one module for all steps, or one for each.
+    Each block maps a state to the next; repeat one module for a recurrent network. The state is a
+    tensor [batch, ...], or any nest of them such as an LSTM's (h, c). One of PyTorch's recurrent
+    cells is a block too: it is shown the same input at every step.
+
+    After each block, a head maps the state to [batch, classes + 1]: the logits, then the gate's
+    logit. With [batch, positions, classes + 1], each position stops on its own. One logit alone
+    stands for two classes, as under a sigmoid. `heads` is one module for all steps, or one for
+    each. PyTorch's own layers take one tensor, so as heads they get a nest's first.
     """
 
     def __init__(
         self, blocks: Iterable[nn.Module], heads: nn.Module | Iterable[nn.Module], rule: Rule
     ) -> None:
         super().__init__()
-        self.blocks, self.rule = nn.ModuleList(blocks), rule
+        self.blocks, self.rule = nn.ModuleList(blocks), checked_rule(rule)
         self.max_steps = len(self.blocks)
         shared = isinstance(heads, nn.Module) and not isinstance(heads, nn.ModuleList)
         self.heads = nn.ModuleList([heads] * self.max_steps if shared else heads)  # type: ignore[arg-type, list-item]
-        if len(self.heads) != self.max_steps:
-            raise ValueError(f"{len(self.heads)} heads were given for {self.max_steps} blocks.")
+        if len(self.heads) != self.max_steps or not self.max_steps:
+            raise InputError(f"{len(self.heads)} heads were given for {self.max_steps} blocks.")
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
-        x = self.blocks[n - 1](state["x"])
-        out = self.heads[n - 1](x)
-        return {"x": x}, {"logits": out[:, :-1], "gate_logits": out[:, -1]}
+        """Run block `n`, counted from 1. The first state is `{"x": x}`."""
+        block, head = self.blocks[n - 1], self.heads[n - 1]
+        if isinstance(block, nn.RNNCellBase):
+            x = block(state["x"], state.get("hidden"))
+            state = {"x": state["x"], "hidden": x}
+        else:
+            x = block(state.get("hidden", state["x"]))
+            state = {"x": x}
+        return state, self._outputs(head(tensors(x)[0] if _takes_one_tensor(head) else x))
 
-    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Every step's logits [batch, N, classes] and gate logits [batch, N]."""
+    def _outputs(self, out: Tensor) -> Step:
+        if not isinstance(out, Tensor) or out.ndim not in (2, 3):
+            got = list(out.shape) if isinstance(out, Tensor) else f"a {type(out).__name__}"
+            raise InputError(
+                f"A head gave {got}. It must give [batch, classes + 1] or [batch, positions, classes + 1]."
+            )
+        if out.shape[-1] == 1:
+            if self.rule.needs_gates:
+                raise InputError(
+                    f"A head gave one number. {self.rule.label} needs at least two: a logit, then the gate's."
+                )
+            out = nn.functional.pad(out, (0, 1))
+        logits = out[..., :-1]
+        if logits.shape[-1] == 1:
+            logits = nn.functional.pad(logits, (1, 0))  # softmax of (0, z) is the sigmoid of z
+        return {"logits": logits, "gate_logits": out[..., -1]}
+
+    def forward(self, x: State) -> tuple[Tensor, Tensor]:
+        """Every step's logits [batch, N, (positions), classes] and gate logits [batch, N, (positions)]."""
         steps = record(self, {"x": x})
         return steps["logits"], steps["gate_logits"]
 
-    def loss(self, x: Tensor, labels: Tensor) -> Tensor:
-        """The rule's loss, averaged over the batch."""
-        return self.rule.loss(*self.forward(x), labels).mean()
+    def loss(self, x: State, labels: Tensor) -> Tensor:
+        """The rule's loss, averaged over the examples that have labels [batch, (positions)]; −100 is none."""
+        logits, gates = self(x)
+        try:
+            labels = class_numbers(labels, logits)
+        except InputError as error:
+            raise InputError(f"{error} A head's last output is the gate, and not a class.") from error
+        loss = type(self.rule).loss
+        if loss is Fixed.loss and len(set(self.heads)) > 1:
+            loss = Rule.loss  # or the other heads would never learn
+        labelled = (labels != IGNORED).view(len(labels), -1).any(1).sum()
+        return per_position(loss)(self.rule, logits, gates, labels).sum() / labelled.clamp(min=1)
 
-    def predict(self, x: Tensor, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Steps taken [batch] and probabilities [batch, classes]. Stopped rows are not computed."""
+    def predict(self, x: State, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Steps taken [batch, (positions)] and probabilities [batch, (positions), classes].
+
+        Stopped rows are not computed.
+        """
         return run_until_halt(self, {"x": x}, self.rule, keys)
+
+
+def _takes_one_tensor(head: nn.Module) -> bool:
+    while isinstance(head, nn.Sequential) and len(head):
+        head = head[0]
+    return type(head).__module__.startswith(torch.nn.__name__)

@@ -6,28 +6,35 @@
 p_n is how much a later step may still matter.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.halting.rule import Carry, Rule, label_log_probabilities
+from adaptviz.errors import InputError
+from adaptviz.halting import dact_charts
+from adaptviz.halting.charts import Chart
+from adaptviz.halting.losses import label_log_probabilities, per_position
+from adaptviz.halting.ponder_cost import PricedRule
+from adaptviz.halting.rule import Rule
+from adaptviz.halting.stepping import Carry
 
 
 @dataclass(frozen=True, kw_only=True)
-class DACT(Rule):
+class DACT(PricedRule):
     """Stops once no later step can change the answer. `tight` never stops later than `published`."""
 
-    name = "dact"
-    label = "DACT"
-    cost: float = 0.01
+    name, label, color, symbol = "dact", "DACT", "#1F83C9", "circle"
+    explanation = "Stops once no later step could change the answer."
+    gate_meaning = "continue"
     bound: Literal["published", "tight"] = "published"
 
     def __post_init__(self) -> None:
         if self.bound not in ("published", "tight"):
-            raise ValueError(f"The bound is 'published' or 'tight', not {self.bound!r}.")
+            raise InputError(f"The bound is 'published' or 'tight', not {self.bound!r}.")
 
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         y, h = logits.softmax(-1), gate.sigmoid()
@@ -47,7 +54,21 @@ class DACT(Rule):
         log_rest = (F.pad(log_p, (1, 0))[:, :-1] + F.logsigmoid(-gates[:, :-1])).logcumsumexp(1)
         return F.pad(log_p, (1, 0)) + F.pad(log_rest.flip(1).cumsum(1).flip(1), (0, 1))
 
+    @per_position
     def loss(self, logits: Tensor, gates: Tensor, labels: Tensor) -> Tensor:
         """−log Y[label] + τ · Σ p_n"""
         log_y = (self.log_weights(gates) + label_log_probabilities(logits, labels)).logsumexp(1)
         return -log_y + self.cost * F.logsigmoid(gates).cumsum(1).exp().sum(1)
+
+    def variants(self) -> dict[str, Rule]:
+        if self.bound == "published":
+            return {"Tight bound": replace(self, bound="tight")}
+        return {"Published bound": replace(self, bound="published")}
+
+    def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
+        return [
+            dact_charts.gate_chart(curves, self.color),
+            dact_charts.bounds_chart(curves, self.color, self.bound),
+        ]
+
+    answer_formula = staticmethod(dact_charts.answer_formula)

@@ -6,16 +6,20 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from adaptviz.halting.rule import Rule, first_carry
+from adaptviz.halting.rule import Rule
+from adaptviz.halting.state import State as State
+from adaptviz.halting.state import check_rows
+from adaptviz.halting.state import map_state as map_state
+from adaptviz.halting.stepping import Carry, Stepper
 
-State = dict[str, Tensor]
-"""Everything that the next step needs. Every tensor has one row an example."""
 Step = dict[str, Tensor]
-"""`logits` [batch, classes] and `gate` [batch], with any attention maps."""
+"""One step's outputs: `logits` [batch, (positions), classes], and any of `gate_logits`
+[batch, (positions)], attention maps and named signals."""
 
 
 class StepModel(Protocol):
-    max_steps: int
+    @property
+    def max_steps(self) -> int: ...
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         """Take step `n`, counted from 1."""
@@ -31,45 +35,35 @@ def record(
     history = []
     for n in range(1, (steps or model.max_steps) + 1):
         state, step = model.step(edit(state, n) if edit else state, n)
-        history.append(step)
+        history.append({name: value.clone() for name, value in step.items()})  # it may be updated in place
     return {name: torch.stack([step[name] for step in history], 1) for name in history[0]}
 
 
 def run_until_halt(
     model: StepModel, state: State, rule: Rule, keys: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Steps taken [batch] and answers [batch, classes]. A stopped row leaves the batch."""
-    some = next(iter(state.values()))
-    alive, last = torch.arange(len(some), device=some.device), model.max_steps
-    carry, steps, answers = first_carry(len(alive), keys, some.device), torch.zeros_like(alive), None
-    ours: State = {}
+    """Steps taken [batch, (positions)] and probabilities [batch, (positions), classes].
+
+    A row leaves the batch once all its positions have stopped.
+    """
+    last = model.max_steps
+    stepper, carry = Stepper(rule, last, keys), Carry()
     for n in range(1, last + 1):
         state, step = model.step(state, n)
-        carry = rule.advance(carry, step["logits"], step["gate_logits"], n, last)
-        answers = torch.empty_like(carry["answer"]) if answers is None else answers
-        steps[alive], answers[alive] = n, carry["answer"]
-        going = (~carry["stop"]).nonzero()[:, 0]
-        if n == last or not len(going):
+        carry = stepper.advance(carry, step, n)
+        stop, answer = carry["stop"] | (n == last), carry["answer"]
+        if n == 1:
+            alive = torch.arange(len(stop), device=stop.device)
+            steps, answers = torch.zeros_like(stop, dtype=torch.long), torch.empty_like(answer)
+        new = (stop & (steps[alive] == 0)).nonzero(as_tuple=True)
+        where = (alive[new[0]], *new[1:])
+        steps[where], answers[where] = n, answer[new]
+        going = (steps[alive] == 0).view(len(alive), -1).any(1).nonzero()[:, 0]
+        if not len(going):
             break
         if len(going) < len(alive):
-            order, state = _compact(state, carry["stop"], going, ours)
-            alive, carry = alive[order], {name: t.index_select(0, order) for name, t in carry.items()}
-            ours = {} if torch.is_grad_enabled() else dict(state)
-    assert answers is not None
+            check_rows(state, len(alive))
+            state, carry, alive = map_state(
+                lambda t, rows=going: t.index_select(0, rows), (state, carry, alive)
+            )
     return steps, answers
-
-
-def _compact(state: State, stop: Tensor, going: Tensor, ours: State) -> tuple[Tensor, State]:
-    """Which rows go on, and their state. The last rows move into the places of those that stopped,
-    so a tensor that is already our own copy need not be copied whole again.
-    """
-    count = len(going)
-    holes = stop[:count].nonzero()[:, 0]
-    movers = going[count - len(holes) :]
-    order = torch.arange(count, device=going.device).index_copy_(0, holes, movers)
-    return order, {
-        name: t[:count].index_copy_(0, holes, t.index_select(0, movers))
-        if t is ours.get(name)
-        else t.index_select(0, order)
-        for name, t in state.items()
-    }

@@ -6,7 +6,8 @@ p_n is the chance of stopping at step n. The answer is y_n of the step where it 
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,15 +15,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.halting.rule import Carry, Rule, step_losses
+from adaptviz.errors import InputError
+from adaptviz.halting import pondernet_charts
+from adaptviz.halting.charts import Chart
+from adaptviz.halting.losses import per_position, step_losses
+from adaptviz.halting.rule import Rule
+from adaptviz.halting.stepping import Carry
 
 
 @dataclass(frozen=True, kw_only=True)
 class PonderNet(Rule):
     """Stops by a seeded coin at each step, or at the median of p."""
 
-    name = "pondernet"
-    label = "PonderNet"
+    name, label, color, symbol = "pondernet", "PonderNet", "#009E73", "triangle-up"
+    explanation = "Flips a coin at each step, weighted by its gate."
+    gate_meaning = "hazard"
+    needs_all_classes = False
+    training_only = ("prior", "beta")
     prior: float = 0.2
     beta: float = 0.01
     decide: Literal["draw", "median"] = "draw"
@@ -30,7 +39,7 @@ class PonderNet(Rule):
 
     def __post_init__(self) -> None:
         if not 0 < self.prior < 1 or self.decide not in ("draw", "median"):
-            raise ValueError("The prior lies between 0 and 1, and decide is 'draw' or 'median'.")
+            raise InputError("The prior lies between 0 and 1, and decide is 'draw' or 'median'.")
 
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         lam = gate.sigmoid() if n < last else torch.ones_like(gate)
@@ -56,11 +65,26 @@ class PonderNet(Rule):
         """The geometric distribution with parameter λ_p, cut at N and renormalised."""
         return (torch.arange(last) * math.log1p(-self.prior)).log_softmax(0)
 
+    @per_position
     def loss(self, logits: Tensor, gates: Tensor, labels: Tensor) -> Tensor:
         """Σ p_n · CE(y_n) + β · KL(p ‖ prior), for each example on its own"""
         log_p = self.log_weights(gates)
         surprise = log_p - self.log_prior(gates.shape[1]).to(log_p)
         return (log_p.exp() * (step_losses(logits, labels) + self.beta * surprise)).sum(1)
+
+    @property
+    def random(self) -> bool:
+        return self.decide == "draw"
+
+    def variants(self) -> dict[str, Rule]:
+        return {"Median of p": replace(self, decide="median")}
+
+    def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
+        prior = self.log_prior(len(curves["p"])).exp().tolist()
+        return [
+            pondernet_charts.gate_chart(curves, self.color, coins=self.random),
+            pondernet_charts.prior_chart(curves, self.color, self.prior, prior),
+        ]
 
 
 def _coins(seed: int, keys: Tensor, n: int) -> Tensor:

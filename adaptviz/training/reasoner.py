@@ -13,7 +13,7 @@ from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
 from adaptviz.halting import ACT, DACT, Fixed, PonderNet, Rule, rule_to_json
 from adaptviz.halting.loop import record
-from adaptviz.halting.rule import step_losses
+from adaptviz.halting.losses import step_losses
 from adaptviz.networks.grammar import Domain
 from adaptviz.networks.mac import ObjectMAC
 from adaptviz.training.fit import Batch, Plan, Task, fit

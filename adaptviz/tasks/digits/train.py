@@ -12,7 +12,7 @@ from adaptviz.data.mnist import read_mnist
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, PonderNet, Rule, rule_to_json
 from adaptviz.halting.loop import record
-from adaptviz.halting.rule import step_losses
+from adaptviz.halting.losses import step_losses
 from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
 from adaptviz.tasks.digits.preparation import turn
 from adaptviz.training.fit import Batch, Plan, Task, fit, shuffled_rows

@@ -1,0 +1,148 @@
+"""Feeding steps to a rule. A rule sees plain rows; positions are folded into them here."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from adaptviz.errors import InputError
+
+LARGEST_LOGIT = 1e4
+"""Stands for infinity, as in a masked class or a certain gate: as decisive, and 0 times it is 0."""
+
+Carry = dict[str, Tensor]
+"""What a rule knows after a step, one row an example. Its entries are the curves to draw.
+
+`answer` [batch, classes] is what the rule would say now, `stop` [batch] whether it stops here,
+`gate` the gate as the rule reads it, and `p` the rule's own p_n.
+"""
+
+
+class Halting(NamedTuple):
+    """A rule's verdict on a batch of recorded steps."""
+
+    steps: Tensor
+    """[batch, (positions)]: where it stops, from 1"""
+    probabilities: Tensor
+    """[batch, (positions), classes]: the answer as it stands there"""
+    curves: Carry
+    """[batch, N, (positions), ...]: the carry after every step, also after the stop"""
+
+
+class Advances(Protocol):
+    """The part of a `Rule` that stepping uses."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def needs_gates(self) -> bool: ...
+    @property
+    def together(self) -> bool: ...
+    @property
+    def reads(self) -> str | None: ...
+    def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry: ...
+
+
+class Stepper:
+    """A rule part of the way through a batch's `last` steps. `keys` [batch] seed its draws."""
+
+    def __init__(self, rule: Advances, last: int, keys: Tensor | None = None) -> None:
+        self.rule, self.last, self.keys = rule, last, keys
+
+    def advance(self, carry: Carry, outputs: Mapping[str, Tensor], n: int) -> Carry:
+        """The carry [batch, (positions), ...] after step `n`, from the one before; {} before step 1.
+
+        `outputs` are the step's logits [batch, (positions), classes], gate logits and signals.
+        """
+        rule, logits = self.rule, finite(outputs["logits"])
+        shape, gate = logits.shape[:-1], outputs.get("gate_logits")
+        if gate is None and rule.needs_gates:
+            raise InputError(f"{rule.label} needs gate_logits.")
+        gate = logits.new_zeros(shape) if gate is None else finite(gate)
+        shared = rule.needs_gates and gate.ndim < len(shape)
+        before = dict(carry) or {"key": self._keys(logits, shared)}
+        if rule.reads in outputs:
+            before["read"] = _spread(rule.reads, precise(outputs[rule.reads]), shape)
+        gate = _spread("gate_logits", gate, shape)
+        if len(shape) == 1:
+            return self._checked(rule.advance(before, logits, gate, n, self.last))
+        rows = {name: value.flatten(0, 1) for name, value in before.items()}
+        rows = self._checked(rule.advance(rows, logits.flatten(0, 1), gate.flatten(), n, self.last))
+        after = {name: value.unflatten(0, shape) for name, value in rows.items()}
+        if rule.together or shared:
+            # A gate's stop is a decision, and stands. A threshold's is a condition, and must hold now.
+            after["ready"] = after["stop"]
+            if rule.needs_gates and carry:
+                after["ready"] = after["stop"] | carry["ready"]
+            after["stop"] = after["ready"].all(1, keepdim=True).expand(shape)
+        return after
+
+    def replay(self, outputs: Mapping[str, Tensor]) -> Halting:
+        """The verdict on all steps' outputs, each [batch, N, ...]."""
+        carry: Carry = {}
+        history = []
+        for n in range(1, self.last + 1):
+            carry = self.advance(carry, {name: value[:, n - 1] for name, value in outputs.items()}, n)
+            history.append(carry)
+        kept = [name for name in carry if all(name in step for step in history)]
+        return verdict({name: torch.stack([step[name] for step in history], 1) for name in kept})
+
+    def _keys(self, logits: Tensor, shared: bool) -> Tensor:
+        keys = torch.arange(len(logits)) if self.keys is None else self.keys
+        keys = keys.to(logits.device)
+        if logits.ndim == 2:
+            return keys
+        positions = torch.arange(logits.shape[1], device=logits.device)
+        return position_key(keys[:, None], torch.zeros_like(positions) if shared else positions)
+
+    def _checked(self, carry: Carry) -> Carry:
+        if "answer" not in carry or "stop" not in carry:
+            raise InputError(f"{self.rule.label}'s advance must return a dictionary with answer and stop.")
+        carry["stop"] = carry["stop"].bool()
+        return carry
+
+
+def verdict(curves: Carry) -> Halting:
+    """The stops and the answers there, from a rule's curves [batch, N, (positions), ...]."""
+    steps = first_stop(curves["stop"])
+    return Halting(steps, at_steps(curves["answer"], steps), curves)
+
+
+def at_steps(values: Tensor, steps: Tensor) -> Tensor:
+    """Of `values` [batch, N, (positions), k], those at `steps` [batch, (positions)], from 1."""
+    return values.take_along_dim((steps - 1)[:, None, ..., None], 1)[:, 0]
+
+
+def first_stop(stop: Tensor) -> Tensor:
+    """The first step at which `stop` [batch, N, ...] holds, from 1. Every rule stops at N."""
+    return (~stop[:, :-1]).cumprod(1).sum(1) + 1
+
+
+def joint_stop(stop: Tensor) -> Tensor:
+    """`stop` [batch, N, (positions)], where it holds for all positions at once."""
+    return stop if stop.ndim == 2 else stop.all(2, keepdim=True).expand_as(stop)
+
+
+def position_key(key: Tensor, position: Tensor) -> Tensor:
+    """A key of its own for each position. Examples' keys have 32 bits, so none is taken."""
+    return key + (position << 32)
+
+
+def precise(values: Tensor) -> Tensor:
+    """In at least float32. Half precision has too few digits to add up gates or to meet a threshold."""
+    return values if values.dtype == torch.float64 else values.float()
+
+
+def finite(logits: Tensor) -> Tensor:
+    """Logits in at least float32, with `LARGEST_LOGIT` in place of infinity."""
+    return precise(logits).clamp(-LARGEST_LOGIT, LARGEST_LOGIT)
+
+
+def _spread(name: str, values: Tensor, shape: torch.Size) -> Tensor:
+    """One step's `values` [batch] or [batch, positions], with one for each row of the logits."""
+    if values.shape == shape:
+        return values
+    if values.shape in (shape[:1], (shape[0], 1)):
+        return values.reshape(-1, *[1] * (len(shape) - 1)).expand(shape)
+    raise InputError(f"{name} has shape {list(values.shape)} at one step, and the logits need {list(shape)}.")
