@@ -152,7 +152,7 @@ class Model(ABC):
 
     def with_rule(self, rule: Rule) -> Self:
         """The same network under another rule."""
-        if rule.needs_gates and rule.name != self.own_rule.name:
+        if not rule.fits(self.own_rule.gate_meaning):
             raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
         other = copy.copy(self)
         other.rule = rule

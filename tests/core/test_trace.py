@@ -58,7 +58,7 @@ def test_a_damaged_header_is_named():
     with pytest.raises(InputError, match="damaged"):
         Trace.load(
             storage.pack(
-                "trace", {"rule": {"name": "unheard of"}, "objects": []}, {"logits": torch.ones(2, 2)}
+                "trace", {"rule": {"name": "act", "unheard of": 1}, "objects": []}, {"logits": torch.ones(2, 2)}
             )
         )
 
