@@ -1,6 +1,7 @@
 """Any picture that a user brings, as upright 8-bit RGB."""
 
 import io
+import math
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +82,7 @@ def _open(source: Source) -> Image.Image:
     content = source if isinstance(source, bytes) else None
     length = Path(str(source)).stat().st_size if on_disk else len(content or b"")
     if length > MOST_BYTES:
-        raise InputError(f"This file has {length / 1e6:.0f} MB, over the limit of {MOST_BYTES // 10**6} MB.")
+        raise InputError(f"This file has {_millions(length)} MB, over the limit of {MOST_BYTES // 10**6} MB.")
     if not (content := read_bytes(source)):
         raise InputError("This file is empty.")
     with warnings.catch_warnings(action="ignore"):  # Pillow warns of sizes that we refuse below
@@ -92,7 +93,7 @@ def _normalise(image: Image.Image) -> Picture:
     width, height = image.size
     if width * height > MOST_PIXELS:
         raise InputError(
-            f"This picture has {width * height / 1e6:.0f} megapixels, over the limit of {MOST_PIXELS // 10**6}."
+            f"This picture has {_millions(width * height)} megapixels, over the limit of {MOST_PIXELS // 10**6}."
         )
     if min(width, height) < LEAST_SIDE:
         raise InputError(f"This picture is {width}×{height}; each side needs at least {LEAST_SIDE} pixels.")
@@ -114,16 +115,17 @@ def _normalise(image: Image.Image) -> Picture:
     return Picture(image, (long, short) if image.width >= image.height else (short, long))
 
 
+def _millions(count: int) -> str:
+    """Rounded up, so that what is past a limit never reads as the limit."""
+    return f"{math.ceil(count / 1e5) / 10:,}"
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
-    levels = np.asarray(image)
-    top = (
-        65535
-        if image.mode.startswith("I;16")
-        else next(t for t in (1, 255, 65535, np.inf) if not levels.max() > t)
-    )
-    return Image.fromarray(
-        np.nan_to_num(levels * np.float32(255 / top)).round().clip(0, 255).astype(np.uint8)
-    )
+    """Cameras and scanners store 10, 12 or 14 bits in 16 without saying so: white is the least that fits."""
+    levels = np.nan_to_num(np.asarray(image, np.float32), posinf=0)
+    whites = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
+    white = next((white for white in whites if levels.max() <= white), levels.max())
+    return Image.fromarray((levels * np.float32(255 / white)).round().clip(0, 255).astype(np.uint8))
 
 
 def _flatten(image: Image.Image) -> Image.Image:

@@ -66,6 +66,12 @@ def test_sixteen_bit_grey_is_scaled(kind):
     assert read_picture(encoded(image, kind)).image.getpixel((0, 0)) == (128, 128, 128)
 
 
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_fewer_bits_in_a_sixteen_bit_file(bits):
+    levels = np.full((16, 16), 0.8 * (2**bits - 1)).round().astype(np.uint16)
+    assert read_picture(encoded(Image.fromarray(levels), "TIFF")).image.getpixel((0, 0)) == (204, 204, 204)
+
+
 @pytest.mark.parametrize("size", [(240, 160), (1440, 960), (4800, 3200), (480, 480), (640, 320)])
 def test_a_resized_or_stretched_picture(model, picture, trace, size):
     assert_same_perception(model.ask(picture.resize(size), QUESTION), trace, np.array(size) / picture.size)
@@ -109,10 +115,10 @@ def test_a_48_megapixel_photo_keeps_its_size_but_not_its_pixels():
         (lambda p: encoded(p)[:5000], "cut short"),
         (lambda p: encoded(p, "JPEG")[:3000], "cut short"),
         (lambda p: encoded(p, "WEBP")[:1000], "cut short"),
-        (lambda _: encoded(Image.new("1", (9000, 9000))), "limit of 64"),
+        (lambda _: encoded(Image.new("1", (8001, 8000))), "64.1 megapixels, over the limit of 64"),
         (lambda _: encoded(Image.new("1", (20000, 20000))), "limit of 64"),
         (lambda _: encoded(Image.new("L", (1, 1))), "at least 8"),
-        (lambda _: bytes(pictures.MOST_BYTES + 1), "limit of 50 MB"),
+        (lambda _: bytes(pictures.MOST_BYTES + 1), "50.1 MB, over the limit of 50 MB"),
     ],
 )
 def test_refusals_name_the_cause(picture, make, cause):
