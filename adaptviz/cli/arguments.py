@@ -20,10 +20,8 @@ class _Parser(ArgumentParser):
 def _within(kind: Callable[[str], float], least: float, most: float = math.inf) -> Callable[[str], float]:
     def number(text: str) -> float:
         if not (least <= kind(text) <= most and math.isfinite(kind(text))):
-            raise ArgumentTypeError(
-                f"{text} is not "
-                + (f"at least {least:g}" if most == math.inf else f"from {least:g} to {most:g}")
-            )
+            wanted = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise ArgumentTypeError(f"{text} is not {wanted}")
         return kind(text)
 
     return number
@@ -95,7 +93,7 @@ def parser() -> ArgumentParser:
 
     evaluate = command("evaluate", "evaluating", "measure accuracy and steps on a data set")
     _model_flags(evaluate)
-    evaluate.add_argument("--questions", type=Path, metavar="FILE", help="CLEVR or GQA questions")
+    evaluate.add_argument("--questions", type=Path, metavar="FILE", help="JSON, JSON Lines or CSV")
     evaluate.add_argument("--scenes", type=Path, metavar="FILE", help="use these true objects")
     evaluate.add_argument("--images", type=Path, metavar="DIR", help="look at these pictures or features")
     _digit_flags(evaluate)
@@ -103,7 +101,10 @@ def parser() -> ArgumentParser:
         "--turn", type=_within(float, -360, 360), default=0.0, metavar="DEGREES", help="turn the digits"
     )
     evaluate.add_argument(
-        "--save", type=Path, metavar="FILE", help="write a .parquet result that Compare opens"
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="write a .parquet result that Compare opens, or a .csv table",
     )
 
     export = command("export", "exporting", "turn a saved trace or evaluations into a figure or table")

@@ -8,6 +8,7 @@ from typing import Any
 
 import adaptviz
 from adaptviz.cli.named_model import named_model
+from adaptviz.cli.outputs import save
 from adaptviz.core import storage
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
@@ -63,7 +64,7 @@ def ask(args: Namespace) -> None:
         }
         result["attribution"] = {name: part.tolist() for name, part in parts.items() if part is not None}
     if args.save:
-        trace.save(args.save)
+        save(trace, args.save)
     if args.html:
         storage.write_bytes(args.html, viewer_html(trace, attribution=credit).encode())
     for path in args.export:

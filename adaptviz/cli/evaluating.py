@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from adaptviz.cli.asking import chosen_model
+from adaptviz.cli.outputs import save
 from adaptviz.data.mnist import download_mnist
 from adaptviz.errors import InputError
 from adaptviz.tasks.evaluating import evaluate as run
@@ -21,8 +22,7 @@ def data_folder(args: Namespace) -> Path | None:
 
 
 def evaluate(args: Namespace) -> None:
-    if args.save and not args.save.parent.is_dir():
-        raise InputError(f"Cannot write {args.save}: its folder does not exist.")
+    replayable = bool(args.save) and args.save.suffix.lower() != ".csv"  # a table holds only the stops
     result = run(
         chosen_model(args),
         args.questions,
@@ -30,11 +30,11 @@ def evaluate(args: Namespace) -> None:
         images=args.images,
         mnist=data_folder(args),
         degrees=args.turn,
-        replayable=bool(args.save),
+        replayable=replayable,
         progress=True,
     )
     if args.save:
-        result.save(args.save)
+        save(result, args.save)
     for warning in result.details["warnings"]:
         print("Warning:", warning, file=sys.stderr)
     if args.json:
@@ -50,5 +50,5 @@ def evaluate(args: Namespace) -> None:
     )
     print(f"Mean steps: {result.mean_steps:.2f} of {result.max_steps}")
     print(
-        f"Time:       {result.details['seconds']:.2f} s of reasoning, {'running all steps to save them' if args.save else 'with early exit'}"
+        f"Time:       {result.details['seconds']:.2f} s of reasoning, {'running all steps to save them' if replayable else 'with early exit'}"
     )

@@ -5,13 +5,34 @@ from argparse import Namespace
 from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import adaptviz
 from adaptviz.errors import InputError
+
+if TYPE_CHECKING:
+    from adaptviz.core.evaluation import Evaluation
+    from adaptviz.core.trace import Trace
 
 FILES = ("save", "html", "export", "output")
 """The flags that name a file to write. Every other path on a command line is read."""
 RESULTS = (".parquet", ".csv", ".html", ".trace", ".svg", ".pdf")
 """No command reads these from a folder of data, so last time's result there may be replaced."""
+EXPORTS = {".csv", ".html", ".gif", ".png", ".svg", ".pdf"}
+_OTHER_FORMATS = {
+    "ask": {"html": EXPORTS - {".html"}},
+    "evaluate": {"save": EXPORTS - {".csv"}},
+    "import_dact": {"output": EXPORTS},
+}
+"""Suffixes under which a flag would write another format than the name says."""
+
+
+def save(result: "Trace | Evaluation", path: Path) -> None:
+    """In the format that the suffix names, or else in our own."""
+    if path.suffix.lower() in EXPORTS:
+        adaptviz.export(result, path)
+    else:
+        result.save(path)
 
 
 def check_outputs(args: Namespace) -> None:
@@ -30,6 +51,11 @@ def check_outputs(args: Namespace) -> None:
                 raise InputError(
                     f"Writing {output} would overwrite an input in {source}. Choose another name."
                 )
+    for flag, refused in _OTHER_FORMATS.get(args.run[1], {}).items():
+        if flags[flag] and flags[flag].suffix.lower() in refused:
+            raise InputError(
+                f"Cannot write {flags[flag]}: --{flag} does not make {flags[flag].suffix} files here."
+            )
     for first, second in combinations(outputs, 2):
         if _same(first, second):
             raise InputError(f"Two outputs would both be written to {second}. Give each its own name.")

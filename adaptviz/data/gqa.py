@@ -1,4 +1,4 @@
-"""Readers for GQA (Hudson and Manning, 2019): questions and object features."""
+"""What is particular to the files of GQA (Hudson and Manning, 2019): question ids and object features."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,40 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.core.examples import Example, answer_text
-from adaptviz.data.jsonstream import entries, has_key
+from adaptviz.core.examples import Example
+from adaptviz.data.jsonstream import entries
+from adaptviz.data.question_records import read_record
 from adaptviz.errors import InputError
 
 FEATURE_INDEX = "gqa_objects_info.json"
 
 
-def is_gqa(path: Path) -> bool:
-    """GQA's question files map ids to entries. CLEVR's have a list under `questions`."""
-    return path.is_dir() or not has_key(path, "questions")
-
-
-def read_questions(path: Path) -> Iterator[Example]:
-    """`path` is a file, or a folder of them like `train_all_questions`."""
-    for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
-        for name, entry in entries(file):
-            if (
-                not isinstance(entry, dict)
-                or not isinstance(entry.get("question"), str)
-                or "imageId" not in entry
-            ):
-                raise InputError(
-                    f'Entry {name!r} of {file.name} is neither a GQA question, with "question" and "imageId", nor part of a CLEVR file.'
-                )
-            types, answer = entry.get("types") or {}, entry.get("answer")
-            yield Example(
-                entry["question"],
-                str(entry["imageId"]),
-                None if answer is None else answer_text(answer),
-                types.get("detailed"),
-                types.get("detailed") or "",
-                types.get("structural") or "",
-                len(entry.get("semantic") or ()) or None,
-            )
+def questions_by_id(path: Path) -> Iterator[tuple[str, Example]]:
+    """Each question of a GQA file, after GQA's own id for it."""
+    for name, record in entries(path):
+        yield name, read_record(record, f"Question {name!r} of {path.name}")
 
 
 class ObjectFeatures:

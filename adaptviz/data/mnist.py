@@ -5,6 +5,7 @@ import hashlib
 import math
 import urllib.request
 import zlib
+from http.client import HTTPException
 from pathlib import Path
 
 import numpy as np
@@ -58,17 +59,20 @@ def _read_idx(folder: Path, stem: str, axes: int) -> Tensor:
     return torch.from_numpy(np.frombuffer(content, np.uint8, offset=4 + 4 * axes).reshape(shape).copy())
 
 
-def download_mnist(folder: Path, mirror: str = MIRROR) -> None:
+def download_mnist(folder: Path, mirror: str | None = None) -> None:
     """Fetch the files that the folder lacks. One that fails its checksum is not kept."""
+    mirror = mirror or MIRROR
     folder.mkdir(parents=True, exist_ok=True)
-    for name, checksum in tqdm(SHA256.items(), "MNIST", unit="file"):
+    for name, checksum in tqdm(SHA256.items(), "MNIST", unit="file", delay=1):
         if (folder / name).exists() or (folder / name).with_suffix("").exists():
             continue
         try:
             with urllib.request.urlopen(mirror + name, timeout=30) as response:
                 content = response.read()
-        except OSError as error:
-            raise InputError(f"Cannot download {mirror}{name}: {error}.") from error
+        except (OSError, HTTPException) as error:
+            raise InputError(
+                f"Cannot download {mirror}{name}: {error}. Run the command again to retry."
+            ) from error
         if hashlib.sha256(_unzip(content, name)).hexdigest() != checksum:
             raise InputError(f"{name} from {mirror} failed its checksum, so it was not kept.")
         write_bytes(folder / name, content)

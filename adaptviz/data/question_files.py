@@ -2,21 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from adaptviz.core.examples import DataFiles, Dataset, Example
+from adaptviz.core.examples import DataFiles, Dataset, Example, answer_text
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
-from adaptviz.data import clevr, gqa
+from adaptviz.data.question_records import read_questions
 from adaptviz.errors import InputError
-
-
-def read_questions(path: Path) -> list[Example]:
-    """In CLEVR's layout or in GQA's."""
-    examples = list((gqa if gqa.is_gqa(path) else clevr).read_questions(path))
-    if not examples:
-        raise InputError(f'{path.name} has no questions: it needs a list under "questions", or GQA entries.')
-    return examples
 
 
 def question_dataset(model: Model, files: DataFiles) -> Dataset:
@@ -25,10 +17,18 @@ def question_dataset(model: Model, files: DataFiles) -> Dataset:
         raise InputError(f"{model.name} cannot read scenes. Give it --images.")
     if files.questions is None:
         raise InputError(f"{model.name} is evaluated on --questions, a file of examples.")
-    examples = read_questions(files.questions)
+    examples = _in_its_words(model, read_questions(files.questions, model.takes))
     if "picture" in model.takes:
         return picture_dataset(model, examples, files)
     return Dataset(files.questions.name, examples)
+
+
+def _in_its_words(model: Model, examples: list[Example]) -> list[Example]:
+    """Answers as the model spells them. Where none of its answers is a number, a number is a class's index."""
+    spelled = {answer_text(answer): answer for answer in model.answers}
+    if not any(answer.isdecimal() for answer in spelled):
+        spelled |= {str(index): answer for index, answer in enumerate(model.answers)}
+    return [e._replace(answer=spelled.get(e.answer or "", e.answer)) for e in examples]
 
 
 def picture_dataset(model: Model, examples: Sequence[Example], files: DataFiles) -> Dataset:
@@ -58,7 +58,7 @@ def picture_paths(examples: Sequence[Example], folder: Path) -> dict[str, Path]:
             index[key].add(path)
     paths = {}
     for image in {e.image for e in examples}:
-        named = Path(image)
+        named = PureWindowsPath(image)  # takes either kind of slash
         found = {folder / image} if (folder / image).is_file() else index[named.name] or index[named.stem]
         if len(found) > 1:
             raise InputError(f"{image} could be any of {', '.join(sorted(map(str, found)))}.")

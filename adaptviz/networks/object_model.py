@@ -21,7 +21,8 @@ from adaptviz.core.checkpoint_model import CheckpointModel, restore
 from adaptviz.core.examples import DataFiles, Dataset, Example
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.trace import SeenObject, Trace
-from adaptviz.data.question_files import check_present, picture_dataset, read_questions
+from adaptviz.data.question_files import check_present, picture_dataset
+from adaptviz.data.question_records import read_questions
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State, Step
 from adaptviz.networks.batches import pad_inputs

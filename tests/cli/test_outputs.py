@@ -65,7 +65,7 @@ def test_two_outputs_of_one_name(refused, flags):
     assert "Two outputs" in refused("ask", "input.csv", "why", *flags.split())
 
 
-@pytest.mark.parametrize("output", ["data/last.parquet", "data/new.png", "input.csv"])
+@pytest.mark.parametrize("output", ["data/last.parquet", "data/new.result", "input.csv"])
 def test_what_is_not_read_may_be_written(output):
     Path("data/last.parquet").touch()
     assert check_outputs(parser().parse_args(shlex.split(f"evaluate --images data --save {output}"))) is None

@@ -14,7 +14,8 @@ from adaptviz.core.examples import DataFiles, Dataset
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.pictures import PictureSource
 from adaptviz.data import gqa
-from adaptviz.data.question_files import check_present, question_dataset, read_questions
+from adaptviz.data.question_files import check_present, question_dataset
+from adaptviz.data.question_records import read_questions
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State, Step
 from adaptviz.networks.batches import pad_words

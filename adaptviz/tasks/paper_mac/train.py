@@ -17,7 +17,8 @@ from adaptviz.core.checkpoint import Card
 from adaptviz.core.examples import Example
 from adaptviz.core.pictures import read_picture
 from adaptviz.core.storage import write_bytes
-from adaptviz.data import clevr, gqa
+from adaptviz.data import gqa
+from adaptviz.data.question_records import read_questions
 from adaptviz.errors import InputError
 from adaptviz.halting import ACT, DACT, Fixed, Rule, rule_to_json
 from adaptviz.halting.loop import record
@@ -34,6 +35,8 @@ Features = Callable[[str], NDArray[np.float32]]
 
 @dataclass(frozen=True, kw_only=True)
 class PaperStage:
+    """What one of the paper's models is trained on, for how long, and from which model."""
+
     dataset: str
     epochs: int
     rule: Rule = Fixed()
@@ -52,7 +55,7 @@ def _find(root: Path, name: str) -> Path:
 def _clevr(root: Path, cache: Path) -> tuple[list[Example], Features]:
     """ResNet-101 features are computed once, and kept as float16: 0.4 MB a picture."""
     questions = _find(root, "CLEVR_train_questions.json")
-    examples = list(clevr.read_questions(questions))
+    examples = read_questions(questions)
     cache.mkdir(parents=True, exist_ok=True)
 
     def path(image: str) -> Path:
@@ -67,53 +70,49 @@ def _clevr(root: Path, cache: Path) -> tuple[list[Example], Features]:
 
 
 def _gqa(root: Path) -> tuple[list[Example], Features]:
-    examples = list(gqa.read_questions(_find(root, "train_balanced_questions.json")))
+    examples = read_questions(_find(root, "train_balanced_questions.json"))
     store = gqa.ObjectFeatures(_find(root, "gqa_objects_info.json").parent)
     if missing := next((e.image for e in examples if e.image not in store), None):
         raise InputError(f"gqa_objects_info.json has no entry for picture {missing}.")
     return examples, store.__getitem__
 
 
+def _first_card(stage: PaperStage, examples: list[Example], channels: int, width: int) -> Card:
+    counts = Counter(word for e in examples for word in split_punctuated(e.question))
+    words = [PAD, *(word for word, _ in counts.most_common()), "?"]
+    answers = sorted({str(e.answer) for e in examples})
+    config = {"words": len(words), "answers": len(answers), "features": channels, "width": width // 2 * 2}
+    if stage.dataset == "GQA":
+        config |= {"kernel": 1, "max_steps": 4}
+    else:
+        config |= {"kernel": 3, "max_steps": 12}
+    return Card(name="", architecture="paper-mac", config=config, vocabulary=words, answers=answers)
+
+
 def train_paper(stage: PaperStage, name: str, options: Options) -> tuple[Card, PaperMAC]:
+    """One stage, on the data set in `options.data`."""
     if options.data is None:
         raise InputError(f"{name} needs --data, the folder into which {stage.dataset} was unpacked.")
-    is_gqa, rule = stage.dataset == "GQA", stage.rule
-    examples, features = _gqa(options.data) if is_gqa else _clevr(options.data, options.runs / "features")
+    rule = stage.rule
+    if stage.dataset == "GQA":
+        examples, features = _gqa(options.data)
+    else:
+        examples, features = _clevr(options.data, options.runs / "features")
     if any(e.answer is None for e in examples):
         raise InputError("Every training question needs an answer.")
     if isinstance(rule, DACT | ACT) and options.cost is not None:
         rule = replace(rule, cost=options.cost)
-
     torch.manual_seed(options.seed)
     if stage.parent:
         card, weights = checkpoint.read(options.path(stage.parent))
     else:
-        words = [
-            PAD,
-            *(
-                word
-                for word, _ in Counter(
-                    w for e in examples for w in split_punctuated(e.question)
-                ).most_common()
-            ),
-            "?",
-        ]
-        answers, weights = sorted({str(e.answer) for e in examples}), {}
-        config = {
-            "words": len(words),
-            "answers": len(answers),
-            "features": len(features(examples[0].image)),
-            "width": options.width // 2 * 2,
-        }
-        config |= {
-            "kernel": 1 if is_gqa else 3,
-            "max_steps": 4 if is_gqa else 12,
-            "memory_gate": stage.memory_gate,
-            "skip_empty": is_gqa,
-        }
-        card = Card(name=name, architecture="paper-mac", config=config, vocabulary=words, answers=answers)
+        card, weights = _first_card(stage, examples, len(features(examples[0].image)), options.width), {}
+    card = replace(card, config=card.config | {"memory_gate": stage.memory_gate})
     network = PaperMAC(**card.config)
-    network.load_state_dict(weights, strict=bool(weights))
+    # As in the authors' code, the gate is new: the parent had no use for one.
+    network.load_state_dict(
+        {key: w for key, w in weights.items() if not key.startswith("gate.")}, strict=False
+    )
     vocabulary, labels = (
         PunctuatedVocabulary(card.vocabulary),
         {answer: i for i, answer in enumerate(card.answers)},

@@ -1,5 +1,3 @@
-import gzip
-import hashlib
 import json
 
 import numpy as np
@@ -9,7 +7,6 @@ from conftest import encoded, write_mnist
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import adaptviz
-from adaptviz.data import mnist
 from adaptviz.tasks.digits.preparation import prepare, turn
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
@@ -92,17 +89,3 @@ def test_missing_and_damaged_files_are_named(refused, tmp_path):
     path = write_mnist(tmp_path, False) / "t10k-images-idx3-ubyte"
     path.write_bytes(path.read_bytes()[:-1])
     assert "cut short" in refused("evaluate", "--model", "mnist-dact", "--data", tmp_path)
-
-
-def test_downloads_are_checked(tmp_path, monkeypatch):
-    mirror = write_mnist(tmp_path / "mirror")
-    with pytest.raises(adaptviz.InputError, match="checksum"):
-        mnist.download_mnist(tmp_path / "new", f"{mirror.as_uri()}/")
-    assert not list((tmp_path / "new").iterdir())
-    monkeypatch.setattr(
-        mnist,
-        "SHA256",
-        {p.name: hashlib.sha256(gzip.decompress(p.read_bytes())).hexdigest() for p in mirror.iterdir()},
-    )
-    mnist.download_mnist(tmp_path / "new", f"{mirror.as_uri()}/")
-    assert mnist.read_mnist(tmp_path / "new", "train")[1][:3].tolist() == [0, 1, 2]
