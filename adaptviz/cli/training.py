@@ -1,7 +1,6 @@
 """`adaptviz train` and `adaptviz study`."""
 
 import shlex
-import sys
 from argparse import Namespace
 from dataclasses import fields
 from importlib import import_module
@@ -14,6 +13,7 @@ from adaptviz.training.study_folders import StudyFolders
 
 
 def train(args: Namespace) -> None:
+    from adaptviz.training.hardware import check_hardware
     from adaptviz.training.options import Options
     from adaptviz.training.recipe import make
 
@@ -22,16 +22,18 @@ def train(args: Namespace) -> None:
     if unknown := [name for name in names if name not in recipes]:
         known = ", ".join(name for name in (*zoos, *recipes) if "-seed" not in name)
         raise InputError(f"There is no recipe {unknown[0]!r}. There are: {known}.")
+    if args.cost is not None and not any(recipes[name].takes_cost for name in names):
+        raise InputError(f"--cost does not apply to {args.recipes[0]}, whose recipe fixes its own.")
     if args.wandb:
         import_module("wandb")
     # The record travels with the checkpoint, so it keeps no one's folders.
     args.command = shlex.join(["adaptviz", *(Path(word).name or word for word in args.argv)])
-    args.data, args.runs = data_folder(args), args.runs or args.out.parent
+    args.runs = args.runs or args.out.parent
     options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
+    check_hardware(options)
+    data_folder(args)
     for name in names:
-        if options.path(name).exists():
-            print(f"Keeping {options.path(name)}. Delete it to train it again.", file=sys.stderr)
-        make(name, recipes, options)
+        make(name, recipes, options, exactly=name in args.recipes)
 
 
 def study(args: Namespace) -> None:

@@ -18,14 +18,14 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_avg_fn
 from tqdm import tqdm
 
-from adaptviz.training.hardware import first_process, trainer_settings
+from adaptviz.training.hardware import trainer_settings
 from adaptviz.training.loader import Batch, load_batches, shuffled_rows
 from adaptviz.training.optimizer import MuonAdamW
 from adaptviz.training.options import Options
 from adaptviz.training.resuming import resume_file, run_folder
 from adaptviz.training.tracking import tracked
 
-__all__ = ["Batch", "Plan", "Task", "first_process", "fit", "shuffled_rows"]
+__all__ = ["Batch", "Plan", "Task", "fit", "shuffled_rows"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +101,9 @@ class _Run(L.LightningModule):
         with torch.no_grad():
             point |= self.task.check()
         self.network.train()
-        self.log_dict(point, logger=False)  # for the progress bar; a logger would get it again at every update
+        self.log_dict(
+            point, logger=False
+        )  # for the progress bar; a logger would get it again at every update
         if self.logger:
             self.logger.log_metrics(point, done)
         seen = done * plan.batch_size * self.trainer.world_size

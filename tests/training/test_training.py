@@ -172,6 +172,34 @@ def test_the_papers_gqa_recipe_across_two_processes(gqa, tmp_path):
     ]
 
 
+def test_the_gated_mac_starts_from_the_trained_one(train, gqa, tmp_path):
+    train("paper-gqa-gated", "--data", gqa, "--width", "8", "--scale", "0.1")
+    (_, mac), (card, gated) = (
+        checkpoint.read(tmp_path / "out" / f"paper-gqa-{n}.safetensors") for n in ("mac", "gated")
+    )
+    assert [(stage["stage"], stage["updates"]) for stage in card.training] == [
+        ("paper-gqa-mac", 2),
+        ("paper-gqa-gated", 3),
+    ]
+    assert card.config["memory_gate"] and gated["gate.bias"].item() == pytest.approx(1, abs=0.01)
+    assert (gated["write.weight"] - mac["write.weight"]).abs().max() < 0.01
+
+
+def test_another_cost_is_a_new_run_and_loses_nothing(train, refused, gqa, tmp_path):
+    flags = "paper-gqa-act", "--data", gqa, "--width", "8", "--scale", "0.1", "--save-every", "1e-9", "--cost"
+    train(*flags, "0.1")
+    said = train(*flags, "5")
+    assert "trained with --cost 0.1" in said and "Resuming" not in said
+    new, old = (
+        adaptviz.load(tmp_path / "out" / "paper-gqa-act.safetensors"),
+        adaptviz.load(*tmp_path.glob("replaced/*")),
+    )
+    assert (new.rule.cost, old.rule.cost) == (5, 0.1)
+    assert new.card.training[-1]["curve"][0]["loss"] > 2 * old.card.training[-1]["curve"][0]["loss"]
+    assert "Keeping" in train(*flags, "5")
+    assert "--cost does not apply" in refused("train", "mnist-dact", "--cost", "1")
+
+
 def test_the_papers_clevr_recipe_and_asking_it_about_a_picture(
     train, clevr_files, tmp_path, monkeypatch, picture
 ):

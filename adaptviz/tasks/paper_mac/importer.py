@@ -100,6 +100,10 @@ def import_dact(
     words, answers = _read_vocabulary(vocabulary_path)
     if missing := {"stem.0.weight", "embedding.weight", "answer.weight"} - set(weights):
         raise InputError(f"{weights_path.name} is not a whole MAC: it lacks the weights for {min(missing)}.")
+    # Their configuration fixes both sizes, whatever the dictionary holds. Spare words are never looked up,
+    # but spare answers share the softmax, so they stay.
+    weights["embedding.weight"] = weights["embedding.weight"][: len(words)]
+    answers += [f"(unnamed answer {index})" for index in range(len(answers), len(weights["answer.weight"]))]
     width, features, kernel, _ = weights["stem.0.weight"].shape
     if ("gate.weight" in weights) != (rule != "mac"):
         has = (

@@ -15,8 +15,8 @@ from adaptviz.networks.mac import MASKED
 class PaperMAC(nn.Module):
     """With `memory_gate`, the gate keeps the old memory. Otherwise it is the halting gate.
 
-    `skip_empty` masks places whose features are all zero, as GQA's unused object slots are. The
-    authors' models learned with those in view, so imported ones keep them.
+    `skip_empty` masks places whose features are all zero, as GQA's unused object slots are; the authors'
+    loader cuts them off. By default it is on for a stem of 1×1 kernels, which is GQA's.
     """
 
     def __init__(
@@ -30,11 +30,11 @@ class PaperMAC(nn.Module):
         embedding: int = 300,
         max_steps: int = 12,
         memory_gate: bool = False,
-        skip_empty: bool = False,
+        skip_empty: bool | None = None,
     ) -> None:
         super().__init__()
         d, self.max_steps, self.memory_gate = width, max_steps, memory_gate
-        self.skip_empty = skip_empty
+        self.skip_empty = kernel == 1 if skip_empty is None else skip_empty
         self.stem = nn.ModuleList(nn.Conv2d(size, d, kernel, padding=kernel // 2) for size in (features, d))
         self.embedding = nn.Embedding(words, embedding)
         self.encoder = nn.LSTM(embedding, d // 2, batch_first=True, bidirectional=True)

@@ -13,10 +13,14 @@ def _recipes() -> dict[str, Recipe]:
     for dataset, epochs, cost in (("CLEVR", 10, 0.005), ("GQA", 5, 0.005)):
         name = f"paper-{dataset.lower()}"
         stages[f"{name}-mac"] = base = PaperStage(dataset=dataset, epochs=epochs)
-        stages[f"{name}-gated"] = replace(base, memory_gate=True)
+        tuned = replace(base, parent=f"{name}-mac", epochs=30)
+        stages[f"{name}-gated"] = replace(tuned, memory_gate=True)
         for rule in (DACT(cost=cost), ACT(cost=cost)):
-            stages[f"{name}-{rule.name}"] = replace(base, parent=f"{name}-mac", epochs=30, rule=rule)
-    return {name: Recipe(partial(train_paper, stage), stage.parent) for name, stage in stages.items()}
+            stages[f"{name}-{rule.name}"] = replace(tuned, rule=rule)
+    return {
+        name: Recipe(partial(train_paper, stage), stage.parent, takes_cost=stage.rule.needs_gates)
+        for name, stage in stages.items()
+    }
 
 
 RECIPES = _recipes()

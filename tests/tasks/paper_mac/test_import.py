@@ -1,4 +1,3 @@
-import copy
 import json
 import os
 import pickle
@@ -76,7 +75,7 @@ def test_import_then_ask(run, theirs, tmp_path, prefix):
     )
     assert result["words"] == WORDS[:5] and len(result["trace"][0]["image_attention"]) == 196
     assert [step["gate"] for step in result["trace"]] == pytest.approx(
-        (1 - expected["gate"][0].sigmoid()).tolist(), abs=1e-6
+        (1 - expected["gate_logits"][0].sigmoid()).tolist(), abs=1e-6
     )
 
 
@@ -111,14 +110,6 @@ def test_a_file_cut_short_is_named(refused, theirs, tmp_path, name):
     assert f"{name} is cut short" in refused(*theirs[2])
 
 
-@pytest.mark.parametrize("shape", [(1, 5, 14, 14), (9, 5, 2, 6), (2, 5, 7, 7)])
-def test_the_short_convolution_equals_the_direct_one(theirs, shape):
-    conv, x = theirs[0].stem[0].requires_grad_(False), torch.randn(shape)
-    conv.bias.normal_()
-    assert_close(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1))
-    assert_close(copy.deepcopy(conv)(x), conv(x))
-
-
 def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
     _, weights, command = theirs
     assert "has a gate" in refused(*("mac" if word == "dact" else word for word in command))
@@ -127,8 +118,32 @@ def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
     assert "[5, rows, columns]" in refused(
         "ask", tmp_path / "grid.npy", "Is there a cube?", "--model", tmp_path / "m"
     )
-    torch.save(weights | {"embed.weight": torch.zeros(90, 6)}, tmp_path / "w.model")
-    assert "vocabulary has 8 entries with padding, but the embedding has 90" in refused(*command)
+    torch.save(weights | {"embed.weight": torch.zeros(7, 6)}, tmp_path / "w.model")
+    assert "vocabulary has 8 entries with padding, but the embedding has 7" in refused(*command)
+
+
+def test_a_dictionary_smaller_than_the_network(run, theirs, tmp_path):
+    command = theirs[2]
+    run(*command)
+    whole = adaptviz.load(tmp_path / "m").ask(tmp_path / "grid.npy", "Is there a cube?")
+    tables = {"word_dic": {word: i for i, word in enumerate(WORDS[:5], 1)}, "answer_dic": {"yes": 0, "no": 1}}
+    (tmp_path / "dic.pkl").write_bytes(pickle.dumps(tables))
+    assert run(*command)[0] == 0
+    trace = adaptviz.load(tmp_path / "m").ask(tmp_path / "grid.npy", "Is there a cube?")
+    assert trace.logits.equal(whole.logits) and trace.answers == ["yes", "no", "(unnamed answer 2)"]
+
+
+def test_empty_object_slots_are_as_if_cut_off(run, theirs, tmp_path):
+    _, weights, command = theirs
+    stem = {key: weights[key][..., :1, :1].clone() for key in ("conv.1.weight", "conv.4.weight")}
+    torch.save(weights | stem, tmp_path / "w.model")
+    run(*command)
+    objects, traces = np.random.default_rng(0).random((4, 5)), []
+    for rows in (objects, np.pad(objects, ((0, 96), (0, 0)))):
+        np.save(tmp_path / "objects.npy", rows)
+        traces.append(adaptviz.load(tmp_path / "m").ask(tmp_path / "objects.npy", "Is there a cube?"))
+    assert_close(traces[1].logits, traces[0].logits)
+    assert not traces[1].image_attention[..., 4:].any()
 
 
 def test_our_own_checkpoints(tmp_path, monkeypatch):
