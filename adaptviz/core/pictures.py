@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
+from torch import Tensor
 
+from adaptviz.core.picture_arrays import array_image
 from adaptviz.core.storage import Source, read_bytes
 from adaptviz.errors import InputError
 
@@ -38,17 +40,17 @@ class Picture:
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
-PictureSource = Source | Image.Image | np.ndarray | Picture
+PictureSource = Source | Image.Image | np.ndarray | Tensor | Picture
 
 
 def read_picture(source: PictureSource) -> Picture:
     """Read a picture by its content, whatever its name says."""
     if isinstance(source, Picture):
         return source
-    if isinstance(source, np.ndarray):
-        if source.dtype != np.uint8 or source.ndim < 2 or source.shape[2:] not in ((), (3,), (4,)):
-            raise InputError("A picture as an array is uint8, [height, width] or [height, width, 3 or 4].")
-        source = Image.fromarray(source)
+    if isinstance(source, Tensor | np.ndarray):
+        source = array_image(source)
+    if not isinstance(source, Source | Image.Image):
+        raise InputError(f"A picture is a path, bytes, an image or an array, not a {type(source).__name__}.")
     try:
         return _normalise(source.copy() if isinstance(source, Image.Image) else _open(source))
     except InputError:

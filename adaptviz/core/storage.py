@@ -15,7 +15,7 @@ from adaptviz.errors import InputError
 
 Source = str | Path | bytes
 HEADER_KEY = "adaptviz"
-VERSIONS = {"trace": 1, "checkpoint": 1, "evaluation": 1, "study": 1}
+VERSIONS = {"trace": 2, "checkpoint": 1, "evaluation": 1, "study": 1}
 
 
 def read_bytes(source: Source) -> bytes:

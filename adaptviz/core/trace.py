@@ -1,280 +1,318 @@
-"""The record of one example's steps, and its file format."""
+"""The record of one example's steps, and what a rule makes of it."""
 
-import io
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-from adaptviz.core import storage
-from adaptviz.core.pictures import Picture, PictureSource, read_picture
+from adaptviz.core import storage, trace_file
+from adaptviz.core.seen_object import SeenObject as SeenObject
+from adaptviz.core.trace_arrays import MOST_STEPS as MOST_STEPS
+from adaptviz.core.trace_arrays import Array, as_tensor, whole
+from adaptviz.core.trace_inputs import TraceInputs
+from adaptviz.core.trace_json import trace_json
+from adaptviz.core.trace_leading import KEEP, renumbered
+from adaptviz.core.trace_names import joined
+from adaptviz.core.trace_stop import Evidence, recording_name
 from adaptviz.errors import InputError
-from adaptviz.halting import Fixed, Halting, Rule, rule_from_json, rule_to_json
+from adaptviz.halting import Rule, StoredRule, measures
+from adaptviz.halting.rule import is_ours
+from adaptviz.halting.stepping import at_steps, first_stop, position_key
 
-Array = Tensor | ArrayLike
-MOST_STEPS = 256
-_ARRAYS = ("logits", "gate_logits", "word_attention", "image_attention", "matches")
-_PLAIN = ("answers", "model", "question", "words", "warnings", "label", "group", "key", "stop_at", "blocked")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SeenObject:
-    """Something in the picture. Positions are pixels of the upright picture."""
-
-    attributes: dict[str, str]
-    center: tuple[float, float]
-    outline: list[tuple[float, float]]
-    confidence: float = 1.0
-    place: tuple[float, ...] = ()
-    """Where the reasoner is told that it is: CLEVR's ground position, or a photo's box."""
-
-    def __post_init__(self) -> None:
-        (center, *outline) = ((float(x), float(y)) for x, y in (self.center, *self.outline))
-        own = {
-            "center": center,
-            "outline": outline,
-            "confidence": float(self.confidence),
-            "place": tuple(map(float, self.place)),
-        }
-        for name, value in (
-            own | {"attributes": {k: str(_plain(v)) for k, v in self.attributes.items()}}
-        ).items():
-            object.__setattr__(self, name, value)
-
-    @property
-    def name(self) -> str:
-        return " ".join(self.attributes.values())
+_ARGUMENTS = [name for name in inspect.signature(TraceInputs).parameters if name != "keep"]
+_STEPWISE = ("logits", "gate_logits", "word_attention", "image_attention", "matches", "costs")
 
 
-def _plain(value: Any) -> Any:
-    """A tensor's or NumPy's scalar as Python's own."""
-    return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
-
-
-def as_tensor(name: str, values: Array, axes: tuple[int, ...]) -> Tensor:
-    """Any array, or list of per-step arrays, as finite float32."""
-    try:
-        if isinstance(values, list | tuple) and values and isinstance(values[0], Tensor):
-            values = torch.stack(list(values))
-        tensor = (
-            values.detach().cpu().float()
-            if isinstance(values, Tensor)
-            else torch.from_numpy(np.array(values, np.float32))
-        )
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name} is not a rectangular array of numbers.") from error
-    if tensor.ndim not in axes or (not tensor.numel() and name.endswith("logits")):
-        raise InputError(
-            f"{name} has shape {list(tensor.shape)}, and needs {' or '.join(map(str, axes))} axes, none empty."
-        )
-    if tensor.isnan().any():
-        raise InputError(f"{name} has values that are not numbers (NaN).")
-    return tensor.clamp(-1e4, 1e4)  # a masked class or a certain gate may be infinite
-
-
-class Trace:
+class Trace(TraceInputs):
     """One example's N steps. Any rule can be replayed on it, with no model at hand.
 
     Arrays may be tensors, NumPy arrays or lists. Only `logits` is needed.
 
-    logits           [N, classes]
-    gate_logits      [N], before the sigmoid, in the meaning that `rule` gives them
-    answers          a name for each class
+    logits           [N, classes], or [N, positions, classes] for an answer at each token or cell
+    gate_logits      [N] or [N, positions], before the sigmoid, in the meaning that `rule` gives them
+    signals          more numbers by name, each [N] or [N, positions], to draw or for `Signal` to stop on
+    answers          a name for each class: a list, a dictionary or a function of the class number
+    label            the right answer, by name or class number; one for each position; −100 is none
+    group            a kind of example
+    positions, grid  a name for each position; or (rows, columns), with the given cells as `clues`
+    answer_at        the position whose answer stands for the whole, such as −1 for a next word
+    costs            [N]: what each step costs with its exit head; `fixed_cost` is paid before step 1
     word_attention   [N, words]
     image_attention  [N, objects], or [N, rows, columns] for a grid over the picture
     matches          [N, objects]: how well each object fits the step, each from 0 to 1
-    label, group     the right answer, by name or class number, and a kind of example
+    warnings, notes  doubts to show beside the answer, and neutral remarks
     key              seeds this example's PonderNet draws; by default it comes from the logits
     stop_at          a step at which to stop, whatever the rule says
+
+    What-if fills `blocked` and `removed`. The trace itself fills `gate_meaning`, `vocabulary` and `recordings`.
     """
 
-    def __init__(
-        self,
-        logits: Array,
+    def _check_lengths(self) -> None:
+        super()._check_lengths()
+        if objection := self._evidence.objection(self.rule):
+            raise InputError(objection)
+
+    @classmethod
+    def leading(
+        cls,
+        logits: Array | Iterable[Array],
         gate_logits: Array | None = None,
         *,
-        rule: Rule | None = None,
-        answers: Sequence[str] | None = None,
-        model: str = "model",
-        question: str = "",
-        words: Sequence[str] = (),
-        word_attention: Array | None = None,
-        picture: PictureSource | None = None,
-        objects: Sequence[SeenObject] = (),
-        image_attention: Array | None = None,
-        matches: Array | None = None,
-        warnings: Sequence[str] = (),
-        label: object = None,
-        group: object = None,
-        key: int | None = None,
-        stop_at: int | None = None,
-        blocked: Sequence[tuple[int, int]] = (),
-        removed: Sequence[SeenObject] = (),
-    ) -> None:
-        def optional(name: str, values: Array | None, *axes: int) -> Tensor | None:
-            return None if values is None else as_tensor(name, values, axes)
+        keep: int = KEEP,
+        **details: Any,
+    ) -> Self:
+        """A trace of a large vocabulary that keeps `keep` classes a step, and exact figures of the rest.
 
-        self.logits = as_tensor("logits", logits, (2,))
-        self.gate_logits = optional("gate_logits", gate_logits, 1)
-        self.word_attention = optional("word_attention", word_attention, 2)
-        self.image_attention = optional("image_attention", image_attention, 2, 3)
-        self.matches = optional("matches", matches, 2)
-        if rule is None and gate_logits is not None:
-            raise InputError("Say what gate_logits mean: give a rule, DACT(), ACT() or PonderNet().")
-        self.rule = rule or Fixed()
-        self.answers = [str(_plain(a)) for a in (range(self.logits.shape[1]) if answers is None else answers)]
-        self.picture: Picture | None = None if picture is None else read_picture(picture)
-        self.model, self.question, self.stop_at = str(model), str(question), stop_at
-        self.key = zlib.crc32(self.logits.numpy().tobytes()) if key is None else int(key)
-        self.words, self.warnings = [str(w) for w in words], [str(w) for w in warnings]
-        self.objects, self.removed = list(objects), list(removed)
-        self.blocked = [(thing, step) for thing, step in blocked]
-        label, group = _plain(label), _plain(group)
-        if type(label) is int and 0 <= label < len(self.answers):
-            label = self.answers[label]
-        self.label, self.group = (None if text is None else str(text) for text in (label, group))
-        self._check()
-
-    def _check(self) -> None:
-        last, classes = self.logits.shape
-        if last > MOST_STEPS or classes < 2:
-            raise InputError(
-                f"A trace has at most {MOST_STEPS} steps and at least 2 classes; logits is {last}×{classes}."
-            )
-        if self.rule.needs_gates and self.gate_logits is None:
-            raise InputError(f"{self.rule.label} needs gate_logits.")
-        if self.stop_at is not None and not 1 <= self.stop_at <= last:
-            raise InputError(f"Cannot stop at step {self.stop_at} of {last}.")
-        widths: dict[str, tuple[str, Sequence[object]]] = {
-            "logits": ("answers", self.answers),
-            "word_attention": ("words", self.words),
-            "image_attention": ("objects", self.objects),
-            "matches": ("objects", self.objects),
-        }
-        for name in _ARRAYS:
-            if (array := getattr(self, name)) is None:
-                continue
-            if len(array) != last:
-                raise InputError(f"{name} has {len(array)} steps, and logits has {last}.")
-            if array.ndim == 2 and array.shape[1] != len(widths[name][1]):
-                raise InputError(
-                    f"{name} has {array.shape[1]} columns for {len(widths[name][1])} {widths[name][0]}."
-                )
+        `logits` may give one step's [(positions), classes] at a time. Afterwards `trace.logits` are
+        the leading log-probabilities, and `trace.answers` the classes that ever led. Every stop is exact:
+        a rule that needs all classes, such as DACT, is run here and cannot be chosen later.
+        """
+        return cls(logits, gate_logits, keep=keep, **details)
 
     @classmethod
     def record(
-        cls, step: Callable[[Any], tuple[Any, Mapping[str, Array]]], state: Any, steps: int, **details: Any
+        cls, step: Callable[[Any], tuple[Any, Mapping[str, Any]]], state: Any, steps: int, **details: Any
     ) -> Self:
         """Call `state, outputs = step(state)` so many times.
 
-        `outputs` holds one step's `logits`, and any of the other arrays. `details` go to `Trace`.
+        `outputs` holds one step's `logits`, any of the other arrays, and signals under their own
+        names. `details` go to `Trace`.
         """
-        history = []
+        if not 1 <= whole("steps", steps) <= MOST_STEPS:
+            raise InputError(f"A trace has from 1 to {MOST_STEPS} steps, not {steps}.")
+        history: dict[str, list[Tensor]] = {}
         with torch.no_grad():
             for _ in range(steps):
-                state, outputs = step(state)
-                history.append(outputs)
-        return cls(**{name: [outputs[name] for outputs in history] for name in history[0]}, **details)  # type: ignore[arg-type]
+                match step(state):
+                    case (state, {"logits": _} as outputs):
+                        flat = {name: outputs[name] for name in outputs if name != "signals"}
+                    case _:
+                        raise InputError(
+                            'step must return (state, outputs), where outputs is a dict with "logits".'
+                        )
+                for name, value in (flat | dict(outputs.get("signals", {}))).items():
+                    history.setdefault(name, []).append(
+                        as_tensor(name, value)
+                    )  # a copy, as it may change in place
+        known = {name: history.pop(name) for name in _STEPWISE if name in history}
+        return cls(**{**known, **details, "signals": {**history, **details.get("signals", {})}})
+
+    def _arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _ARGUMENTS}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed. `trace.replace(rule=...)` replays another rule."""
+        arguments, rule = self._arguments(), changes.get("rule")
+        if "logits" in changes:
+            arguments["vocabulary"] = None
+        if changes.keys() & {"logits", "gate_logits", "signals"} or (self.rule.random and "key" in changes):
+            arguments["recordings"] = {}
+        elif isinstance(rule, Rule) and not is_ours(type(rule)) and not self.vocabulary:
+            # The user's class may have been edited since its curves were recorded.
+            arguments["recordings"] = {k: v for k, v in self.recordings.items() if k != recording_name(rule)}
+        if rule and "gate_logits" in changes:
+            arguments["gate_meaning"] = None
+        if "answers" in changes and self.label is not None:  # the label keeps its class
+            number = {name: i for i, name in enumerate(self.answers)}
+            labels = [number.get(name, name) for name in (self.label if self.positions else [self.label])]
+            arguments["label"] = labels
+        return type(self)(**arguments | changes)
+
+    def accepts(self, rule: Rule) -> bool:
+        """Whether `replace(rule=rule)` would work."""
+        return self._evidence.objection(rule) is None
+
+    def at(self, position: int) -> Self:
+        """One position, counted from 0, as a trace of its own that stops where that position does."""
+        i = self._position(position)
+
+        def part(values: Tensor) -> Tensor:
+            return values if values.ndim == 1 else values[:, i]
+
+        gates, answers, vocabulary = self.gate_logits, self.answers, self.vocabulary
+        recordings = {
+            name: {curve: values[:, i] for curve, values in curves.items()}
+            for name, curves in (self.recordings | {recording_name(self.rule): self.curves}).items()
+        }
+        if vocabulary:
+            vocabulary = replace(vocabulary, **{name: part(v) for name, v in vocabulary.tensors().items()})
+            used, vocabulary, recordings = renumbered(vocabulary, recordings)
+            answers = [answers[number] for number in used.tolist()]
+        own_coins = gates is not None and gates.ndim == 2
+        changes = {
+            "logits": self.logits[:, i],
+            "gate_logits": None if gates is None else part(gates),
+            "signals": {name: part(values) for name, values in self.signals.items()},
+            "label": self.label and self.label[i],
+            "key": int(position_key(torch.tensor(self.key), torch.tensor(i))) if own_coins else self.key,
+            "answers": answers,
+            "vocabulary": vocabulary,
+            "recordings": recordings,
+        }
         return type(self)(
-            **{
-                name: getattr(self, name)
-                for name in (*_ARRAYS, *_PLAIN, "rule", "picture", "objects", "removed")
-            }
-            | changes
+            **self._arguments() | dict.fromkeys(("positions", "grid", "clues", "answer_at")) | changes
         )
 
     @cached_property
-    def _halting(self) -> Halting:
-        gates = None if self.gate_logits is None else self.gate_logits[None]
-        return self.rule.replay(self.logits[None], gates, torch.tensor([self.key]))
+    def _evidence(self) -> Evidence:
+        return Evidence(
+            self.logits,
+            self.gate_logits,
+            self.gate_meaning,
+            self.signals,
+            self.key,
+            self.vocabulary,
+            self.recordings,
+        )
 
     @property
+    def max_steps(self) -> int:
+        """N, the number of steps recorded."""
+        return len(self.logits)
+
+    @cached_property
     def curves(self) -> dict[str, Tensor]:
-        """The rule's quantities at every step, [N, ...]: `answer`, `gate`, `p` and its own."""
-        return {name: curve[0] for name, curve in self._halting.curves.items()}
+        """The rule's quantities at every step, [N, (positions), ...]: `answer`, `gate`, `p`, `stop` and its own."""
+        return self._evidence.curves(self.rule)
+
+    @cached_property
+    def measures(self) -> dict[str, Tensor]:
+        """Each step's `guess`, `confidence`, `entropy`, `margin`, `kl` and `patience`, [N, (positions)]."""
+        if self.vocabulary:
+            return self.vocabulary.measures(self.logits)
+        return {name: values[0] for name, values in measures(self.logits[None]).items()}
+
+    @property
+    def rest(self) -> Tensor:
+        """[N, (positions)]: the probability of the classes that were not kept."""
+        return self.vocabulary.rest if self.vocabulary else torch.zeros(self.logits.shape[:-1])
+
+    def leaders(self, k: int = 1, *, own: bool = False) -> tuple[Tensor, Tensor]:
+        """The k leading answers as indices into `answers`, and their probabilities: [N, (positions), k] each.
+
+        They are of the answer so far, or with `own` of each step's own guess.
+        """
+        if self.vocabulary:
+            classes = self.vocabulary.classes if own else self.curves["classes"]
+            return classes[..., :k].long(), (self.logits.exp() if own else self.curves["answer"])[..., :k]
+        chances = self.logits.softmax(-1) if own else self.curves["answer"]
+        # Both leave tied classes in their order, as `topk` does not, so all agree on the answer.
+        ranked = (
+            chances.max(-1, keepdim=True) if k == 1 else chances.sort(stable=True, dim=-1, descending=True)
+        )
+        return ranked.indices[..., :k], ranked.values[..., :k]
+
+    @cached_property
+    def _stops(self) -> Tensor:
+        """[(positions)]"""
+        stops = first_stop(self.curves["stop"][None])[0]
+        return stops if self.stop_at is None else torch.full_like(stops, self.stop_at)
+
+    def _at_stop(self, values: Tensor) -> Tensor:
+        """Of `values` [N, (positions), k], those at each stop: [positions or 1, k]."""
+        return at_steps(values[None], self._stops[None]).reshape(-1, values.shape[-1])
+
+    @cached_property
+    def _verdicts(self) -> tuple[list[str], list[float]]:
+        classes, chances = (self._at_stop(values)[:, 0].tolist() for values in self.leaders())
+        return [self.answers[i] for i in classes], chances
 
     @property
     def steps(self) -> int:
-        """Where it stopped, from 1."""
-        return self.stop_at or int(self._halting.steps)
+        """Where it stopped, from 1. With positions, the last of their stops."""
+        return int(self._stops.max())
 
     @property
-    def probabilities(self) -> dict[str, float]:
-        """As they stand where it stopped."""
-        totals: dict[str, float] = {}
-        for answer, p in zip(self.answers, self.curves["answer"][self.steps - 1].tolist(), strict=True):
-            totals[answer] = totals.get(answer, 0.0) + p
-        return totals
+    def position_steps(self) -> list[int]:
+        """Where each position stopped, from 1."""
+        return self._stops.tolist() if self.positions else []
+
+    @property
+    def position_answers(self) -> list[str]:
+        """Each position's answer where it stopped."""
+        return list(self._verdicts[0]) if self.positions else []
+
+    @property
+    def position_confidence(self) -> list[float]:
+        """The probability of each position's answer."""
+        return list(self._verdicts[1]) if self.positions else []
 
     @property
     def answer(self) -> str:
-        return self.answers[int(self.curves["answer"][self.steps - 1].argmax())]
+        """With positions, that of `answer_at`, or else all of theirs as one text."""
+        answers = self._verdicts[0]
+        return joined(answers) if self.answer_at is None else answers[self.answer_at]
+
+    @property
+    def confidence(self) -> float:
+        """The answer's probability. For all positions together, that of the least sure."""
+        chances = self._verdicts[1]
+        return min(chances) if self.answer_at is None else chances[self.answer_at]
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        """As they stand where it stopped. Of a large vocabulary, only the leading ones."""
+        if self.positions and self.answer_at is None:
+            return {self.answer: self.confidence}
+        row, answers = self.answer_at or 0, self.answers
+        if self.vocabulary:
+            answers = [answers[i] for i in self._at_stop(self.curves["classes"])[row].tolist()]
+        return dict(zip(answers, self._at_stop(self.curves["answer"])[row].tolist(), strict=True))
+
+    @property
+    def right(self) -> bool | None:
+        """Whether the answer is the label, at every position that has one. None without labels."""
+        labels = self.label if isinstance(self.label, list) else [self.label]
+        checks = [a == b for a, b in zip(self._verdicts[0], labels, strict=False) if b is not None]
+        return all(checks) if checks else None
+
+    @property
+    def cost(self) -> float | None:
+        """What it paid up to the stop, if `costs` are known. Each position pays its share of a step."""
+        if self.costs is None:
+            return None
+        return self.fixed_cost + float(self.costs.double().cumsum(0)[self._stops - 1].mean())
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz ask --json` prints."""
-        last, curves = len(self.logits), self.curves
-        columns = {
-            "gate": curves["p" if self.gate_logits is None else "gate"].tolist(),
-            "p": curves["p"].tolist(),
-            "word_attention": [[]] * last if self.word_attention is None else self.word_attention.tolist(),
-            "image_attention": [[]] * last
-            if self.image_attention is None
-            else self.image_attention.flatten(1).tolist(),
-        }
-        return {
-            "model": self.model,
-            "words": self.words,
-            "answer": self.answer,
-            "probabilities": self.probabilities,
-            "steps": self.steps,
-            "warnings": self.warnings,
-            "objects": [
-                o.attributes | {"center": list(o.center), "confidence": o.confidence} for o in self.objects
-            ],
-            "trace": [dict(zip(columns, step, strict=True)) for step in zip(*columns.values(), strict=True)],
-        }
+        return trace_json(self)
+
+    def to_parts(self, *, heavy: bool = True) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """Its file's header and tensors. Without `heavy`, picture, objects and attention are left out."""
+        arguments = {k: v for k, v in self._arguments().items() if heavy or k not in trace_file.HEAVY}
+        if not is_ours(type(self.rule)) and not isinstance(self.rule, StoredRule):
+            curves = self.curves  # first, as running may change a plain rule's attributes
+            arguments["recordings"] = self.recordings | {recording_name(self.rule): curves}
+        return trace_file.to_parts(arguments)
+
+    @classmethod
+    def from_parts(cls, header: dict[str, Any], tensors: dict[str, Tensor]) -> Self:
+        """The trace that `to_parts` took apart."""
+        with storage.intact("trace"):
+            trace = cls(**trace_file.from_parts(header, tensors))
+            _ = trace.probabilities, trace.answer  # replays the rule, whose arguments may be damaged too
+            return trace
 
     def to_bytes(self) -> bytes:
-        header = {name: getattr(self, name) for name in _PLAIN}
-        header |= {"rule": rule_to_json(self.rule), "objects": [asdict(o) for o in self.objects]}
-        tensors = {name: array for name in _ARRAYS if (array := getattr(self, name)) is not None}
-        if self.picture:
-            self.picture.image.save(png := io.BytesIO(), "PNG", compress_level=3)
-            header["picture_size"] = self.picture.size
-            tensors["picture"] = torch.frombuffer(bytearray(png.getvalue()), dtype=torch.uint8)
-        return storage.pack("trace", header, tensors)
+        """The content of its file."""
+        return storage.pack("trace", *self.to_parts())
 
     def save(self, path: str | Path) -> None:
+        """Write it as one safetensors file."""
         storage.write_bytes(path, self.to_bytes())
 
     @classmethod
     def load(cls, source: storage.Source) -> Self:
         """Read a trace from a path, or from a file's content."""
-        header, tensors = storage.unpack("trace", source)
-        with storage.intact("trace"):
-            if "picture" in tensors:
-                width, height = header.pop("picture_size")
-                header["picture"] = Picture(
-                    read_picture(tensors.pop("picture").numpy().tobytes()).image, (int(width), int(height))
-                )
-            objects = [SeenObject(**o) for o in header["objects"]]
-            header |= tensors | {"rule": rule_from_json(header["rule"]), "objects": objects}
-            trace = cls(**header)
-            _ = trace.answer  # replays the rule, whose arguments may be damaged too
-            return trace
+        return cls.from_parts(*storage.unpack("trace", source))
 
     def __repr__(self) -> str:
-        return f"<Trace of {self.model}: {self.answer!r} after {self.steps} of {len(self.logits)} steps>"
+        return f"<Trace of {self.model}: {self.answer!r} after {self.steps} of {self.max_steps} steps>"
 
     def _repr_html_(self) -> str:
         from adaptviz.figures.viewer import notebook_html  # the one import against the flow

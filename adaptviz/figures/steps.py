@@ -1,202 +1,65 @@
-"""What a trace's charts show, rule by rule. The viewer and the exported figures both draw these."""
+"""What a trace's charts show. The viewer and the exported figures both draw these."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+import math
 
 import torch
+from torch import Tensor
 
 from adaptviz.core.trace import Trace
-from adaptviz.figures.palette import AMBER, NEUTRAL, SERIES, method_color
-from adaptviz.halting import ACT, DACT, Fixed, PonderNet
-from adaptviz.halting.thresholds import Threshold
+from adaptviz.figures.palette import SERIES
+from adaptviz.halting.charts import Chart as Chart
+from adaptviz.halting.charts import Series as Series
+from adaptviz.halting.charts import curve_chart
 
 LEADING = 4
 
 
-class Series(NamedTuple):
-    name: str
-    values: Sequence[float | None]
-    style: Literal["line", "dash", "bar", "dot"]
-    color: str
-
-
-class Chart(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    series: list[Series]
-    formulas: list[str]
-    """One for each step, filled in with its numbers."""
-    top: float = 1.0
-
-
 def step_charts(trace: Trace) -> list[Chart]:
-    """The answers first, then the rule's own charts."""
-    rule, color = trace.rule, method_color(trace.rule.name)
-    c = {name: curve.tolist() for name, curve in trace.curves.items() if curve.ndim == 1}
-    charts = [_answers(trace)]
-    if isinstance(rule, DACT):
-        charts += [_dact_gate(c, color), _dact_bounds(trace, rule, c, color)]
-    elif isinstance(rule, ACT):
-        charts += _act(rule, c, color)
-    elif isinstance(rule, PonderNet):
-        charts += _pondernet(rule, c, color)
-    elif isinstance(rule, Threshold) and not isinstance(rule, Fixed):
-        charts += [_threshold(rule, c["signal"], color)]
-    return charts
+    """The answers first, then the rule's own charts, then the signals that it does not read.
+
+    A trace with positions gets those of the position that answers for it, or that stops last.
+    """
+    if trace.positions:
+        slowest = trace.position_steps.index(trace.steps)
+        trace = trace.at(slowest if trace.answer_at is None else trace.answer_at)
+    signals = [
+        curve_chart(name, name, "A signal that the model puts out.", trace.rule.color, values.tolist())
+        for name, values in trace.signals.items()
+        if name != trace.rule.reads
+    ]
+    named = [chart._replace(name=f"signal {chart.name}") for chart in signals]
+    return [answers_chart(trace), *trace.rule.charts(trace.curves), *named]
 
 
-def _answers(trace: Trace) -> Chart:
-    a, y, p = trace.curves["answer"], trace.logits.softmax(-1), [1.0, *trace.curves["p"].tolist()]
-    rank = torch.maximum(a, y).amax(0) + 2 * (torch.arange(a.shape[1]) == a[trace.steps - 1].argmax())
-    leading = rank.topk(min(LEADING, a.shape[1])).indices.tolist()
-    mixes, name, series = isinstance(trace.rule, DACT | ACT), trace.answer, []
-    for i, color in zip(leading, (method_color(trace.rule.name), *SERIES), strict=False):
-        series += [Series(trace.answers[i], a[:, i].tolist(), "line", color)]
-        series += [Series(trace.answers[i], y[:, i].tolist(), "dot", color)] * mixes
-    running, own, formulas = [0.0, *a[:, leading[0]].tolist()], y[:, leading[0]].tolist(), []
-    for n in range(1, len(a) + 1):
-        if isinstance(trace.rule, DACT):
-            formulas.append(
-                f"a_{n} = y_{n}·p_{n - 1} + a_{n - 1}·(1 − p_{n - 1})\nFor “{name}”: {own[n - 1]:.3f}·{p[n - 1]:.3f} + {running[n - 1]:.3f}·{1 - p[n - 1]:.3f} = {running[n]:.3f}"
-            )
-        elif mixes:
-            rest = max(0.0, 1 - sum(p[1:n]))
-            formulas.append(
-                f"a_{n} = softmax(the earlier logits, each by its weight, + {rest:.3f}·logits_{n})\nFor “{name}”: {running[n]:.3f}"
-            )
-        else:
-            formulas.append(f"y_{n} = softmax(logits_{n})\nFor “{name}”: {own[n - 1]:.3f}")
-    caption = (
-        "Thick: the answer so far, aₙ. Thin: this step’s own guess, yₙ."
-        if mixes
-        else "This step’s own guess, yₙ."
-    )
+def answers_chart(trace: Trace) -> Chart:
+    """The leading answers' probabilities over the steps of a trace without positions."""
+    rule, a, y = trace.rule, _by_answer(trace, own=False), _by_answer(trace, own=True)
+    rank = torch.fmax(a, y).nan_to_num().amax(0)
+    rank[trace.answers.index(trace.answer)] = math.inf
+    leading, series = rank.topk(min(LEADING, len(rank))).indices.tolist(), []
+    colors = [rule.color, *(color for color in SERIES if color != rule.color)]
+    for i, color in zip(leading, colors, strict=False):
+        series.append(Series(trace.answers[i], _known(a[:, i]), "line", color))
+        if rule.mixes:
+            series.append(Series(trace.answers[i], _known(y[:, i]), "dot", color))
+    own, so_far = _written(y[:, leading[0]]), ["0.000", *_written(a[:, leading[0]])]
+    p = [1.0, *trace.curves["p"].tolist()]
+    formulas = [rule.answer_formula(n, trace.answer, own[n - 1], so_far, p) for n in range(1, len(a) + 1)]
+    caption = "This step’s own guess, yₙ."
+    if rule.mixes:
+        caption = "Thick: the answer so far, aₙ. Thin: this step’s own guess, yₙ."
     return Chart("answers", "How the answer forms", caption, series, formulas)
 
 
-def _dact_gate(c: dict[str, list[float]], color: str) -> Chart:
-    h, p = c["gate"], [1.0, *c["p"]]
-    return Chart(
-        "gate",
-        "Can a later step still matter?",
-        "Each gate shrinks later steps’ say.",
-        [Series("later steps’ say, pₙ", p[1:], "bar", color), Series("gate “go on”, hₙ", h, "line", AMBER)],
-        [f"p_{n} = h_{n}·p_{n - 1} = {h[n - 1]:.3f}·{p[n - 1]:.3f} = {p[n]:.3f}" for n in range(1, len(p))],
-    )
+def _by_answer(trace: Trace, *, own: bool) -> Tensor:
+    """[steps, answers]. NaN where a large vocabulary's class was not among those kept."""
+    classes, chances = trace.leaders(len(trace.answers), own=own)
+    return torch.full([trace.max_steps, len(trace.answers)], math.nan).scatter(1, classes, chances.float())
 
 
-def _dact_bounds(trace: Trace, rule: DACT, c: dict[str, list[float]], color: str) -> Chart:
-    last, formulas = len(trace.logits), []
-    for i, (best, second) in enumerate(trace.curves["answer"].topk(2).values[:-1].tolist()):
-        n, p, d = i + 1, c["p"][i], last - i - 1
-        w = (1 - p) ** d
-        rival = (
-            f"a_{n}[second] + p_{n}·d = {second:.3f} + {p:.4f}·{d}"
-            if rule.bound == "published"
-            else f"w·a_{n}[second] + 1 − w = {w:.3f}·{second:.3f} + {1 - w:.3f}"
-        )
-        formulas.append(
-            f"The {rule.bound} bound: d = {d} steps left, w = (1 − p_{n})^d = {w:.3f}\nLeader: w·a_{n}[best] = {w:.3f}·{best:.3f} = {c['lower'][i]:.3f}\nRival: {rival} = {c['upper'][i]:.3f}\n{'Safe to stop.' if c['stop'][i] else 'Not safe yet.'}"
-        )
-    return Chart(
-        "bounds",
-        "Is the answer safe?",
-        "It stops where the two lines cross.",
-        [
-            Series("leader at worst", [*c["lower"][:-1], None], "line", color),
-            Series("rival at best", [*c["upper"][:-1], None], "dash", AMBER),
-        ],
-        [*formulas, "No step is left, so no bound is needed."],
-        top=1.5 if rule.bound == "published" else 1.0,
-    )
+def _known(chances: Tensor) -> list[float | None]:
+    return [None if math.isnan(chance) else chance for chance in chances.tolist()]
 
 
-def _act(rule: ACT, c: dict[str, list[float]], color: str) -> list[Chart]:
-    last, stop, line = len(c["p"]), c["stop"].index(True) + 1, 1 - rule.epsilon
-    weights, sums = [], []
-    for n, (h, p, total) in enumerate(zip(c["gate"], c["p"], c["sum"], strict=True), 1):
-        weights.append(
-            f"p_{n} = h_{n} = {h:.3f}"
-            if n < stop
-            else f"p_{n} = R = 1 − {total - h:.3f} = {p:.3f}"
-            if n == stop
-            else f"p_{n} = 0, because it stopped at step {stop}"
-        )
-        sums.append(
-            f"Σh = {total - h:.3f} + {h:.3f} = {total:.3f} {'≥' if total >= line else '<'} 1 − ε = {line:g}"
-        )
-    return [
-        Chart(
-            "gate",
-            "How much does each step count?",
-            "Its gate; the last gets what is left.",
-            [Series("weight, pₙ", c["p"], "bar", color), Series("gate “stop”, hₙ", c["gate"], "line", AMBER)],
-            weights,
-        ),
-        Chart(
-            "sum",
-            "Have the gates added up?",
-            "It stops when their sum reaches the line.",
-            [
-                Series("sum of gates", c["sum"], "line", color),
-                Series("1 − ε", [line] * last, "dash", NEUTRAL),
-            ],
-            sums,
-            top=1.5,
-        ),
-    ]
-
-
-def _pondernet(rule: PonderNet, c: dict[str, list[float]], color: str) -> list[Chart]:
-    prior, left, coins = rule.log_prior(len(c["p"])).exp().tolist(), [1.0, *c["left"]], rule.decide == "draw"
-    flips, chances = [], []
-    for n, (lam, coin, p) in enumerate(zip(c["gate"], c["coin"], c["p"], strict=True), 1):
-        test = (
-            f"coin = {coin:.3f}, λ_{n} = {lam:.3f}"
-            if coins
-            else f"p_1 + … + p_{n} = {1 - left[n]:.3f}, against 0.5"
-        )
-        flips.append(f"{test}: {'stop' if c['stop'][n - 1] else 'go on'}")
-        chances.append(
-            f"p_{n} = λ_{n}·P(not stopped yet) = {lam:.3f}·{left[n - 1]:.3f} = {p:.3f}\nPrior, with λp = {rule.prior:g}: {prior[n - 1]:.3f}"
-        )
-    gate = Series("gate “stop”, λₙ", c["gate"], "line", AMBER)
-    return [
-        Chart(
-            "gate",
-            "Stop now?",
-            "It stops at the first coin under the gate."
-            if coins
-            else "It stops once half the chance is used.",
-            [
-                gate,
-                Series("coin", c["coin"], "dot", NEUTRAL)
-                if coins
-                else Series("stopped by now", [1 - x for x in left[1:]], "line", color),
-            ],
-            flips,
-        ),
-        Chart(
-            "prior",
-            "Where is it likely to stop?",
-            "Training pulls this towards the prior.",
-            [Series("stop here, pₙ", c["p"], "bar", color), Series("prior", prior, "dash", NEUTRAL)],
-            chances,
-            top=min(1.0, round(max(*c["p"], *prior) + 0.1, 1)),
-        ),
-    ]
-
-
-def _threshold(rule: Threshold, signal: list[float], color: str) -> Chart:
-    return Chart(
-        "threshold",
-        f"{rule.label} against its threshold",
-        "It stops when the two meet.",
-        [
-            Series(rule.name, signal, "line", color),
-            Series("threshold", [rule.threshold] * len(signal), "dash", NEUTRAL),
-        ],
-        [f"{rule.name} = {value:.3f}, threshold = {rule.threshold:g}" for value in signal],
-        top=max(1.0, rule.threshold, *signal),
-    )
+def _written(chances: Tensor) -> list[str]:
+    return ["(not kept)" if chance is None else f"{chance:.3f}" for chance in _known(chances)]

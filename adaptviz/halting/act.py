@@ -18,7 +18,7 @@ from adaptviz.halting.ponder_cost import PricedRule
 from adaptviz.halting.stepping import Carry
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ACT(PricedRule):
     """Stops once its gates add up to 1 − `epsilon`."""
 

@@ -23,7 +23,7 @@ from adaptviz.halting.rule import Rule
 from adaptviz.halting.stepping import Carry
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class DACT(PricedRule):
     """Stops once no later step can change the answer. `tight` never stops later than `published`."""
 

@@ -6,7 +6,7 @@ from typing import Self
 from adaptviz.halting.rule import Rule
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class PricedRule(Rule):
     mixes = True
     training_only = ("cost",)

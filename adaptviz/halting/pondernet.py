@@ -23,7 +23,7 @@ from adaptviz.halting.rule import Rule
 from adaptviz.halting.stepping import Carry
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class PonderNet(Rule):
     """Stops by a seeded coin at each step, or at the median of p."""
 

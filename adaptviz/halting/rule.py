@@ -165,9 +165,8 @@ class Rule(ABC):
         found = {field.name: getattr(self, field.name) for field in fields(self) if field.init}
         if not has_dataclass_init(type(self)):
             found |= vars(self)
-        if not self.together:
-            del found["together"]
-        return found
+        found.pop("together", None)
+        return found | {"together": True} if self.together else found
 
     # A plain subclass has no fields, and must still differ from itself with other attributes.
     def __eq__(self, other: object) -> bool:
@@ -177,7 +176,7 @@ class Rule(ABC):
         return hash(type(self))
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in sorted(self.parameters.items()))
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"{type(self).__name__}({arguments})"
 
 

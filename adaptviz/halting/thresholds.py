@@ -28,7 +28,7 @@ class Slider(NamedTuple):
     step: float
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Threshold(Rule):
     """Watches one number, and stops when it passes `threshold`."""
 
@@ -92,7 +92,7 @@ class Threshold(Rule):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Confidence(Threshold):
     """Stops once the leading answer's probability reaches `threshold`."""
 
@@ -109,7 +109,7 @@ class Confidence(Threshold):
         return Slider("Stop at a confidence of", 0.3, 0.999, 0.9, 0.001)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Entropy(Threshold):
     """Stops once the entropy, as a share of the largest possible, falls to `threshold`."""
 
@@ -130,7 +130,7 @@ class Entropy(Threshold):
         return Slider("Stop at an entropy of", 0.001, 0.5, 0.1, 0.001)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Margin(Threshold):
     """Stops once the leading answer's probability exceeds the second's by `threshold`."""
 
@@ -148,7 +148,7 @@ class Margin(Threshold):
         return Slider("Stop at a margin of", 0.01, 0.999, 0.8, 0.001)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class KL(Threshold):
     """Stops once KL(y_(n−1) ‖ y_n), in nats, falls to `threshold`. It is infinite at step 1."""
 
@@ -171,7 +171,7 @@ class KL(Threshold):
         return Slider("Stop at a change (KL) of", 0.001, 1.0, 0.01, 0.001)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Patience(Threshold):
     """Stops once `threshold` steps in a row have given the same answer."""
 
@@ -193,7 +193,7 @@ class Patience(Threshold):
         return Slider("Stop after equal answers", 1, max(2, last), 2, 1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Fixed(Threshold):
     """Stops after `threshold` steps, or runs them all."""
 
@@ -222,7 +222,7 @@ class Fixed(Threshold):
         return []
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Signal(Threshold):
     """Stops at the first step where the model's own signal of this name reaches `threshold`."""
 

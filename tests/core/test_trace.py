@@ -42,9 +42,9 @@ def test_version_1_as_first_released_still_opens():
 
 def test_a_newer_version_is_named(trace, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(storage.VERSIONS, "trace", 2)
+        patch.setitem(storage.VERSIONS, "trace", 3)
         newer = trace.to_bytes()
-    with pytest.raises(InputError, match="version 2"):
+    with pytest.raises(InputError, match="version 3"):
         Trace.load(newer)
 
 
@@ -58,7 +58,9 @@ def test_a_damaged_header_is_named():
     with pytest.raises(InputError, match="damaged"):
         Trace.load(
             storage.pack(
-                "trace", {"rule": {"name": "act", "unheard of": 1}, "objects": []}, {"logits": torch.ones(2, 2)}
+                "trace",
+                {"rule": {"name": "act", "unheard of": 1}, "objects": []},
+                {"logits": torch.ones(2, 2)},
             )
         )
 
