@@ -97,15 +97,14 @@ def refused(run):
     return refused
 
 
-@pytest.fixture
-def clevr_files(tmp_path):
+def write_clevr(folder):
     """questions.json, scenes.json and images/ in the official layout: 4 pictures, 40 questions."""
     rng, scenes, questions = Random(0), [], []
-    (tmp_path / "images").mkdir()
+    (folder / "images").mkdir()
     for i, (name, things) in enumerate(held_out_scenes(4).items()):
         filename = f"CLEVR_train_{i:06}.png"
         with Image.open(SCENES / name) as image:
-            image.save(tmp_path / "images" / filename)
+            image.save(folder / "images" / filename)
         objects = [t.attributes() | {"3d_coords": to_world(t)} for t in things]
         scenes.append({"image_filename": filename, "objects": objects})
         fixed = replace(CLEVR, scene=lambda *_, things=things: things)
@@ -118,9 +117,14 @@ def clevr_files(tmp_path):
                     "question_family_index": q.family,
                 }
             )
-    (tmp_path / "scenes.json").write_text(json.dumps({"scenes": scenes}))
-    (tmp_path / "questions.json").write_text(json.dumps({"questions": questions}))
-    return tmp_path
+    (folder / "scenes.json").write_text(json.dumps({"scenes": scenes}))
+    (folder / "questions.json").write_text(json.dumps({"questions": questions}))
+    return folder
+
+
+@pytest.fixture
+def clevr_files(tmp_path):
+    return write_clevr(tmp_path)
 
 
 @pytest.fixture(scope="session")
