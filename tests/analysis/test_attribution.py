@@ -76,9 +76,14 @@ def test_pixels_of_the_object_asked_about_matter_most(model, picture, scene):
 @pytest.mark.parametrize("name", ["mnist-pondernet", "mnist-tutorial"])
 def test_digit_credit_lies_on_the_ink(name):
     model = adaptviz.load(name)
-    trace = model.ask(sample_digit("3"))
+    trace = model.ask(sample_digit("7"))  # unlike itself when mirrored, turned or transposed
     credit = attribute(model, trace, "halting")
-    assert not credit.pixels[:, :2].any()
+    ink, size = torch.from_numpy(model.recall(trace).features) > 0, credit.pixels.abs().sum(0)
+    assert not size[~ink].any() and size[ink].all()
+    blank = model.ask(sample_digit("7").point(lambda _: 255))
+    assert_close(
+        credit.change, blank.gate_logits - trace.gate_logits, atol=1e-3, rtol=0
+    )  # "stop" less, so "go on"
     assert_close(credit.pixels.sum((1, 2)), credit.change, atol=0.15, rtol=0.06)
 
 

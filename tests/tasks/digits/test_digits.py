@@ -45,7 +45,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_digits_as_people_bring_them(reader, form):
     traces = [reader.ask(encoded(FORMS[form](digit), compress_level=1)) for digit in DIGITS]
-    assert [trace.answers[int(trace.logits[-1].argmax())] for trace in traces] == list(DIGITS)
+    assert [trace.answer for trace in traces] == list(DIGITS)
+    assert 2 < np.mean([trace.steps for trace in traces]) < 10
     assert not any(trace.warnings for trace in traces)
 
 

@@ -4,20 +4,19 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
+import authors_mac
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
+from authors_mac import WORDS
 from torch.testing import assert_close
 
 import adaptviz
 from adaptviz.core import checkpoint, storage
 from adaptviz.halting.loop import record
-from adaptviz.tasks.paper_mac.importer import _NAMES
-from adaptviz.tasks.paper_mac.network import PaperMAC
+from adaptviz.networks.batches import pad_words
 
 REFERENCE = Path(__file__).parents[4] / "shared" / "data" / "dact-reference"
-WORDS = ["Is", "there", "a", "cube", "?", ";", "red"]
 
 
 class Runs:
@@ -30,113 +29,79 @@ class Runs:
 
 @pytest.fixture
 def theirs(tmp_path):
-    """A tiny network, with its weights and vocabulary saved under the authors' names."""
-    torch.manual_seed(0)
-    network = PaperMAC(words=len(WORDS) + 1, answers=3, features=5, width=8, embedding=6, max_steps=4).eval()
-    weights = {}
-    for key, weight in network.state_dict().items():
-        old, new = next((old, new) for old, new in _NAMES.items() if f"{key}.".startswith(f"{new}."))
-        weights[
-            "actmac." * old.startswith(("controller", "classifier", "gate")) + old + key.removeprefix(new)
-        ] = weight
-    torch.save(weights, tmp_path / "w.model")
-    tables = {
-        "word_dic": {word: i for i, word in enumerate(WORDS, 1)},
-        "answer_dic": {"yes": 0, "no": 1, "2": 2},
-    }
-    (tmp_path / "dic.pkl").write_bytes(pickle.dumps(tables))
-    np.save(tmp_path / "grid.npy", np.random.default_rng(0).random((5, 14, 14)))
-    command = (
-        "import-dact",
-        tmp_path / "w.model",
-        "--vocab",
-        tmp_path / "dic.pkl",
-        "--rule",
-        "dact",
-        "-o",
-        tmp_path / "m",
-    )
-    return network, weights, command
+    """The weights in the authors' files, and the command that imports them."""
+    files = tmp_path / "dact.model", "--vocab", tmp_path / "dic.pkl"
+    return authors_mac.write_files(tmp_path), ("import-dact", *files, "--rule", "dact", "-o", tmp_path / "m")
 
 
 @pytest.mark.parametrize("prefix", ["", "module.", "_orig_mod.", "_orig_mod.module."])
-def test_import_then_ask(run, theirs, tmp_path, prefix):
-    network, weights, command = theirs
-    torch.save({prefix + key: w for key, w in weights.items()}, tmp_path / "w.model")
+def test_an_imported_model_computes_the_papers_equations(run, theirs, tmp_path, prefix):
+    weights, command = theirs
+    torch.save({prefix + key: w for key, w in weights.items()}, tmp_path / "dact.model")
     assert run(*command)[0] == 0
-    result = json.loads(
-        run("ask", tmp_path / "grid.npy", "IS there a cube", "--model", tmp_path / "m", "--json")[1]
-    )
-    expected = record(
-        network,
-        network.start(
-            torch.tensor([[1, 2, 3, 4, 5]]), torch.tensor(np.load(tmp_path / "grid.npy"))[None].float()
-        ),
-    )
-    assert result["words"] == WORDS[:5] and len(result["trace"][0]["image_attention"]) == 196
-    assert [step["gate"] for step in result["trace"]] == pytest.approx(
-        (1 - expected["gate_logits"][0].sigmoid()).tolist(), abs=1e-6
-    )
+    trace = adaptviz.load(tmp_path / "m").ask(tmp_path / "features.npy", "IS there a cube")
+    features = torch.from_numpy(np.load(tmp_path / "features.npy"))
+    logits, gates, on_words, on_places = authors_mac.equations(weights, [1, 2, 3, 4, 5], features)
+    assert trace.words == WORDS[:5]
+    assert_close(trace.logits, logits)
+    assert_close(trace.curves["gate"], 1 - gates.sigmoid())
+    assert_close(trace.word_attention, on_words)
+    assert_close(trace.image_attention.flatten(1), on_places, atol=0, rtol=1e-4)
 
 
-def test_hoisting_leaves_the_read_unit_as_the_paper_has_it(theirs):
-    network, features = theirs[0], torch.rand(6, 5, 14, 14)
-    state = network.start(torch.ones(6, 3).long(), features)
-    state["memory"] = torch.randn(6, 8)
-    after, step = network.step(state, 1)
-    keys = network.place_key(F.elu(network.stem[1](F.elu(network.stem[0](features)))).flatten(2).mT)
-    mixed = network.refine(
-        F.elu(network.interact(torch.cat([keys * network.memory_key(state["memory"])[:, None], keys], 2)))
-    )
-    assert_close(
-        step["image_attention"],
-        network.place_score(F.elu(mixed * after["control"][:, None]))[..., 0].softmax(1),
-    )
+def test_a_batch_gives_each_row_what_it_gets_alone(run, theirs, tmp_path):
+    weights, command = theirs
+    run(*command)
+    network, questions = adaptviz.load(tmp_path / "m").network, [[1, 2, 3, 4, 5], [7, 5]] * 5
+    features = torch.rand(len(questions), 5, 14, 14, generator=torch.Generator().manual_seed(0))
+    logits = record(network, network.start(pad_words(questions), features))["logits"]
+    for row, ids in enumerate(questions):
+        assert_close(logits[row], authors_mac.equations(weights, ids, features[row])[0])
 
 
-@pytest.mark.parametrize("name", ["w.model", "dic.pkl"])
+@pytest.mark.parametrize("name", ["dact.model", "dic.pkl"])
 def test_a_pickle_with_code_is_refused_and_never_run(refused, theirs, tmp_path, name):
     payload = {"word_dic": Runs(tmp_path / "ran")}
-    torch.save(payload, tmp_path / name) if name == "w.model" else (tmp_path / name).write_bytes(
+    torch.save(payload, tmp_path / name) if name == "dact.model" else (tmp_path / name).write_bytes(
         pickle.dumps(payload)
     )
-    assert "not only" in refused(*theirs[2])
+    assert "not only" in refused(*theirs[1])
     assert not (tmp_path / "ran").exists() and not (tmp_path / "m").exists()
 
 
-@pytest.mark.parametrize("name", ["w.model", "dic.pkl"])
+@pytest.mark.parametrize("name", ["dact.model", "dic.pkl"])
 def test_a_file_cut_short_is_named(refused, theirs, tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:60])
-    assert f"{name} is cut short" in refused(*theirs[2])
+    assert f"{name} is cut short" in refused(*theirs[1])
 
 
 def test_what_does_not_fit_is_named(run, refused, theirs, tmp_path):
-    _, weights, command = theirs
+    weights, command = theirs
     assert "has a gate" in refused(*("mac" if word == "dact" else word for word in command))
     run(*command)
-    np.save(tmp_path / "grid.npy", np.zeros((14, 14, 5)))
+    np.save(tmp_path / "features.npy", np.zeros((14, 14, 5)))
     assert "[5, rows, columns]" in refused(
-        "ask", tmp_path / "grid.npy", "Is there a cube?", "--model", tmp_path / "m"
+        "ask", tmp_path / "features.npy", "Is there a cube?", "--model", tmp_path / "m"
     )
-    torch.save(weights | {"embed.weight": torch.zeros(7, 6)}, tmp_path / "w.model")
+    torch.save(weights | {"embed.weight": torch.zeros(7, 6)}, tmp_path / "dact.model")
     assert "vocabulary has 8 entries with padding, but the embedding has 7" in refused(*command)
 
 
 def test_a_dictionary_smaller_than_the_network(run, theirs, tmp_path):
-    command = theirs[2]
+    command = theirs[1]
     run(*command)
-    whole = adaptviz.load(tmp_path / "m").ask(tmp_path / "grid.npy", "Is there a cube?")
+    whole = adaptviz.load(tmp_path / "m").ask(tmp_path / "features.npy", "Is there a cube?")
     tables = {"word_dic": {word: i for i, word in enumerate(WORDS[:5], 1)}, "answer_dic": {"yes": 0, "no": 1}}
     (tmp_path / "dic.pkl").write_bytes(pickle.dumps(tables))
     assert run(*command)[0] == 0
-    trace = adaptviz.load(tmp_path / "m").ask(tmp_path / "grid.npy", "Is there a cube?")
+    trace = adaptviz.load(tmp_path / "m").ask(tmp_path / "features.npy", "Is there a cube?")
     assert trace.logits.equal(whole.logits) and trace.answers == ["yes", "no", "(unnamed answer 2)"]
 
 
 def test_empty_object_slots_are_as_if_cut_off(run, theirs, tmp_path):
-    _, weights, command = theirs
+    weights, command = theirs
     stem = {key: weights[key][..., :1, :1].clone() for key in ("conv.1.weight", "conv.4.weight")}
-    torch.save(weights | stem, tmp_path / "w.model")
+    torch.save(weights | stem, tmp_path / "dact.model")
     run(*command)
     objects, traces = np.random.default_rng(0).random((4, 5)), []
     for rows in (objects, np.pad(objects, ((0, 96), (0, 0)))):
