@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from adaptviz.cli.arguments import parser
 from adaptviz.cli.outputs import check_outputs
@@ -13,6 +14,8 @@ _EXTRAS = {"lightning": "train", "numba": "train", "h5py": "train", "wandb": "wa
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot take every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         args = parser().parse_args(argv)
         check_outputs(args)

@@ -52,7 +52,9 @@ def read_record(record: object, place: str, takes: Collection[str] = _BOTH) -> E
 def _records(path: Path) -> Iterator[tuple[str, Any]]:
     """Each record, after the words by which a user can find it."""
     with jsonstream.open_text(path) as file:
-        is_json = file.read(1000).lstrip().startswith(("{", "["))
+        is_json = path.suffix.lower() in (".json", ".jsonl") or file.read(1000).lstrip().startswith(
+            ("{", "[")
+        )
     if is_json:
         return (
             (f"Question {n}", record) for n, record in enumerate(jsonstream.records(path, "questions"), 1)
