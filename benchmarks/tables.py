@@ -1,7 +1,6 @@
 """The tables of docs/results.md, from the stored results: python benchmarks/tables.py"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from statistics import mean
 
 from adaptviz.analysis import stored
@@ -24,9 +23,7 @@ def zoo(kind: str) -> None:
     def row(name: str, figures: dict) -> list[object]:
         result, seeds = stored.evaluation(name), figures["seeds"]
         if kind == "clevr":
-            result = replace(
-                result, table=result.table[result.table["family"].astype(int) < len(OFFICIAL)], signals={}
-            )
+            result = result.select(result.table["family"].astype(int) < len(OFFICIAL))
         correlation = result.length_correlation()
         return [
             f"`{name}`",

@@ -1,44 +1,60 @@
 """Comparisons made from stored steps, with no model."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.halting import Confidence, Entropy, Fixed, Patience
-from adaptviz.halting.thresholds import Threshold
-
-_THRESHOLDS: dict[type[Threshold], tuple[float, ...]] = {
-    Confidence: (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999),
-    Entropy: (0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001),
-}
+from adaptviz.core.evaluation_replay import kept_signal, watched
+from adaptviz.halting import Signal, Threshold, threshold_rules
 
 
-@lru_cache(maxsize=8)
-def sweeps(result: Evaluation) -> dict[str, list[tuple[float, float, float]]]:
-    """For each threshold rule: (threshold, mean steps, accuracy) over its useful range."""
-    last = result.max_steps
-    ranges = _THRESHOLDS | {
-        Patience: tuple(range(1, min(last, 6) + 1)),
-        Fixed: tuple(range(1, last + 1, 1 + last // 24)),
-    }
+def replayable_rules(result: Evaluation) -> dict[str, Threshold]:
+    """The threshold rules that can be replayed on it, by label, and one for each of the model's own signals."""
+    rules = {kind.label: kind(threshold=kind.slider(result.max_steps).default) for kind in threshold_rules()}
+    rules |= {f"Signal {name}": Signal(signal=name) for name in result.named_signals}
     return {
-        rule.label: [
-            (t, (r := result.replay(rule(threshold=t))).mean_steps, r.accuracy or 0.0) for t in thresholds
-        ]
-        for rule, thresholds in ranges.items()
+        label: rule
+        for label, rule in rules.items()
+        if result.has_traces or kept_signal(result, rule) is not None
     }
+
+
+def thresholds(result: Evaluation, rule: Threshold) -> list[float]:
+    """Its useful thresholds, cheapest first. A model's own signal has no usual scale, so its values give them."""
+    if declared := rule.sweep(result.max_steps):
+        return list(declared)
+    quantiles = np.quantile(watched(result, rule), np.linspace(0, 1, 16))
+    return sorted({float(f"{value:.3g}") for value in quantiles})
+
+
+def sweep(result: Evaluation, rule: Threshold) -> Iterator[Evaluation]:
+    """The evaluation under `rule` at each of its useful thresholds."""
+    return (result.replay(replace(rule, threshold=threshold)) for threshold in thresholds(result, rule))
+
+
+def shared_examples(a: Evaluation, b: Evaluation) -> pd.DataFrame:
+    """The examples that both ran, indexed as in `a`. `row_b`, `prediction_b` and `steps_b` are from `b`."""
+    keys = ["image", "question"]
+    first, second = (r.table.fillna(dict.fromkeys(keys, "")) for r in (a, b))
+    first, second = (t.assign(repeat=t.groupby(keys).cumcount()) for t in (first, second))
+    second = second[[*keys, "repeat", "answer", "prediction", "steps"]].assign(row_b=second.index)
+    both = (
+        first.reset_index(names="row")
+        .merge(second, on=[*keys, "repeat"], suffixes=("", "_b"))
+        .set_index("row")
+    )
+    conflict = (both["answer"] != both["answer_b"]).fillna(False)
+    # Examples with no text and no picture's name can only be paired by their place.
+    nameless = (both["image"] == "") & (both["question"] == "")
+    if len(first) != len(second) or conflict[nameless].any():
+        both = both[~nameless]
+    return both.drop(columns=["repeat", "answer_b"])
 
 
 def disagreements(a: Evaluation, b: Evaluation) -> pd.DataFrame:
-    """The questions that both were asked and answered differently, indexed by their row in `a`."""
-    keys = ["image", "question", "repeat"]
-    first, second = (
-        r.table.assign(repeat=r.table.groupby(keys[:2], dropna=False).cumcount()) for r in (a, b)
-    )
-    both = (
-        first.reset_index()
-        .merge(second[[*keys, "prediction", "steps"]], on=keys, suffixes=("", "_b"))
-        .set_index("index")
-    )
+    """Those of the shared examples that the two answer differently."""
+    both = shared_examples(a, b)
     return both[both["prediction"] != both["prediction_b"]]

@@ -1,15 +1,20 @@
-"""Where each family of questions stops: the numbers behind the step heatmaps."""
+"""Where each kind of example stops: the numbers behind the step heatmaps."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from adaptviz.analysis.grouping import Grouping, grouped
 from adaptviz.core.evaluation import Evaluation
+from adaptviz.core.evaluation_table import natural_key
 from adaptviz.errors import InputError
 
-Order = Literal["family", "length", "steps"]
+Order = Literal["family", "length", "steps", "difference"]
 MOST_ROWS = 160
+MOST_COLUMNS = 32
 
 
 class Panel(NamedTuple):
@@ -18,57 +23,163 @@ class Panel(NamedTuple):
     model: str
     detail: str
     values: list[list[float | None]]
-    """[rows, steps]: the percentage of the row's questions that stop there. None in a row without any."""
+    """[rows, columns]: the percentage of the row that stops there. None in a row that it does not have."""
     examples: list[list[str | None]]
-    """[rows, steps]: one of those questions, or None where there is none."""
+    """[rows, columns]: one of those examples' questions, or None where there is none."""
+    means: list[float | None]
+    """[rows]: mean steps."""
 
 
 class Stops(NamedTuple):
     rows: list[str]
-    steps: int
+    columns: list[tuple[int, int]]
+    """The first and last step of each."""
     panels: list[Panel]
+    notes: list[str]
+    """What is left out or merged."""
+    summary: str
+    """How the models differ, in a sentence or two."""
 
 
-def row_labels(result: Evaluation, folded: bool) -> "pd.Series[str]":
-    """The heatmap row that each question belongs to."""
-    family, name, group = (result.table[column].fillna("") for column in ("family", "family_name", "group"))
-    labels = (family + " " + name.where(name != family, "")).str.strip()
-    labels = group.str.replace("_", " ").where(group != "", labels) if folded else labels
-    return labels.where(labels != "", "all questions")
+def distinct_names(results: Sequence[Evaluation]) -> list[str]:
+    """The models' names, with what tells them apart where two are alike."""
+    names = [r.model for r in results]
+    for more in (
+        [r.rule.label for r in results],
+        [r.data for r in results],
+        [str(i + 1) for i in range(len(results))],
+    ):
+        kinds = Counter(name for name, _ in set(zip(names, more, strict=True)))
+        names = [
+            f"{name} ({extra})" if kinds[name] > 1 and extra else name
+            for name, extra in zip(names, more, strict=True)
+        ]
+    return names
 
 
-def _rows(table: pd.DataFrame, order: Order) -> list[str]:
-    grouped = table.assign(key=table["family"].fillna("").str.rjust(6, "0")).groupby("row")
-    rows = grouped.agg(
-        family=("key", "min"),
-        length=("program_length", "mean"),
-        steps=("steps", "mean"),
-        size=("steps", "size"),
-    )
-    return list(rows.nlargest(MOST_ROWS, "size").sort_values([order, "family"]).index)
+def stops(
+    results: Sequence[Evaluation],
+    by: Grouping,
+    order: Order,
+    difference: bool,
+    families: tuple[str, ...] = (),
+) -> Stops:
+    """A panel an evaluation. With `difference`, each further one less the first.
 
-
-def stops(results: Sequence[Evaluation], folded: bool, order: Order, difference: bool) -> Stops:
-    """A panel an evaluation. With `difference`, each further one less the first."""
+    `families` gives the rows' own order, where that is not by name.
+    """
     if len(results) < 1 + difference:
         raise InputError("A difference needs two models." if difference else "Pick a model.")
-    columns = ["question", "family", "program_length", "steps"]
-    tables = [r.table[columns].assign(row=row_labels(r, folded)) for r in results]
-    rows, steps = _rows(pd.concat(tables), order), range(1, max(r.max_steps for r in results) + 1)
-    shares, panels = [], []
-    for place, (result, table) in enumerate(zip(results, tables, strict=True)):
-        cells = table.groupby(["row", "steps"])["question"]
-        counts = cells.size().unstack().reindex(index=rows, columns=steps).fillna(0)
-        shares.append(100 * counts.div(counts.sum(axis=1), axis=0))
-        values = (shares[-1] - shares[0] if difference else shares[-1]).round(1).to_numpy().tolist()
-        examples = cells.first().fillna("").str[:300].to_dict()
-        panels.append(
-            Panel(
-                place,
-                result.model,
-                f"less {results[0].model}" if difference else f"{result.mean_steps:.1f} mean steps",
-                [[None if pd.isna(value) else value for value in row] for row in values],
-                [[examples.get((row, step)) for step in steps] for row in rows],
-            )
+    names, tables = distinct_names(results), grouped(results, by)
+    means = pd.concat(
+        [table.groupby("row")["steps"].mean() for table in tables], axis=1, keys=range(len(tables))
+    )
+    rows, notes = _rows(results, tables, means, order, families)
+    last = max(r.max_steps for r in results)
+    width = -(-last // MOST_COLUMNS)
+    columns = [(first, min(first + width - 1, last)) for first in range(1, last + 1, width)]
+    if width > 1:
+        notes.append(f"Each column holds {width} steps.")
+    panels = [
+        _panel(place, names[place], results[place], tables[place], rows, width, len(columns))
+        for place in range(len(results))
+    ]
+    if difference:
+        panels = [_less(panel, panels[0]) for panel in panels[1:]]
+    return Stops(rows, columns, panels, notes, _summary(names, tables, means.loc[rows]))
+
+
+def _rows(
+    results: Sequence[Evaluation],
+    tables: list[pd.DataFrame],
+    means: pd.DataFrame,
+    order: Order,
+    families: tuple[str, ...],
+) -> tuple[list[str], list[str]]:
+    """The rows to show in their order, and a note on any others."""
+    lengths = [
+        t.assign(length=r.table["program_length"].array.take(t["example"]))
+        for r, t in zip(results, tables, strict=True)
+    ]
+    counted = (
+        pd.concat(lengths)
+        .groupby("row")
+        .agg(size=("steps", "size"), length=("length", "mean"), steps=("steps", "mean"))
+    )
+    places = {family: place for place, family in enumerate(families)}
+    counted = counted.loc[
+        sorted(counted.index, key=lambda row: (places.get(row, len(places)), natural_key(row)))
+    ]
+    shown = counted[counted.index.isin(counted.nlargest(MOST_ROWS, "size").index)]
+    notes = []
+    if len(shown) < len(counted):
+        share = 1 - shown["size"].sum() / counted["size"].sum()
+        notes.append(
+            f"These are the {MOST_ROWS} largest of {len(counted):,} rows. The other {len(counted) - MOST_ROWS:,}, with {share:.1%} of the stops, are left out."
         )
-    return Stops(rows, len(steps), panels[int(difference) :])
+    if order not in ("family", "length", "steps", "difference"):
+        raise InputError(f"The order is family, length, steps or difference, not {order!r}.")
+    if order != "family":
+        shown = shown.assign(difference=means.min(axis=1) - means.max(axis=1)).sort_values(
+            order, kind="stable"
+        )
+    return list(shown.index), notes
+
+
+def _panel(
+    place: int, name: str, result: Evaluation, table: pd.DataFrame, rows: list[str], width: int, columns: int
+) -> Panel:
+    row = pd.Index(rows).get_indexer(pd.Index(table["row"]))
+    steps, example, row = (
+        table["steps"].to_numpy()[row >= 0],
+        table["example"].to_numpy()[row >= 0],
+        row[row >= 0],
+    )
+    cell = row * columns + (steps - 1) // width
+    counts = np.bincount(cell, minlength=len(rows) * columns).reshape(len(rows), columns)
+    sizes = np.where(counts.any(1), counts.sum(1), np.nan)
+    examples = np.full(counts.size, None)
+    filled, first = np.unique(cell, return_index=True)
+    examples[filled] = result.table["question"].iloc[example[first]].fillna("").str[:300].to_numpy(object)
+    return Panel(
+        place,
+        name,
+        f"{table['steps'].mean():.1f} mean steps",
+        _listed(100 * counts / sizes[:, None]),
+        examples.reshape(counts.shape).tolist(),
+        _listed(np.bincount(row, steps, len(rows)) / sizes),
+    )
+
+
+def _less(panel: Panel, first: Panel) -> Panel:
+    values, means = (
+        np.array(a, float) - np.array(b, float)
+        for a, b in ((panel.values, first.values), (panel.means, first.means))
+    )
+    return panel._replace(detail=f"less {first.model}", values=_listed(values), means=_listed(means))
+
+
+def _listed(values: np.ndarray) -> list:  # type: ignore[type-arg]
+    """For JSON, which has no NaN."""
+    return list(np.where(np.isnan(values), None, values.round(2)).tolist())  # type: ignore[call-overload]
+
+
+def _summary(names: list[str], tables: list[pd.DataFrame], means: pd.DataFrame) -> str:
+    spans = []
+    for name, table, (_, own) in zip(names, tables, means.items(), strict=True):
+        across = f" ({own.min():.1f} to {own.max():.1f} by row)" if own.count() > 1 else ""
+        spans.append(f"{name} {table['steps'].mean():.1f}{across}")
+    summary = f"Mean steps: {', '.join(spans)}."
+    if len(names) < 2:
+        return summary
+    gaps = (means[1] - means[0]).dropna()
+    if gaps.empty:
+        return f"{summary} {names[0]} and {names[1]} have no row in common."
+    if len(gaps) == 1 or not gaps.any():
+        return summary
+    widest = gaps.abs().idxmax()
+    first, second = means.loc[widest, [0, 1]]
+    return (
+        f"{summary} {names[1]} takes longer than {names[0]} in {(gaps > 0).sum()} of {len(gaps)} rows. "
+        f"They differ most on “{widest}”: {second:.1f} against {first:.1f}."
+    )

@@ -1,285 +1,259 @@
-"""A model's results on many examples, and their file format."""
+"""A model's results on many examples."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from numpy.typing import ArrayLike, NDArray
 
-from adaptviz.core import storage
+from adaptviz.core import evaluation_file, evaluation_table, storage
+from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
+from adaptviz.core.evaluation_replay import Stopped, oracle_stops, rounded_signals, stops_under
+from adaptviz.core.evaluation_store import NAMED, Store, recorded_trace, without_heavy_parts
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.halting import DACT, Confidence, Entropy, Patience, Rule, rule_from_json, rule_to_json
-from adaptviz.halting.stepping import first_stop
-from adaptviz.halting.thresholds import Threshold, oracle_steps
-
-MOST_CELLS = 50_000_000
-"""Examples times steps."""
-_COLUMNS = {
-    "question": "string",
-    "image": "string",
-    "answer": "string",
-    "family": "string",
-    "family_name": "string",
-    "group": "string",
-    "program_length": "Int16",
-    "scene": "category",  # long, and shared by many questions
-    "prediction": "string",
-    "steps": "int16",
-}
-Signals = dict[str, NDArray[np.int16]]
-
-
-def wilson(right: int, count: int) -> tuple[float, float]:
-    """The 95% Wilson interval of a share."""
-    z, share = 1.96, right / count
-    middle, half = (
-        share + z * z / (2 * count),
-        z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2)),
-    )
-    return (middle - half) / (1 + z * z / count), (middle + half) / (1 + z * z / count)
-
-
-def step_signals(logits: Tensor, gates: Tensor | None, rule: Rule) -> Signals:
-    """What replaying other rules needs of logits [batch, N, classes], in a small part of the space.
-
-    Confidence and entropy are kept in thousandths, rounded so that a threshold in thousandths
-    fires exactly where it does on the logits.
-    """
-    watched = {r.name: r.replay(logits).curves["signal"] for r in (Confidence(), Entropy(), Patience())}
-    signals = {
-        "guess": logits.argmax(-1),
-        "confidence": (1000 * watched["confidence"].double()).floor(),
-        "entropy": (1000 * watched["entropy"].double()).ceil(),
-        "patience": watched["patience"],
-    }
-    if isinstance(rule, DACT):
-        signals |= {
-            bound: replace(rule, bound=bound).replay(logits, gates).curves["stop"]
-            for bound in ("published", "tight")
-        }
-    return {
-        name: signal.numpy().astype(np.int32 if name == "guess" else np.int16)
-        for name, signal in signals.items()
-    }
+from adaptviz.halting import Fixed, Rule
+from adaptviz.halting.rule import checked_rule
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation:
-    """`table` has a row an example: `question`, `image`, `answer`, `prediction`, `steps`, `family`,
-    `family_name`, `group` and `program_length`. What the data set lacks is missing there.
+    """Make one with `adaptviz.evaluate`, `Evaluation.from_traces` or `Evaluation.load`.
+
+    `table` has a row an example: `question`, `image`, `answer`, `prediction`, `steps`, `max_steps`,
+    `family`, `family_name`, `group`, `program_length` and `scene`. What the data set lacks is missing.
     """
 
     model: str
     rule: Rule
     max_steps: int
+    """Of the example that has the most."""
     answers: list[str]
+    """Where examples have lists of their own, every answer that leads at some step."""
     table: pd.DataFrame
     data: str = ""
     """What it was measured on."""
-    signals: Signals = field(default_factory=dict)
-    """[examples, N] each. Empty if the run stopped early and so never saw the later steps."""
+    signals: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """What threshold rules read, [rows of `answered`, N] each. Empty if the later steps never ran."""
     details: dict[str, Any] = field(default_factory=dict)
     """`kind` of model, `seconds` of reasoning, `warnings`, and training `curves`, where known."""
+    positions: pd.DataFrame | None = None
+    """A row a position: `example` (its row in `table`), `position`, `name`, `answer`, `prediction`, `steps`,
+    and `headline`: whether it is part of the example's one answer."""
+    costs: NDArray[np.float32] | None = None
+    """[examples, 1 + N]: what is paid before step 1, then for each step with its exit head."""
+    outcomes: Sequence[tuple[Rule, NDArray[np.int32]]] = ()
+    """For the rule that it ran under and its variants: each stop and answer, [rows of `answered`, 2]."""
+    rounded: bool = False
+    """Whether confidence and entropy are kept in thousandths only."""
+    store: Store | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "table", self.table.reindex(columns=list(_COLUMNS)).astype(_COLUMNS))
-        shapes = {signal.shape for signal in self.signals.values()} - {(len(self.table), self.max_steps)}
-        if shapes or not len(self.table) or not self.table["steps"].between(1, self.max_steps).all():
+        object.__setattr__(self, "max_steps", int(self.max_steps))
+        object.__setattr__(self, "table", evaluation_table.typed(self.table, self.max_steps))
+        if self.positions is not None:
+            columns = evaluation_table.POSITION_COLUMNS
+            object.__setattr__(self, "positions", self.positions[list(columns)].astype(columns))
+        if not len(self.table) or not self.table["steps"].between(1, self.max_steps).all():
             raise InputError("An evaluation needs at least one example, and steps from 1 to N for each.")
+        if not self.signals:  # the later steps are unknown, so nothing can be replayed or given back
+            object.__setattr__(self, "outcomes", ())
+            object.__setattr__(self, "store", None)
+        shapes = {signal.shape for signal in self.signals.values()} - {(len(self.answered), self.max_steps)}
+        lengths = {len(outcome) for _, outcome in self.outcomes} - {len(self.answered)}
+        if shapes or lengths or (self.costs is not None and len(self.costs) != len(self.table)):
+            raise InputError("The table and the steps are of different examples. Take a part with `select`.")
 
     @classmethod
-    def from_traces(cls, traces: Sequence[Trace], data: str = "") -> Self:
-        """From one model's traces. Their `label` gives accuracy, and their `group` the families."""
-        if not traces or any(
-            (t.answers, len(t.logits), t.rule) != (traces[0].answers, len(traces[0].logits), traces[0].rule)
-            for t in traces
-        ):
-            raise InputError(
-                "An evaluation needs at least one trace, all with the same answers, steps and rule."
-            )
-        first = traces[0]
-        gates = (
-            torch.stack([t.gate_logits for t in traces if t.gate_logits is not None])
-            if first.rule.needs_gates
-            else None
-        )
-        rows = [
-            {
-                "question": t.question,
-                "answer": t.label,
-                "family": t.group,
-                "prediction": t.answer,
-                "steps": t.steps,
-            }
-            for t in traces
-        ]
-        signals = step_signals(torch.stack([t.logits for t in traces]), gates, first.rule)
-        return cls(
-            model=first.model,
-            rule=first.rule,
-            max_steps=len(first.logits),
-            answers=first.answers,
-            table=pd.DataFrame(rows),
-            data=data,
-            signals=signals,
+    def from_traces(cls, traces: Iterable[Trace], data: str = "", keep: Keep = "all") -> Self:
+        """From one model's traces, which a generator may yield one at a time. Their `label` gives
+        accuracy, and their `group` the families. They may differ in answers and number of steps.
+
+        keep  "all": whole traces, which wait on disk. "logits": traces without pictures and attention.
+              "signals": no traces, but what the built-in threshold rules read, exactly.
+              "rounded": confidence and entropy in thousandths. "stops": only the tables.
+        """
+        if not isinstance(traces, Iterable):
+            raise InputError(f"Give a list or generator of traces, not one {type(traces).__name__}.")
+        builder = EvaluationBuilder(keep)
+        for trace in traces:
+            builder.add(trace)
+        return cls.from_builder(builder, data)
+
+    @classmethod
+    def from_builder(
+        cls, builder: EvaluationBuilder, data: str = "", details: dict[str, Any] | None = None
+    ) -> Self:
+        """From all that `builder` was given."""
+        whole = cls(**builder.fields(), data=str(data), details=details or {})
+        return whole if keeps(builder.keep, "signals") else whole.keeping(builder.keep)
+
+    @property
+    def answered(self) -> pd.DataFrame:
+        """A row for each answer given: `positions` if there are any, and else `table`."""
+        return self.table if self.positions is None else self.positions
+
+    @cached_property
+    def owners(self) -> NDArray[np.int64]:
+        """For each row of `answered`, its example's row in `table`."""
+        return (
+            np.arange(len(self.table))
+            if self.positions is None
+            else self.positions["example"].to_numpy(np.int64)
         )
 
     @property
     def right(self) -> "pd.Series[bool]":
-        """Missing where the data set gives no answer."""
-        return self.table["prediction"] == self.table["answer"]
+        """Missing where the data set gives no answer. With positions, all that have one must be right."""
+        each = self.answered["prediction"] == self.answered["answer"]
+        return each if self.positions is None else each.groupby(self.owners).min().set_axis(self.table.index)
 
     @property
     def accuracy(self) -> float | None:
-        return _mean(self.right)
+        right = self.right
+        return float(right.mean()) if right.notna().any() else None
+
+    @property
+    def position_accuracy(self) -> float | None:
+        """The share of the labelled positions that is right, where `accuracy` counts whole examples."""
+        right = self.answered["prediction"] == self.answered["answer"]
+        return float(right.mean()) if self.positions is not None and right.notna().any() else None
 
     @property
     def mean_steps(self) -> float:
         return float(self.table["steps"].mean())
 
+    @property
+    def spent(self) -> NDArray[np.float64] | None:
+        """Each example's cost up to its stop [examples]. Positions bear equal shares of a step."""
+        if self.costs is None:
+            return None
+        each = self.costs.cumsum(1, np.float64)[self.owners, self.answered["steps"]]
+        return np.bincount(self.owners, each) / np.bincount(self.owners)
+
+    @property
+    def mean_cost(self) -> float | None:
+        return None if self.costs is None else float(np.mean(self.spent))
+
+    @property
+    def named_signals(self) -> list[str]:
+        """The model's own signals, which `Signal` can watch."""
+        return [name.removeprefix(NAMED) for name in self.signals if name.startswith(NAMED)]
+
+    @property
+    def has_traces(self) -> bool:
+        """Whether `trace` can give back its examples."""
+        return self.store is not None
+
     def families(self) -> pd.DataFrame:
         """A row a family: `family`, `name`, `group`, `questions`, `accuracy`, `mean_steps`, `program_length`."""
-        grouped = self.table.assign(right=self.right).groupby("family", dropna=False)
-        table = grouped.agg(
-            name=("family_name", "first"),
-            group=("group", "first"),
-            questions=("steps", "size"),
-            accuracy=("right", "mean"),
-            mean_steps=("steps", "mean"),
-            program_length=("program_length", "mean"),
-        )
-        return table.sort_index(key=lambda index: index.str.rjust(6, "0")).reset_index()
+        return evaluation_table.families(self.table, self.right)
 
     def length_correlation(self) -> float | None:
         """Spearman's rank correlation of steps with program length."""
         ranks = self.table[["steps", "program_length"]].dropna().astype(float).rank()
         return float(np.corrcoef(ranks.T)[0, 1]) if (ranks.nunique() > 1).all() else None
 
+    def trace(self, example: int) -> Trace:
+        """The example in that row of `table`, under this evaluation's rule, read from disk."""
+        if not -len(self.table) <= example < len(self.table):
+            raise InputError(f"There is no example {example}: they run from 0 to {len(self.table) - 1}.")
+        trace = recorded_trace(self, example, picture=True)
+        if trace.costs is None and self.costs is not None:
+            fixed, *costs = self.costs[example, : 1 + trace.max_steps]
+            trace = trace.replace(costs=costs, fixed_cost=fixed)
+        if self.details.get("oracle"):
+            return trace.replace(rule=Fixed(), stop_at=int(self.table["steps"].iloc[example]))
+        return trace if trace.rule == self.rule else trace.replace(rule=self.rule, stop_at=None)
+
     def replay(self, rule: Rule) -> Self:
-        """The same steps under a threshold rule, or under DACT's other bound."""
-        if isinstance(rule, DACT) and rule.bound in self.signals:  # the answer is the same by proof
-            steps = first_stop(torch.from_numpy(self.signals[rule.bound] > 0)).numpy()
-            return replace(self, rule=rule, table=self.table.assign(steps=steps))
-        if not isinstance(rule, Threshold) or not self.signals:
-            raise InputError(f"{rule.label} cannot be replayed on this evaluation of {self.model}.")
-        counted = np.broadcast_to(np.arange(1, self.max_steps + 1), self.signals["guess"].shape)
-        signal = self.signals.get(rule.name, counted) / (
-            1000 if isinstance(rule, Confidence | Entropy) else 1
-        )
-        return replace(self._stopped_at(first_stop(rule.fires(torch.from_numpy(signal)))), rule=rule)
+        """The same steps under another rule, with the stops and answers that its traces would give."""
+        rule = checked_rule(rule)
+        details = {key: value for key, value in self.details.items() if key != "oracle"}
+        return self._stopped(stops_under(self, rule), rule=rule, details=details)
 
     def oracle(self) -> Self:
         """Stopping at the first step from which the answer stays right, which needs the answers."""
-        codes = pd.factorize(np.array([*self.answers, *self.table["answer"].fillna("")], object))[0]
-        right = codes[self.signals["guess"]] == codes[len(self.answers) :, None]
-        return self._stopped_at(oracle_steps(torch.from_numpy(right)))
+        return self._stopped(oracle_stops(self), details=self.details | {"oracle": True})
 
-    def _stopped_at(self, steps: Tensor) -> Self:
-        guesses = self.signals["guess"][np.arange(len(steps)), steps.numpy() - 1]
-        predictions = pd.array(self.answers, "string").take(guesses)
-        return replace(self, table=self.table.assign(steps=steps.numpy(), prediction=predictions))
+    def _stopped(self, stopped: Stopped, **changes: Any) -> Self:
+        answered = self.answered.assign(steps=stopped.steps, prediction=stopped.predictions)
+        if self.positions is None:
+            return replace(self, table=answered, **changes)
+        table = evaluation_table.with_stops_of(self.table, answered)
+        return replace(self, table=table, positions=answered, **changes)
+
+    def select(self, chosen: ArrayLike) -> Self:
+        """The examples for which `chosen` [examples] holds. The table keeps their index."""
+        chosen = np.asarray(chosen, bool)
+        rows, positions = chosen[self.owners], self.positions
+        if positions is not None:
+            positions = positions[rows].assign(example=(chosen.cumsum() - 1)[self.owners[rows]])
+        return replace(
+            self,
+            table=self.table[chosen],
+            positions=positions,
+            signals={name: signal[rows] for name, signal in self.signals.items()},
+            outcomes=[(rule, outcome[rows]) for rule, outcome in self.outcomes],
+            costs=None if self.costs is None else self.costs[chosen],
+        )
+
+    def keeping(self, keep: Keep) -> Self:
+        """A smaller one, with no more than `keep` says: see `from_traces`."""
+        if keeps(keep, "all"):
+            return self
+        if keeps(keep, "logits"):
+            return replace(self, store=self.store and without_heavy_parts(self.store))
+        if keeps(keep, "signals"):
+            return replace(self, store=None)
+        if keeps(keep, "rounded") and self.signals:
+            return replace(self, store=None, signals=rounded_signals(self.signals), rounded=True)
+        return replace(self, signals={})
+
+    def with_costs(self, costs: ArrayLike, fixed: float = 0.0) -> Self:
+        """With each step's cost [N], and what is paid before step 1, the same for every example."""
+        row = np.append(fixed, costs).astype(np.float32)
+        if row.shape != (1 + self.max_steps,) or not (np.isfinite(row) & (row >= 0)).all():
+            raise InputError(f"Costs are {self.max_steps} numbers, one for each step, and none is negative.")
+        return replace(self, costs=np.broadcast_to(row, (len(self.table), len(row))))
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz evaluate --json` prints."""
-        families = [
-            {
-                "family": None
-                if pd.isna(f["family"])
-                else int(f["family"])
-                if f["family"].isdecimal()
-                else f["family"],
-                "questions": int(f["questions"]),
-                "accuracy": None if pd.isna(f["accuracy"]) else float(f["accuracy"]),
-                "mean_steps": float(f["mean_steps"]),
-            }
-            for f in self.families().to_dict("records")
-        ]
-        figures = {"questions": len(self.table), "accuracy": self.accuracy, "mean_steps": self.mean_steps}
         return {
             "model": self.model,
-            **figures,
+            "questions": len(self.table),
+            "accuracy": self.accuracy,
+            "mean_steps": self.mean_steps,
+            "mean_cost": self.mean_cost,
             "seconds": self.details.get("seconds"),
             "warnings": self.details.get("warnings", []),
-            "families": families,
+            "families": [evaluation_table.family_json(row) for row in self.families().itertuples()],
         }
 
     def to_bytes(self) -> bytes:
-        table = pa.Table.from_pandas(self.table.astype({"scene": "string"}), preserve_index=False)
-        for name, signal in self.signals.items():
-            table = table.append_column(
-                f"step_{name}", pa.FixedSizeListArray.from_arrays(signal.ravel(), self.max_steps)
-            )
-        header = {
-            "model": self.model,
-            "rule": rule_to_json(self.rule),
-            "max_steps": self.max_steps,
-            "answers": self.answers,
-            "data": self.data,
-            "details": self.details,
-        }
-        table = table.replace_schema_metadata({storage.HEADER_KEY: storage.stamp("evaluation", header)})
-        pq.write_table(
-            table,
-            sink := pa.BufferOutputStream(),
-            compression="zstd",
-            compression_level=12,
-            dictionary_pagesize_limit=2**26,
-            use_dictionary=[c for c in table.column_names if c != "question"],
-        )
+        """The content of its file."""
+        evaluation_file.write(self, sink := pa.BufferOutputStream())
         return bytes(sink.getvalue().to_pybytes())
 
     def save(self, path: str | Path) -> None:
-        storage.write_bytes(path, self.to_bytes())
+        """Write one Parquet file, with all that it keeps."""
+        with storage.replacing(path) as partial, partial.open("wb") as sink:
+            evaluation_file.write(self, sink)
 
     @classmethod
     def load(cls, source: storage.Source) -> Self:
-        """Read an evaluation from a path, or from a file's content."""
-        content = storage.read_bytes(source)
-        try:
-            file = pq.ParquetFile(pa.BufferReader(content))
-            header = storage.check_stamp(
-                "evaluation", (file.schema_arrow.metadata or {}).get(storage.HEADER_KEY.encode())
-            )
-            with storage.intact("evaluation"):
-                if file.metadata.num_rows * int(header["max_steps"]) > MOST_CELLS:
-                    raise InputError(
-                        f"This evaluation is over the limit of {MOST_CELLS:,} examples times steps."
-                    )
-            table = file.read()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(
-                "This is not a whole adaptviz evaluation: it is cut short, or another kind of file."
-            ) from error
+        """Read an evaluation from a path, or from a file's content. Its traces are read when asked for."""
         with storage.intact("evaluation"):
-            signals = {
-                name.removeprefix("step_"): table[name]
-                .combine_chunks()
-                .flatten()
-                .to_numpy()
-                .reshape(len(table), -1)
-                for name in table.column_names
-                if name.startswith("step_")
-            }
-            header["rule"] = rule_from_json(header["rule"])
-            return cls(
-                **header,
-                table=table.select(list(_COLUMNS)).to_pandas(),
-                signals=signals,
-            )
+            return cls(**evaluation_file.read(source))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.load, (self.to_bytes(),)  # an open file cannot go to another process
 
     def __repr__(self) -> str:
         accuracy = "" if self.accuracy is None else f"{self.accuracy:.2%} right, "
         return f"<Evaluation of {self.model} on {len(self.table)} examples: {accuracy}{self.mean_steps:.2f} mean steps>"
-
-
-def _mean(values: "pd.Series[bool]") -> float | None:
-    return float(values.mean()) if values.notna().any() else None

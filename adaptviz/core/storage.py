@@ -15,32 +15,50 @@ from adaptviz.errors import InputError
 
 Source = str | Path | bytes
 HEADER_KEY = "adaptviz"
-VERSIONS = {"trace": 2, "checkpoint": 1, "evaluation": 1, "study": 1}
+VERSIONS = {"trace": 2, "checkpoint": 1, "evaluation": 2, "study": 1}
 
 
-def read_bytes(source: Source) -> bytes:
+def read_bytes(source: Source, most: int = -1) -> bytes:
+    """The content itself, or a file's: all of it, or its first `most` bytes."""
     if isinstance(source, bytes):
         return source
     try:
-        return Path(source).read_bytes()
+        with Path(source).open("rb") as file:
+            return file.read(most)
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from error
 
 
-def write_bytes(path: str | Path, content: bytes) -> None:
-    """Write through a neighbouring file, so that a failure leaves the old content whole."""
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A neighbouring file to write, which then takes the place of `path`. A failure leaves the old content whole."""
     partial = Path(f"{path}.{os.getpid()}.partial")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
         if partial.is_file():
             partial.unlink()
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def write_bytes(path: str | Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def _listed(value: Any) -> Any:
+    """NumPy's and PyTorch's values, as JSON has them."""
+    if not hasattr(value, "tolist"):
+        raise InputError(
+            f"A {type(value).__name__} cannot be saved: give numbers, text, lists or dictionaries."
+        )
+    return value.tolist()
 
 
 def stamp(kind: str, header: Mapping[str, Any]) -> str:
-    return json.dumps({"format": kind, "version": VERSIONS[kind], **header})
+    return json.dumps({"format": kind, "version": VERSIONS[kind], **header}, default=_listed)
 
 
 def check_stamp(kind: str, text: str | bytes | None) -> dict[str, Any]:

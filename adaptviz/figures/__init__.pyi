@@ -1,10 +1,10 @@
 from .compare import accuracy_against_steps as accuracy_against_steps
 from .compare import halting_distributions as halting_distributions
 from .compare import learning_curves as learning_curves
-from .compare import rule_replay as rule_replay
 from .compare import steps_against_cost as steps_against_cost
 from .compare import steps_against_length as steps_against_length
 from .heatmaps import step_heatmaps as step_heatmaps
+from .other_rules import rule_replay as rule_replay
 from .traces import deletion_figure as deletion_figure
 from .traces import trace_figures as trace_figures
 from .viewer import viewer_html as viewer_html

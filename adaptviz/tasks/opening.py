@@ -11,9 +11,9 @@ from adaptviz.tasks.registry import load
 
 
 def open_file(source: storage.Source) -> Trace | Evaluation | Model:
+    if storage.read_bytes(source, most=4).startswith(b"PAR1"):
+        return Evaluation.load(source)  # which leaves the pictures on disk
     content = storage.read_bytes(source)
-    if content.startswith(b"PAR1"):
-        return Evaluation.load(content)
     try:
         kind = json.loads(storage.header_text(content) or "")["format"]
     except (ValueError, KeyError, TypeError) as error:

@@ -56,7 +56,7 @@ def evaluate_zoo(
     summary = {}
     for name, (model, *others) in folders.seeds(prefix, skip).items():
         result = evaluate_dataset(model, dataset, progress=True)
-        first = replace(result, table=result.table[: len(headline.examples)], signals={})
+        first = result.select(result.table.index < len(headline.examples))
         runs = [first, *(evaluate_dataset(other, headline, replayable=False) for other in others)]
         result.details["curves"] = [run.details["curves"][0] for run in runs]
         result.details["seeds"] = [{"accuracy": run.accuracy, "mean_steps": run.mean_steps} for run in runs]
@@ -69,7 +69,7 @@ def evaluate_zoo(
             "mean_steps": first.mean_steps,
             "seeds": result.details.pop("seeds"),
         }
-        result.save(folders.folder("results") / f"{name}.parquet")
+        result.keeping("rounded").save(folders.folder("results") / f"{name}.parquet")
         if ships(name):
             folders.publish(model, first.accuracy, first.mean_steps, headline.name)
     folders.write(f"{prefix}-zoo", summary)

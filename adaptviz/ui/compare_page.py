@@ -35,9 +35,7 @@ def _stored(name: str, questions: str) -> Evaluation:
     if questions == PHOTOS:
         return result
     rows = (result.table["family"].astype(int) < _OFFICIAL_FAMILIES).to_numpy() == (questions == OFFICIAL)
-    return replace(
-        result, table=result.table[rows], signals={name: s[rows] for name, s in result.signals.items()}
-    )
+    return result.select(rows)
 
 
 def _names(lead: str) -> list[str]:
@@ -65,7 +63,7 @@ def _trio(lead: str) -> list[str]:
 
 def warm_up() -> None:
     """Work out the view that the page opens on."""
-    views.cached_stops(tuple(_stored(name, OFFICIAL) for name in _trio("clevr")), False, "family", False)
+    views.cached_stops(tuple(_stored(name, OFFICIAL) for name in _trio("clevr")), "family", "family", False)
 
 
 def show() -> None:

@@ -8,12 +8,14 @@ import pandas as pd
 import streamlit as st
 
 from adaptviz.analysis import stored
+from adaptviz.analysis.grouping import grouped
 from adaptviz.analysis.replay import disagreements
-from adaptviz.analysis.stops import Order, row_labels, stops
+from adaptviz.analysis.stops import Order, stops
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.model import Model
 from adaptviz.figures import compare
 from adaptviz.figures.heatmaps import step_heatmaps
+from adaptviz.figures.other_rules import rule_replay
 from adaptviz.figures.traces import deletion_figure
 from adaptviz.halting import DACT
 from adaptviz.tasks.registry import shipped_cards
@@ -64,7 +66,10 @@ def _outcome(row: Any) -> str:
 
 @st.dialog("Questions in this cell", width="large")
 def _cell(name: str, result: Evaluation, folded: bool, label: str, step: int) -> None:
-    rows = result.table[(row_labels(result, folded) == label) & (result.table["steps"] == step)]
+    rows = result.table[
+        (grouped([result], "group" if folded else "family")[0]["row"] == label).to_numpy()
+        & (result.table["steps"] == step)
+    ]
     st.caption(
         plain(
             f"{result.model} stopped at step {step} on {len(rows)} questions of “{label}”. Click one to open it in Ask."
@@ -94,7 +99,9 @@ def heatmaps(selection: Selection) -> None:
             "Each row is a kind of question. Hover for an example; click a cell for its questions.",
             width="content",
         )
-    if cell := heatmap_table(cached_stops(tuple(results), folded, _ORDERS[order], difference), difference):
+    if cell := heatmap_table(
+        cached_stops(tuple(results), "group" if folded else "family", _ORDERS[order], difference), difference
+    ):
         place, label, step = cell
         _cell(selection.chosen[place], results[place], folded, label, step)
     source = f" ({results[0].data})" * bool(results[0].data)
@@ -222,7 +229,7 @@ def other_rules(selection: Selection) -> None:
             )
         else:
             chart(
-                compare.rule_replay(result, replayed),
+                rule_replay(result, replayed),
                 "replay",
                 "The oracle knows the answers, and stops at the first step from which the guess stays right.",
             )

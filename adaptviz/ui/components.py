@@ -59,6 +59,7 @@ def heatmap_table(stops: "Stops", difference: bool) -> tuple[int, str, int] | No
     data = stops._asdict() | {
         "panels": [panel._asdict() for panel in stops.panels],
         "difference": difference,
+        "steps": len(stops.columns),
         "colors": [VIOLET, AMBER if difference else INDIGO],
     }
     cell: tuple[int, str, int] | None = mount(key="heatmap", data=data, on_cell_change=lambda: None).cell

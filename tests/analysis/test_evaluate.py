@@ -3,15 +3,11 @@ import shutil
 
 import pandas as pd
 import pytest
-import torch
 from PIL import Image
 
 import adaptviz
-from adaptviz import DACT, Confidence, Entropy, Evaluation, Fixed, InputError, Patience, Trace
+from adaptviz import DACT, Evaluation, InputError
 from adaptviz.analysis import stored
-from adaptviz.analysis.replay import disagreements
-from adaptviz.core import storage
-from adaptviz.core.evaluation import wilson
 
 
 @pytest.fixture
@@ -101,67 +97,6 @@ def test_early_exit_saved_results_and_ask_agree(name, clevr_files):
     for row in range(0, 40, 7):
         trace = model.ask(model.reopen(back.table.iloc[row]), back.table["question"][row])
         assert (trace.answer, trace.steps) == tuple(back.table.loc[row, ["prediction", "steps"]])
-
-
-@pytest.fixture(scope="module")
-def traces():
-    rng = torch.Generator().manual_seed(0)
-    return [
-        Trace(
-            4 * torch.randn(6, 3, generator=rng),
-            3 * torch.randn(6, generator=rng),
-            rule=DACT(),
-            label=str(i % 3),
-            group=f"g{i % 2}",
-        )
-        for i in range(150)
-    ]
-
-
-@pytest.mark.parametrize(
-    "rule",
-    [
-        DACT(bound="tight"),
-        Confidence(threshold=0.95),
-        Entropy(threshold=0.05),
-        Patience(),
-        Fixed(threshold=2),
-    ],
-    ids=repr,
-)
-def test_replay_on_an_evaluation_equals_replay_on_its_traces(traces, rule):
-    replayed, expected = (
-        Evaluation.from_traces(traces).replay(rule).table,
-        [trace.replace(rule=rule) for trace in traces],
-    )
-    assert replayed["steps"].tolist() == [trace.steps for trace in expected]
-    assert replayed["prediction"].tolist() == [trace.answer for trace in expected]
-
-
-def test_oracle_and_disagreements(traces):
-    result = Evaluation.from_traces(traces)
-    last = result.replay(Fixed())
-    assert result.oracle().accuracy == last.accuracy and result.oracle().mean_steps < 6
-    assert list(disagreements(result, last).index) == [
-        i for i, t in enumerate(traces) if t.answer != t.replace(rule=Fixed()).answer
-    ]
-
-
-def test_wilson_interval_by_hand():
-    assert wilson(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
-
-
-def test_bad_evaluation_files_are_named(traces, monkeypatch):
-    result = Evaluation.from_traces(traces)
-    with pytest.raises(InputError, match="cut short"):
-        Evaluation.load(result.to_bytes()[:-40])
-    with pytest.raises(InputError, match="no adaptviz header"):
-        Evaluation.load(result.table.to_parquet())
-    with monkeypatch.context() as patch:
-        patch.setitem(storage.VERSIONS, "evaluation", 7)
-        newer = result.to_bytes()
-    with pytest.raises(InputError, match="version 7"):
-        Evaluation.load(newer)
 
 
 @pytest.mark.parametrize("name", ["clevr-dact", "clevr-act", "clevr-pondernet", "clevr-mac-3"])

@@ -1,0 +1,102 @@
+"""Which heatmap row each example, or each position, belongs to."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from adaptviz.core.evaluation import Evaluation
+from adaptviz.errors import InputError
+
+Grouping = Literal["family", "group", "answer", "position", "token"]
+OF_POSITIONS = ("position", "token")
+
+
+def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
+    """The ways to group that tell these results' rows apart, most telling first."""
+    found: list[Grouping] = []
+    if any(r.table["family"].notna().any() for r in results):
+        found.append("family")
+    if any(r.table["group"].fillna("").nunique() > 1 for r in results):
+        found.append("group")
+    if all(r.positions is not None for r in results):
+        found += ["position", "token"]
+    if not found:
+        found.append("family")
+    if any(r.answered["answer"].notna().any() for r in results):
+        found.append("answer")
+    return found
+
+
+def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
+    """For each result, what is counted: `row` (its label), `steps`, and `example` and `position`, to find it again.
+
+    Families and groups count examples. The other groupings count positions, where there are any.
+    """
+    if by in ("family", "group"):
+        tables = _with_shared_names([r.table for r in results])
+        return [
+            pd.DataFrame(
+                {
+                    "row": _family_labels(t, by).array,
+                    "steps": t["steps"].array,
+                    "example": np.arange(len(t)),
+                    "position": -1,
+                }
+            )
+            for t in tables
+        ]
+    return [_of_answers(result, by) for result in results]
+
+
+def _with_shared_names(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """A question file gives its families only numbers. They take the names that another result has for them."""
+    columns = ["family_name", "group"]
+    known = (
+        pd.concat([t[["family", *columns]].drop_duplicates() for t in tables])
+        .replace("", None)
+        .groupby("family")
+        .first()
+    )
+    named = []
+    for table in tables:
+        if table["image"].notna().all():  # a user's own groups of traces may be numbered alike by chance
+            table = table.assign(
+                **{c: table[c].replace("", None).fillna(table["family"].map(known[c])) for c in columns}
+            )
+        named.append(table)
+    return named
+
+
+def _family_labels(table: pd.DataFrame, by: Grouping) -> "pd.Series[str]":
+    family, name, group = (table[column].fillna("") for column in ("family", "family_name", "group"))
+    labels = (family + " " + name.where(name != family, "")).str.strip()
+    if by == "group":
+        labels = group.str.replace("_", " ").where(group != "", labels)
+    return labels.where(labels != "", "all examples")
+
+
+def _of_answers(result: Evaluation, by: Grouping) -> pd.DataFrame:
+    answered = result.answered
+    if by == "answer":
+        labels = answered["answer"].fillna("no right answer")
+    elif by not in OF_POSITIONS:
+        raise InputError(f"Rows are grouped by family, group, answer, position or token, not by {by!r}.")
+    elif result.positions is None:
+        raise InputError(f"{result.model} gives one answer an example, so it has no positions to group.")
+    elif by == "token":
+        labels = answered["name"].str.replace(r"^ | $", "␣", regex=True).str.replace("\n", "↵")
+    elif answered.groupby("position")["name"].nunique().max() == 1 and len(result.table) > 1:
+        labels = answered["name"]  # as the cells of a grid
+    else:
+        labels = "position " + (answered["position"] + 1).astype("string")
+    position = -1 if result.positions is None else answered["position"].array
+    return pd.DataFrame(
+        {
+            "row": labels.array,
+            "steps": answered["steps"].array,
+            "example": result.owners,
+            "position": position,
+        }
+    )

@@ -1,0 +1,122 @@
+"""An evaluation's tables: a row an example, and a row a position."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from adaptviz.core.trace import Trace
+from adaptviz.core.trace_names import joined
+
+COLUMNS = {
+    "question": "string",
+    "image": "string",
+    "answer": "string",
+    "family": "string",
+    "family_name": "string",
+    "group": "string",
+    "program_length": "Int16",
+    "scene": "category",  # long, and shared by many questions
+    "prediction": "string",
+    "steps": "int16",
+    "max_steps": "int16",
+}
+POSITION_COLUMNS = {
+    "example": "int32",
+    "position": "int32",
+    "name": "string",
+    "answer": "string",
+    "prediction": "string",
+    "steps": "int16",
+    "headline": "bool",  # whether it is part of the example's one answer: every cell, but only the last token
+}
+
+
+def typed(table: pd.DataFrame, max_steps: int) -> pd.DataFrame:
+    """`table` with every column in its place and type. Examples run `max_steps` unless they say otherwise."""
+    table = table.reindex(columns=list(COLUMNS)).fillna({"max_steps": max_steps}).astype(COLUMNS)
+    scenes = table["scene"].cat
+    return table.assign(scene=scenes.rename_categories(scenes.categories.astype("string")))
+
+
+def example_row(trace: Trace) -> dict[str, Any]:
+    """A trace's row of the table."""
+    label = trace.label
+    if isinstance(label, list):
+        shown = label if trace.answer_at is None else [label[trace.answer_at]]
+        label = joined(shown) if any(name is not None for name in shown) else None
+    return {
+        "question": trace.question,
+        "answer": label,
+        "family": trace.group,
+        "prediction": trace.answer,
+        "steps": trace.steps,
+        "max_steps": trace.max_steps,
+    }
+
+
+def position_rows(trace: Trace) -> dict[str, NDArray[Any]]:
+    """A trace's rows of the table of positions, by column."""
+    places = np.arange(len(trace.positions))
+    return {
+        "position": places,
+        "name": np.array(trace.positions, object),
+        "answer": np.array(trace.label or [None] * len(places), object),
+        "prediction": np.array(trace.position_answers, object),
+        "steps": np.array(trace.position_steps),
+        "headline": np.full(len(places), True) if trace.answer_at is None else places == trace.answer_at,
+    }
+
+
+def with_stops_of(table: pd.DataFrame, positions: pd.DataFrame) -> pd.DataFrame:
+    """`table` with each example's stop and answer as its positions give them."""
+    headline = positions[positions["headline"]]
+    starts = np.searchsorted(headline["example"].to_numpy(), np.arange(1, len(table)))
+    answers = np.split(headline["prediction"].to_numpy(object), starts)
+    steps = positions.groupby("example")["steps"].max().to_numpy()
+    return table.assign(steps=steps, prediction=[joined(names) for names in answers])
+
+
+def natural_key(text: str) -> tuple[tuple[float, str], ...]:
+    """Sorts the numbers in a text by their value: "4" before "10", and "depth 0.25" before "depth 0.5"."""
+    parts = re.findall(r"((?:^-)?\d+(?:\.\d+)?)|(\D+)", text)
+    return tuple((float(number), "") if number else (math.inf, word.casefold()) for number, word in parts)
+
+
+def wilson(right: int, count: int) -> tuple[float, float]:
+    """The 95% Wilson interval of a share."""
+    z, share = 1.96, right / count
+    middle = share + z * z / (2 * count)
+    half = z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2))
+    return (middle - half) / (1 + z * z / count), (middle + half) / (1 + z * z / count)
+
+
+def families(table: pd.DataFrame, right: "pd.Series[bool]") -> pd.DataFrame:
+    """A row a family, in natural order. Examples without a family come last, as one."""
+    grouped = table.assign(right=right).groupby("family", dropna=False)
+    rows = grouped.agg(
+        name=("family_name", "first"),
+        group=("group", "first"),
+        questions=("steps", "size"),
+        accuracy=("right", "mean"),
+        mean_steps=("steps", "mean"),
+        program_length=("program_length", "mean"),
+    ).reset_index()
+    keys = [(True, ()) if pd.isna(family) else (False, natural_key(family)) for family in rows["family"]]
+    return rows.iloc[sorted(range(len(rows)), key=keys.__getitem__)].reset_index(drop=True)
+
+
+def family_json(row: Any) -> dict[str, Any]:
+    """A row of `families`. A family that is a number is given as one."""
+    family = None if pd.isna(row.family) else row.family
+    if family is not None and family.isdecimal():
+        family = int(family)
+    return {
+        "family": family,
+        "questions": int(row.questions),
+        "accuracy": None if pd.isna(row.accuracy) else float(row.accuracy),
+        "mean_steps": float(row.mean_steps),
+    }
