@@ -49,3 +49,13 @@ def test_warnings_about_the_picture_stay_and_those_about_a_mended_word_go(model,
     before = model.ask(picture.convert("L"), "Is there a dodecahedron?")
     assert len(before.warnings) == 2
     assert what_if(model, before, [Reword(3, "cube")]).warnings == before.warnings[:1]
+
+
+def test_a_block_outlives_later_edits(model, trace):
+    watched = int(trace.image_attention[0].argmax())
+    other = 0 if watched else 1
+    blocked = what_if(model, trace, [Block(watched, 1)])
+    after = what_if(model, type(trace).load(blocked.to_bytes()), [Remove(other)])
+    assert after.image_attention[0, watched - (other < watched)] == 0
+    assert after.logits.equal(what_if(model, trace, [Block(watched, 1), Remove(other)]).logits)
+    assert after.removed == [trace.objects[other]]
