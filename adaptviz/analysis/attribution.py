@@ -82,9 +82,9 @@ def target_score(
 ) -> tuple[Score, str, tuple[str, str]]:
     """The number to explain, its title, and what its two signs mean."""
     if target == "halting":
-        if not trace.rule.needs_gates:
+        if trace.gate_logits is None:
             raise InputError(f"{trace.model} makes no decision to stop: it has no halting gate.")
-        sign = 1 if trace.rule.name == "dact" else -1
+        sign = 1 if trace.gate_meaning == "continue" else -1
         return lambda out: sign * out["gate_logits"], "Why it goes on or stops", ("stop", "go on")
     best, rival, chances = model.answer_class(trace, trace.answer), None, trace.probabilities
     title, other = f"Why “{trace.answer}”", "another answer"

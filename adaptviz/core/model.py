@@ -3,8 +3,8 @@
 import copy
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from typing import Any, Self
 
 import torch
@@ -12,12 +12,15 @@ import torch
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.pictures import PictureSource, read_picture
 from adaptviz.core.trace import Trace
+from adaptviz.core.trace_names import Answers, answer_names
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule
 from adaptviz.halting.loop import State, Step, record
+from adaptviz.halting.rule import checked_rule
 
 Input = tuple[Perception, Wording]
 MOST_CHARACTERS = 10_000
+_ARRAYS = ("logits", "gate_logits", "word_attention", "image_attention")
 
 
 class Model(ABC):
@@ -36,8 +39,8 @@ class Model(ABC):
     regions = 6
     """Attribution covers a picture in so many rows and columns, and runs the model on each."""
 
-    def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Sequence[str]) -> None:
-        self.name, self.max_steps, self.answers = name, max_steps, list(answers)
+    def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers) -> None:
+        self.name, self.max_steps, self.answers = name, max_steps, answer_names(answers)
         self.rule = rule
         self.own_rule = rule
         """The rule that it was trained for, which says what its gates mean."""
@@ -99,10 +102,10 @@ class Model(ABC):
         perceptions, wordings = zip(*batch, strict=True)
         return record(self, self.start(perceptions, wordings))
 
-    def batches(self, inputs: Iterator[Input] | Sequence[Input]) -> Iterator[list[Input]]:
+    def batches(self, inputs: Iterable[Input]) -> Iterator[list[Input]]:
         """The inputs in their order, cut into batches that `start` can take."""
         for _, alike in groupby(inputs, lambda pair: self.shape(pair[0])):
-            while batch := [pair for _, pair in zip(range(self.batch_size), alike, strict=False)]:
+            while batch := list(islice(alike, self.batch_size)):
                 yield batch
 
     def shape(self, perception: Perception) -> Hashable:
@@ -111,7 +114,9 @@ class Model(ABC):
 
     def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
         """The trace of one example's outputs, [steps, ...]."""
-        given = {
+        given: dict[str, Any] = {
+            "rule": self.rule,
+            "gate_meaning": self.own_rule.gate_meaning,
             "answers": self.answers or None,
             "model": self.name,
             "question": wording.text,
@@ -121,12 +126,12 @@ class Model(ABC):
             "warnings": [*perception.warnings, *wording.warnings],
             "key": self.key(perception, wording),
         }
-        trace = Trace(rule=self.own_rule, **given | self.arrays(perception, wording, outputs))
-        return trace if self.rule == self.own_rule else trace.replace(rule=self.rule)
+        return Trace(**given | self.arrays(perception, wording, outputs))
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         """The arguments of `Trace` that come from the outputs, without the batch's padding."""
-        arrays: dict[str, Any] = dict(outputs)
+        arrays: dict[str, Any] = {name: values for name, values in outputs.items() if name in _ARRAYS}
+        arrays["signals"] = {name: values for name, values in outputs.items() if name not in _ARRAYS}
         if "word_attention" in arrays:
             arrays["word_attention"] = arrays["word_attention"][:, : len(wording.words)]
         return arrays
@@ -152,6 +157,7 @@ class Model(ABC):
 
     def with_rule(self, rule: Rule) -> Self:
         """The same network under another rule."""
+        rule = checked_rule(rule)
         if not rule.fits(self.own_rule.gate_meaning):
             raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
         other = copy.copy(self)

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from adaptviz.errors import InputError
-from adaptviz.halting import Rule
+from adaptviz.halting import Fixed, Rule
 from adaptviz.halting.loop import Step
 
 
@@ -21,11 +21,11 @@ def check_state(state: Any, batch: int, source: str, path: str = "state") -> Non
     if isinstance(state, Mapping | tuple | list):
         for key, part in state.items() if isinstance(state, Mapping) else enumerate(state):
             check_state(part, batch, source, f"{path}[{key!r}]")
-    elif isinstance(state, Tensor) and state.shape[:1] != (batch,):
+    elif isinstance(state, Tensor) and state.ndim and len(state) != batch:
         raise InputError(
             f"{source} gave {path} of shape {list(state.shape)}, and it must be [batch, ...] with batch = {batch}."
         )
-    elif not isinstance(state, Tensor) and state is not None:
+    elif not isinstance(state, Tensor | int | float | None):
         raise InputError(
             f"{source} gave {path} as {type(state).__name__}. A state is tensors, in any nest of tuples, lists and dicts."
         )
@@ -34,8 +34,11 @@ def check_state(state: Any, batch: int, source: str, path: str = "state") -> Non
 def check_outputs(outputs: Mapping[str, Any], batch: int, rule: Rule, answers: Sequence[str]) -> Step:
     """One step's outputs, as float32 on the processor."""
     checked = {}
-    for name, value in outputs.items():
+    flat = {name: value for name, value in outputs.items() if name != "signals"}
+    for name, value in (flat | dict(outputs.get("signals", {}))).items():
         if isinstance(value, Tensor):
+            if value.isnan().any():
+                raise InputError(f"step() gave {name} with values that are not numbers (NaN).")
             checked[name] = value.float().cpu()
         elif value is not None:
             raise InputError(f"step() gave {name} as {type(value).__name__}, and it must be a tensor.")
@@ -45,6 +48,8 @@ def check_outputs(outputs: Mapping[str, Any], batch: int, rule: Rule, answers: S
         raise InputError(
             f'{rule.label} needs "gate_logits" among step()\'s outputs, which are {list(checked)}.'
         )
+    if "gate_logits" in checked and rule == Fixed():
+        raise InputError("Say what gate_logits mean: give wrap a rule, such as DACT(), ACT() or PonderNet().")
     logits = checked["logits"]
     classes = len(answers) or "classes"
     if logits.ndim not in (2, 3) or len(logits) != batch or (answers and logits.shape[-1] != len(answers)):

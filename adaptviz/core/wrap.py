@@ -1,6 +1,7 @@
 """A user's own network as a model: two functions, or an `Adaptive`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ import torch
 from torch import Tensor
 
 from adaptviz.core.inputs import Perception, Wording
-from adaptviz.core.model import Model
+from adaptviz.core.model import Input, Model
 from adaptviz.core.step_checks import check_outputs, check_state, check_word_attention
+from adaptviz.core.trace_names import Answers
 from adaptviz.core.user_code import users_code
 from adaptviz.errors import InputError
 from adaptviz.halting import Adaptive, Fixed, Rule
 from adaptviz.halting.loop import State, Step
+from adaptviz.halting.rule import checked_rule
 
 Start = Callable[[Any, Any], Any]
 StepFunction = Callable[[Any, int], tuple[Any, Mapping[str, Any]]]
@@ -30,10 +33,12 @@ class WrappedModel(Model):
         step: StepFunction,
         takes: tuple[str, ...],
         words: Callable[[str], Sequence[str]],
+        grid: tuple[int, int] | None,
         **model: Any,
     ) -> None:
         super().__init__(**model)
         self._start, self._step, self._words, self.takes = start, step, words, takes
+        self._grid = grid
         self.kind = f"your own {' and '.join(takes)}"
         if "picture" not in takes:
             self.prompt = "Type an input, and press Enter"
@@ -41,6 +46,11 @@ class WrappedModel(Model):
     def split(self, question: str) -> list[str]:
         with users_code("words()"):
             return [str(word) for word in self._words(question)]
+
+    def batches(self, inputs: Iterable[Input]) -> Iterator[list[Input]]:
+        """Questions of one length only, so that padding which the user does not mask changes no result."""
+        for _, alike in groupby(inputs, lambda pair: len(pair[1].words)):
+            yield from super().batches(alike)
 
     def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
         pictures = _pixels(perceptions) if "picture" in self.takes else None
@@ -62,7 +72,12 @@ class WrappedModel(Model):
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         if "word_attention" in outputs:
             check_word_attention(outputs["word_attention"], wording.words)
-        return super().arrays(perception, wording, outputs)
+        arrays, logits = super().arrays(perception, wording, outputs), outputs["logits"]
+        if self._grid:
+            arrays["grid"] = self._grid
+        elif logits.ndim == 3 and logits.shape[1] == len(wording.words):
+            arrays["positions"] = wording.words
+        return arrays
 
 
 def _pixels(perceptions: Sequence[Perception]) -> Tensor:
@@ -76,11 +91,12 @@ def wrap(
     step: StepFunction | Adaptive | None = None,
     *,
     steps: int | None = None,
-    rule: Rule | str | None = None,
-    answers: Sequence[str] | Mapping[int, str] | None = None,
+    rule: Rule | None = None,
+    answers: Answers | None = None,
     takes: str | Sequence[str] | None = None,
     name: str = UNNAMED,
     words: Callable[[str], Sequence[str]] = str.split,
+    grid: tuple[int, int] | None = None,
 ) -> Model:
     """Your own network as a `Model`, for the app and for every function here.
 
@@ -92,6 +108,7 @@ def wrap(
              `image_attention` [batch, rows, columns] and signals of your own, each [batch].
     rule     says where to stop, and what `gate_logits` mean. By default every step runs.
     words    splits a question as your model does, to label `word_attention`.
+    grid     (rows, columns), if `logits` are [batch, cells, classes]. Logits for each word need nothing.
 
     `wrap(adaptive)` hands an `Adaptive` the pictures, and `wrap(start, adaptive)` what `start` returns.
     """
@@ -111,10 +128,11 @@ def wrap(
         step,
         tuple(part for part in INPUTS if part in takes),
         words,
+        grid,
         name=str(name),
-        rule=rule or Fixed(),
+        rule=checked_rule(rule or Fixed),
         max_steps=int(steps),
-        answers=answers or (),
+        answers=() if answers is None else answers,
     )
 
 

@@ -97,7 +97,7 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         arrays, count = super().arrays(perception, wording, outputs), len(perception.objects)
-        arrays["matches"] = arrays.pop("scores")[:, :count].sigmoid()
+        arrays["matches"] = arrays["signals"].pop("scores")[:, :count].sigmoid()
         return arrays | {"image_attention": arrays["image_attention"][:, :count]}
 
     def perceive_objects(self, objects: Sequence[SeenObject]) -> Perception:
