@@ -32,7 +32,9 @@ class Inputs:
         # Light perceptions are all kept, so their questions can go in order of length, with little
         # padding. Others go in picture order, so that each picture is looked at once.
         self._look = lru_cache(None if dataset.light else 1)(dataset.look)
-        keys: list[Any] = lengths if dataset.light else [example.image for example in self.examples]
+        keys: list[Any] = (
+            lengths if dataset.light else [(e.image, n) for e, n in zip(self.examples, lengths, strict=True)]
+        )
         self.order = sorted(range(len(keys)), key=keys.__getitem__)
 
     def _check(self, row: int) -> Wording:
