@@ -1,7 +1,12 @@
 from . import figures as figures
 from .analysis.attribution import Attribution as Attribution
 from .analysis.attribution import attribute as attribute
+from .analysis.calibration import calibrate as calibrate
+from .analysis.costs import count_costs as count_costs
+from .analysis.costs import savings as savings
+from .analysis.diagnosis import diagnose as diagnose
 from .analysis.faithfulness import deletion as deletion
+from .analysis.findings import Finding as Finding
 from .analysis.whatif import Block as Block
 from .analysis.whatif import Change as Change
 from .analysis.whatif import Cover as Cover

@@ -11,7 +11,6 @@ all that we need to visit.
 
 import math
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +20,7 @@ from numpy.typing import NDArray
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import guesses, right_at_each_step, stops_high, watched
 from adaptviz.errors import InputError
-from adaptviz.halting import Fixed, Signal, rule_to_json
+from adaptviz.halting import Confidence, Fixed, Signal
 from adaptviz.halting.thresholds import Threshold
 
 Loss = Literal["answer", "accuracy", "positions"]
@@ -76,7 +75,8 @@ class Calibration:
         """What `adaptviz calibrate --json` prints."""
         return {
             "model": self.replayed.model,
-            "rule": rule_to_json(self.rule),
+            "rule": self.rule.name,
+            "parameters": self.rule.parameters,
             "threshold": self.rule.threshold,
             "risk": self.risk,
             "confidence": self.confidence,
@@ -95,7 +95,7 @@ class Calibration:
 
 def calibrate(
     evaluation: Evaluation,
-    rule: type[Threshold] | Threshold,
+    rule: type[Threshold] | Threshold = Confidence,
     risk: float = 0.05,
     confidence: float = 0.9,
     loss: Loss = "answer",
@@ -123,6 +123,8 @@ def calibration(
         raise InputError(
             f"Risk and confidence are shares between 0 and 1, such as 0.05 and 0.9, not {risk:g} and {confidence:g}."
         )
+    if not isinstance(result, Evaluation):
+        raise InputError(f"calibrate needs an Evaluation, not {type(result).__name__}.")
     rule = _instance(result, kind)
     lost, examples = _lost(result, loss)
     if examples < examples_needed(risk, confidence):
@@ -136,7 +138,7 @@ def calibration(
     sign = 1 if stops_high(rule) else -1
     signal = sign * watched(result, rule)
     threshold = _cheapest(signal, lost, result.owners, allowed, in_shares)
-    found = Fixed() if threshold is None else replace(rule, threshold=sign * threshold + 0)
+    found = Fixed() if threshold is None else replace(rule, threshold=sign * threshold)
     replayed, full_depth = result.replay(found), result.replay(Fixed())
     stopped = lost[np.arange(len(lost)), replayed.answered["steps"].to_numpy() - 1]
     shares = np.bincount(result.owners, stopped) / np.bincount(result.owners)
@@ -225,9 +227,9 @@ def _cheapest(
 
 def _shortest(above: np.float32, up_to: np.float32) -> float:
     """The number of fewest digits in (above, up_to]. All of them give the same stops."""
-    for digits in count():
+    for digits in range(60):
         nearest = round(float(up_to), digits)
         for number in (nearest, round(nearest - 10.0**-digits, digits)):
             if above < np.float32(number) <= up_to or np.float32(number) == up_to:
-                return number
-    raise AssertionError
+                return number if digits else int(number)
+    return float(up_to)

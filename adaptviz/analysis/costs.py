@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from adaptviz.core.pictures import PictureSource
 from adaptviz.core.wrap import require_model
 from adaptviz.errors import InputError
 
-SAMPLE = 4
+SAMPLE = 3
 """An evaluation's costs are the mean over so many of its examples."""
 
 
@@ -57,7 +58,13 @@ def with_counted_costs(result: Evaluation, model: Model, perceive: Callable[[int
     """`result` with the mean costs of a few examples spread over it. `perceive` sees the one in a row."""
     rows = np.unique(np.linspace(0, len(result.table) - 1, SAMPLE).astype(int)).tolist()
     questions: Sequence[str] = result.table["question"].fillna("").tolist()
-    counted = [_count(model, lambda row=row: perceive(row), model.read(questions[row])) for row in rows]  # type: ignore[misc]
+    try:
+        counted = [_count(model, partial(perceive, row), model.read(questions[row])) for row in rows]
+    except (RuntimeError, InputError) as error:  # the evaluation is done, and must not be lost over this
+        warning = f"The costs could not be counted: {str(error).splitlines()[0]}"
+        return replace(
+            result, details=result.details | {"warnings": [*result.details.get("warnings", []), warning]}
+        )
     steps, fixed, heads = (np.mean(part, 0) for part in zip(*counted, strict=True))
     if not steps.any():  # it computes outside PyTorch
         return result

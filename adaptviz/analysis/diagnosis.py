@@ -28,9 +28,9 @@ def diagnose(evaluation: Evaluation) -> list[Finding]:
                 f"Fewer than {LEAST_EXAMPLES} examples are too few to judge.", "Evaluate a few hundred."
             )
         ]
-    found = [*_of_answers(evaluation)]
+    found = [*_of_answers(evaluation), stops.costs_more(evaluation)]
     if not isinstance(evaluation.rule, Fixed):  # which stops at one step by design
-        checks = (stops.always_first, stops.never_stops, stops.ignores_input, stops.costs_more)
+        checks = (stops.always_first, stops.never_stops, stops.ignores_input)
         found += [check(evaluation) for check in checks]
     return sorted((finding for finding in found if finding), key=lambda finding: _GRAVITY.index(finding.kind))
 

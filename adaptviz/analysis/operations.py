@@ -7,12 +7,13 @@ and would count them as free. Those are added here.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
+from torch.utils.module_tracker import ModuleTracker
 
 Shape = Sequence[int]
 
@@ -31,6 +32,16 @@ def _times_vector(left: Shape, *_: Any, **__: Any) -> int:
     return 2 * prod(left)
 
 
+class _NoTracker(ModuleTracker):
+    """Only totals are needed, and tracking modules fails without gradients where one is given a parameter."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
 def counter() -> FlopCounterMode:
     """Enter it, run the code, and ask it for `get_total_flops()`."""
     aten = torch.ops.aten
@@ -41,7 +52,9 @@ def counter() -> FlopCounterMode:
         aten.dot: _times_vector,
         aten.addmv: lambda _, matrix, *rest, **__: _times_vector(matrix),
     }
-    return FlopCounterMode(display=False, custom_mapping=formulas)
+    counting = FlopCounterMode(display=False, custom_mapping=formulas)
+    counting.mod_tracker = _NoTracker()
+    return counting
 
 
 class _Call(NamedTuple):

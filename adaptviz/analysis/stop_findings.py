@@ -78,7 +78,10 @@ def ignores_input(result: Evaluation) -> Finding | None:
 
 
 def costs_more(result: Evaluation) -> Finding | None:
-    if result.costs is None or not result.costs.any() or (saving := savings(result)).saved > -0.01:
+    if not result.mean_cost:
+        return None
+    saving = savings(result)
+    if saving.saved > -0.01 or not saving.steps_saved:
         return None
     return Finding(
         kind="costs-more",

@@ -107,6 +107,32 @@ def parser() -> ArgumentParser:
         help="write a .parquet result that Compare opens, or a .csv table",
     )
 
+    calibrate = command("calibrate", "deciding", "find the cheapest threshold that keeps a risk")
+    diagnose = command("diagnose", "deciding", "say what is wrong with how a model stops, and what to try")
+    for deciding in (calibrate, diagnose):
+        deciding.add_argument("evaluation", help="a file from evaluate --save, or a shipped result's name")
+        deciding.add_argument("--json", action="store_true", help="print one JSON value")
+    calibrate.add_argument(
+        "--risk", type=float, default=0.05, help="the share that may lose (default: %(default)s)"
+    )
+    calibrate.add_argument(
+        "--confidence", type=float, default=0.9, help="of the promise (default: %(default)s)"
+    )
+    calibrate.add_argument(
+        "--rule",
+        default="confidence",
+        help="a threshold rule, or the name of a signal (default: %(default)s)",
+    )
+    calibrate.add_argument(
+        "--loss",
+        choices=("answer", "accuracy", "positions"),
+        default="answer",
+        help="what counts: a changed answer (default), a right answer lost, or the share of positions changed",
+    )
+    calibrate.add_argument(
+        "--together", action="store_true", help="stop all of an example's positions at once"
+    )
+
     export = command("export", "exporting", "turn a saved trace or evaluations into a figure or table")
     export.add_argument(
         "files", nargs="+", metavar="FILE", help="a trace, or evaluations by file or model name"
@@ -119,6 +145,7 @@ def parser() -> ArgumentParser:
         metavar="FILE",
         help=".html, .gif, .csv, .png, .svg or .pdf",
     )
+    export.add_argument("--in-cost", action="store_true", help="show evaluations in cost, in place of steps")
     export.add_argument(
         "--chart",
         help=f"of a trace: answers, gate, bounds, sum or prior; of evaluations: {', '.join(COMPARISONS)}",

@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+from adaptviz.analysis.costs import savings
 from adaptviz.cli.asking import chosen_model
 from adaptviz.cli.outputs import save
 from adaptviz.data.mnist import download_mnist
@@ -52,3 +53,5 @@ def evaluate(args: Namespace) -> None:
     print(
         f"Time:       {result.details['seconds']:.2f} s of reasoning, {'running all steps to save them' if replayable else 'with early exit'}"
     )
+    if result.mean_cost:
+        print(savings(result))

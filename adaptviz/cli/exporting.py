@@ -11,15 +11,15 @@ from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
 from adaptviz.tasks.opening import open_file
 
-_COMPARISONS: dict[str, Callable[[list[Evaluation]], files.Exportable]] = {
+_COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
     "heatmaps": figures.step_heatmaps,
-    "difference": lambda results: figures.step_heatmaps(results, difference=True),
+    "difference": lambda results, cost: figures.step_heatmaps(results, difference=True, cost=cost),
     "accuracy": figures.accuracy_against_steps,
     "distributions": figures.halting_distributions,
     "cost": figures.steps_against_cost,
     "length": figures.steps_against_length,
-    "curves": figures.learning_curves,
-    "replay": lambda results: figures.rule_replay(results[0]),
+    "curves": lambda results, cost: figures.learning_curves(results),
+    "replay": lambda results, cost: figures.rule_replay(results[0], cost=cost),
 }
 
 
@@ -39,4 +39,4 @@ def export(args: Namespace) -> None:
     elif args.output.suffix.lower() == ".csv" and len(results) == 1 and not args.chart:
         files.export(results[0], args.output)
     else:
-        files.export(_COMPARISONS[args.chart or "heatmaps"](results), args.output)
+        files.export(_COMPARISONS[args.chart or "heatmaps"](results, cost=args.in_cost), args.output)

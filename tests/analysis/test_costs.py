@@ -1,0 +1,91 @@
+import json
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import adaptviz
+from adaptviz import Evaluation, Fixed, InputError, Trace, count_costs, figures, savings
+from adaptviz.analysis.operations import Ledger, counter
+
+
+@torch.inference_mode()
+def counted(run):
+    with counter() as counting, Ledger(counting):
+        run()
+    return counting.get_total_flops()
+
+
+def test_fused_kernels_count_as_much_as_their_plain_forms():
+    q, k, x = torch.randn(2, 4, 5, 8), torch.randn(2, 4, 7, 8), torch.randn(2, 5, 16)
+    assert (
+        counted(lambda: F.scaled_dot_product_attention(q, k, k))
+        == counted(lambda: (q @ k.mT).softmax(-1) @ k)
+        > 0
+    )
+    for kind, gates in ((nn.LSTM, 4), (nn.GRU, 3)):
+        network = kind(16, 6, num_layers=2, bidirectional=True, batch_first=True)
+        by_hand = 2 * 10 * 2 * gates * 6 * ((16 + 6) + (12 + 6))
+        assert counted(lambda: network(x)) == by_hand  # noqa: B023
+    layer = nn.TransformerEncoderLayer(16, 4, 32, batch_first=True).eval()
+    assert counted(lambda: layer(x)) == 2 * 10 * (4 * 16 * 16 + 2 * 16 * 32 + 2 * 5 * 16)
+    assert counted(lambda: x[0] @ x[0, 0]) == 2 * 5 * 16
+
+
+def small(classes):
+    """Its step costs 2·8·8, its head 2·8·(classes + 1), and its start 2·3·8."""
+    torch.manual_seed(0)
+    embed, block, head = nn.Linear(3, 8), nn.Linear(8, 8), nn.Linear(8, classes + 1)
+    bias = nn.Parameter(torch.zeros(1, 8))
+
+    def step(x, n):
+        x = block(x + nn.Identity()(bias[:1])).tanh()
+        out = head(x)
+        return x, {"logits": out[:, 1:], "gate_logits": out[:, 0]}
+
+    def start(pictures, questions):
+        return embed(torch.tensor([[len(q), 1.0, 2.0] for q in questions]))
+
+    return adaptviz.wrap(start, step, steps=4, rule=adaptviz.ACT(), takes="question")
+
+
+def test_a_users_steps_heads_and_start_by_hand():
+    assert count_costs(small(3), question="a") == ([128 + 64] * 4, 48, [64] * 4)
+
+
+def test_perception_is_a_fixed_cost(model, picture):
+    costs = count_costs(model, picture, "Is there a cube?")
+    assert costs.fixed > 20 * sum(costs.steps) > 0 and 0 < costs.heads[0] < costs.steps[0] / 2
+
+
+@pytest.mark.parametrize(
+    ("classes", "saved"),
+    [(3, 1 - (48 + 3 * 192) / (48 + 4 * 128 + 64)), (99, 1 - (48 + 3 * 1728) / (48 + 4 * 128 + 1600))],
+)
+def test_a_large_head_can_cost_more_than_stopping_saves(classes, saved, tmp_path, run):
+    (tmp_path / "q.jsonl").write_text("\n".join(json.dumps({"question": "a" * n}) for n in range(1, 13)))
+    adaptviz.evaluate(small(classes), tmp_path / "q.jsonl").replay(Fixed(threshold=3)).save(
+        tmp_path / "a.parquet"
+    )
+    result = Evaluation.load(tmp_path / "a.parquet")
+    saving = savings(result)
+    assert (saving.saved, saving.steps_saved) == pytest.approx((saved, 0.25)) and result.trace(
+        0
+    ).cost == saving.spent
+    assert ("more than the same network without exits" in run("diagnose", tmp_path / "a.parquet")[1]) == (
+        saved < 0
+    )
+    assert ("costs-more" in {finding.kind for finding in adaptviz.diagnose(result)}) == (saved < 0)
+
+
+def test_cost_stands_in_for_steps_in_figures():
+    traces = [Trace(torch.eye(3), rule=Fixed(threshold=2), label=1, costs=[1, 10, 100], fixed_cost=500)] * 2
+    result = Evaluation.from_traces(traces)
+    assert figures.accuracy_against_steps([result], cost=True).data[0].x == (511,)
+    assert figures.halting_distributions([result], cost=True).data[0].x == (501, 511, 611)
+    assert figures.step_heatmaps([result], cost=True).layout.xaxis.ticktext == ("501", "511", "611")
+    assert max(max(mark.x) for mark in figures.rule_replay(result, cost=True).data) == 611
+    assert "saves 33% of the steps, and 16% of the cost" in str(savings(result))
+    with pytest.raises(InputError, match="no costs"):
+        figures.accuracy_against_steps([Evaluation.from_traces([traces[0].replace(costs=None)])], cost=True)
