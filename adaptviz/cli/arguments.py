@@ -135,7 +135,7 @@ def parser() -> ArgumentParser:
 
     export = command("export", "exporting", "turn a saved trace or evaluations into a figure or table")
     export.add_argument(
-        "files", nargs="+", metavar="FILE", help="a trace, or evaluations by file or model name"
+        "files", nargs="+", metavar="FILE", help="traces, or evaluations by file or model name"
     )
     export.add_argument(
         "-o",
@@ -148,8 +148,14 @@ def parser() -> ArgumentParser:
     export.add_argument("--in-cost", action="store_true", help="show evaluations in cost, in place of steps")
     export.add_argument(
         "--chart",
-        help=f"of a trace: answers, gate, bounds, sum or prior; of evaluations: {', '.join(COMPARISONS)}",
+        help=f"of traces: strip, view, or a panel such as gate; of evaluations: {', '.join(COMPARISONS)}",
     )
+    export.add_argument("--width", type=float, metavar="INCHES", help="of a figure; a column is about 3.3")
+    export.add_argument("--font-size", type=float, metavar="POINTS", help="default: 9")
+    export.add_argument("--models", nargs="+", metavar="NAME", help="show only these")
+    export.add_argument("--steps", help="show only these, written like 1-4,8")
+    export.add_argument("--step", type=_within(int, 1), help="show the viewer at this step")
+    export.add_argument("--position", type=_within(int, 1), help="chart this token or cell, counted from 1")
 
     train = command("train", "training", "train a model, and whatever it starts from")
     train.add_argument(

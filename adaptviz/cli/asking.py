@@ -13,6 +13,7 @@ from adaptviz.core import storage
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import viewer_html
+from adaptviz.figures.wording import percent
 from adaptviz.tasks.registry import shipped_cards
 
 
@@ -72,9 +73,7 @@ def ask(args: Namespace) -> None:
     if args.json:
         print(json.dumps(result))
         return
-    print(
-        f"{trace.answer} ({trace.probabilities[trace.answer]:.1%}), after {trace.steps} of {len(trace.logits)} steps"
-    )
+    print(f"{trace.answer} ({percent(trace.confidence)}), after {trace.steps} of {trace.max_steps} steps")
     if trace.objects:
         print("It sees:", ", ".join(o.name for o in trace.objects))
     for warning in trace.warnings:

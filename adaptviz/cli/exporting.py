@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 
 from adaptviz import figures
 from adaptviz.analysis import stored
@@ -9,6 +10,7 @@ from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
+from adaptviz.figures.options import parse_steps
 from adaptviz.tasks.opening import open_file
 
 _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
@@ -28,15 +30,25 @@ def export(args: Namespace) -> None:
         stored.evaluation(name) if name in stored.evaluation_names() else open_file(name)
         for name in args.files
     ]
-    first, results = opened[0], [thing for thing in opened if isinstance(thing, Evaluation)]
-    if len(results) < len(opened) and not (len(opened) == 1 and isinstance(first, Trace)):
-        raise InputError("Give one trace, or one or more evaluations.")
-    charts = figures.trace_figures(first) if isinstance(first, Trace) else _COMPARISONS
-    if args.chart and args.chart not in charts:
-        raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(charts)}.")
-    if isinstance(first, Trace):
-        files.export(charts[args.chart] if args.chart else first, args.output)
+    traces = [thing for thing in opened if isinstance(thing, Trace)]
+    results = [thing for thing in opened if isinstance(thing, Evaluation)]
+    write = partial(
+        files.export,
+        path=args.output,
+        width=args.width,
+        font_size=args.font_size,
+        models=args.models,
+        steps=None if args.steps is None else parse_steps(args.steps),
+        step=args.step,
+        position=None if args.position is None else args.position - 1,
+    )
+    if len(traces) == len(opened):
+        write(traces, chart=args.chart)
+    elif len(results) < len(opened):
+        raise InputError("Give one or more traces, or one or more evaluations.")
+    elif args.chart and args.chart not in _COMPARISONS:
+        raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(_COMPARISONS)}.")
     elif args.output.suffix.lower() == ".csv" and len(results) == 1 and not args.chart:
-        files.export(results[0], args.output)
+        write(results[0])
     else:
-        files.export(_COMPARISONS[args.chart or "heatmaps"](results, cost=args.in_cost), args.output)
+        write(_COMPARISONS[args.chart or "heatmaps"](results, cost=args.in_cost))

@@ -1,7 +1,10 @@
 """Anything that the app shows, as a file. The suffix names the format."""
 
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -10,74 +13,123 @@ from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.figures.film import gif_bytes, strip_bytes
-from adaptviz.figures.paper import figure_bytes
-from adaptviz.figures.viewer import viewer_html
+from adaptviz.figures import selection, view_exports
+from adaptviz.figures.options import FONT_SIZE, Options
+from adaptviz.figures.paper.redraw import figure_bytes
+from adaptviz.figures.tables import csv_bytes
+from adaptviz.figures.view import StepView
 
-Exportable: TypeAlias = Trace | Evaluation | go.Figure | pd.DataFrame
+Exportable: TypeAlias = Trace | Sequence[Trace] | StepView | Evaluation | go.Figure | pd.DataFrame
 PRINT = ("png", "svg", "pdf")
 
 
-def step_table(trace: Trace) -> pd.DataFrame:
-    """A row a step: the answer so far, the rule's numbers, and the weight on each word and object."""
-    curves = trace.curves
-    chances, guesses = curves["answer"].max(-1)
-    columns = {
-        "step": range(1, len(guesses) + 1),
-        "answer": [trace.answers[i] for i in guesses],
-        "probability": chances.tolist(),
-    }
-    columns["used"] = [step <= trace.steps for step in range(1, len(guesses) + 1)]
-    skipped = ("key", "stop", *["gate"] * (trace.gate_logits is None))
-    columns |= {
-        name: curve.tolist() for name, curve in curves.items() if curve.ndim == 1 and name not in skipped
-    }
-    for kind, names, weights in (
-        ("word", trace.words, trace.word_attention),
-        ("object", [o.name for o in trace.objects], trace.image_attention),
-    ):
-        if weights is not None and weights.ndim == 2:
-            columns |= {f"{kind} {i + 1}: {name}": weights[:, i].tolist() for i, name in enumerate(names)}
-    return pd.DataFrame(columns)
+class Offer(NamedTuple):
+    """What can be set for one thing in one format."""
+
+    charts: dict[str, str]
+    """Titles by name."""
+    models: list[str]
+    steps: bool
+    sized: bool
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """For spreadsheets: marked as UTF-8, with an apostrophe before text that would run as a formula."""
+def export(
+    thing: Exportable,
+    path: str | Path,
+    *,
+    width: float | None = None,
+    font_size: float | None = None,
+    models: Iterable[str] | str | None = None,
+    steps: Iterable[int] | None = None,
+    chart: str | None = None,
+    step: int | None = None,
+    position: int | None = None,
+) -> None:
+    """Write a file in the format that the suffix names. What cannot be drawn or set is refused by name.
 
-    def inert(value: object) -> object:
-        return (
-            f"'{value}"
-            if isinstance(value, str)
-            and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")))
-            else value
-        )
+    A trace, or a list of traces side by side, goes to .png, .svg, .pdf, .gif, .csv or .html (the
+    viewer); a Plotly figure to .png, .svg or .pdf; an evaluation or a table to .csv.
 
-    return table.astype(object).map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")
+    width, font_size  in inches and points: exactly those of the file
+    models            the traces, or a figure's lines and heatmaps, to keep, by name
+    steps             the steps to keep, from 1; a chart runs from the first of them to the last
+    chart             of traces: "strip" for every step, "view" for the viewer's panels at one step,
+                      or one panel's name, such as "gate"
+    step, position    where the viewer stands: a step from 1, and a token or cell from 0
+    """
+    if isinstance(models, str):
+        models = [models]
+    options = Options(
+        width=width,
+        font_size=font_size,
+        models=None if models is None else list(models),
+        steps=None if steps is None else sorted(set(steps)),
+        chart=chart,
+        step=step,
+        position=position,
+    )
+    storage.write_bytes(path, export_bytes(thing, Path(path).suffix[1:].lower(), options))
 
 
-def export_bytes(thing: Exportable, kind: str) -> bytes:
-    match thing, kind:
-        case Trace(), "html":
-            return viewer_html(thing).encode()
-        case Trace(), "gif":
-            return gif_bytes(thing)
-        case Trace(), "csv":
-            return csv_bytes(step_table(thing))
-        case Trace(), _ if kind in PRINT:
-            return strip_bytes(thing, kind)
-        case Evaluation(), "csv":
-            return csv_bytes(thing.table.drop(columns="scene"))
-        case pd.DataFrame(), "csv":
-            return csv_bytes(thing)
-        case go.Figure(), _ if kind in PRINT:
-            return figure_bytes(thing, kind)
+def formats(thing: Exportable) -> tuple[str, ...]:
+    """The suffixes that it can be written with."""
+    if isinstance(thing, go.Figure):
+        return PRINT
+    if isinstance(thing, Evaluation | pd.DataFrame):
+        return ("csv",)
+    if isinstance(thing, Trace | StepView | list | tuple):
+        return ("html", *PRINT, "gif", "csv", "trace")
     raise InputError(
-        f"Cannot export as {kind!r}. A trace goes to html, gif, csv, png, svg or pdf; a figure to png, svg or pdf; a table to csv."
+        f"Cannot export a {type(thing).__name__}. Give traces, a figure, an evaluation or a table."
     )
 
 
-def export(thing: Exportable, path: str | Path) -> None:
-    """Write a trace as the viewer (.html), an animation (.gif), a table (.csv) or a film strip
-    (.png, .svg, .pdf); one of our figures as .png, .svg or .pdf; an evaluation or a table as .csv.
-    """
-    storage.write_bytes(path, export_bytes(thing, Path(path).suffix[1:].lower()))
+def export_bytes(thing: Exportable, kind: str, options: Options | None = None) -> bytes:
+    """The content of the file that `export` writes."""
+    options = options or Options()
+    if kind not in formats(thing):
+        raise InputError(f"Cannot export this as {kind!r}. It goes to: {', '.join(formats(thing))}.")
+    if isinstance(thing, Evaluation | pd.DataFrame):
+        options.only("a table")
+        return csv_bytes(thing.table.drop(columns="scene") if isinstance(thing, Evaluation) else thing)
+    if isinstance(thing, go.Figure):
+        options.only("a figure", "width", "font_size", "models", "steps")
+        figure = thing if options.models is None else selection.with_models(thing, options.models)
+        figure = figure if options.steps is None else selection.with_steps(figure, options.steps)
+        return figure_bytes(figure, kind, options.width, options.font_size or FONT_SIZE)
+    if isinstance(thing, StepView):
+        if kind in PRINT and options.chart is None:
+            options = replace(options, chart="view")
+        return view_exports.view_bytes(thing, kind, options)
+    return view_exports.view_bytes(_view(thing), kind, options)
+
+
+def _view(thing: Trace | Sequence[Trace] | StepView) -> StepView:
+    if isinstance(thing, StepView):
+        return thing
+    return StepView.of([thing] if isinstance(thing, Trace) else thing)
+
+
+def offer(thing: Exportable, kind: str) -> Offer:
+    """For a form that shows only the settings that apply."""
+    if isinstance(thing, Evaluation | pd.DataFrame):
+        return Offer({}, [], steps=False, sized=False)
+    if isinstance(thing, go.Figure):
+        return Offer({}, selection.model_names(thing), steps=bool(selection.step_axes(thing)), sized=True)
+    view, usable = _view(thing), view_exports.usable(kind)
+    charts = view_exports.chart_titles(view) if "chart" in usable else {}
+    return Offer(charts, [side.name for side in view.sides], "steps" in usable, "width" in usable)
+
+
+def file_name(thing: Exportable, kind: str, options: Options, stem: str = "") -> str:
+    """A view's file is named after its models, its part and its step."""
+    words = [stem]
+    if isinstance(thing, StepView):
+        view = thing if options.models is None else thing.with_models(options.models)
+        words.append("-vs-".join(side.name for side in view.sides))
+        if options.chart not in (None, "view"):
+            words.append(str(options.chart))
+        elif kind in ("html", *PRINT):
+            words.append(f"step-{view.shown_step}")
+    name = re.sub(r"[^\w.]+", "-", " ".join(words)).strip("-.")
+    return f"{name[:200] or 'adaptviz'}.{kind}"

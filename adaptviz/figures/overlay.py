@@ -1,15 +1,23 @@
 """The picture, lit where the model looks."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from adaptviz.core.trace import Trace
-from adaptviz.figures.palette import method_color, rgb
+from adaptviz.core.trace import SeenObject, Trace
+from adaptviz.figures.palette import AMBER, VIOLET, rgb
+
+if TYPE_CHECKING:
+    from adaptviz.analysis.attribution import Attribution
 
 DIM = 0.55
 """How much of an unlit part is veiled."""
 VEIL = (12, 14, 20)
+COARSE = 32
+"""A map of at most so many columns is one of regions, whose edges are real."""
 
 
 def light(trace: Trace) -> Tensor | None:
@@ -56,33 +64,81 @@ def backdrop(trace: Trace, side: int) -> Image.Image | None:
     return image.resize(size, Image.Resampling.NEAREST if zoom > 4 else Image.Resampling.BICUBIC)
 
 
-def overlays(trace: Trace, side: int = 480) -> list[Image.Image]:
-    """One picture for each step, or none if the trace has nothing to show."""
+def overlays(trace: Trace, side: int = 480, steps: Iterable[int] | None = None) -> list[Image.Image]:
+    """A picture for each of the steps (from 1; by default all), or none if there is nothing to show."""
     image, lit = backdrop(trace, 2 * side), light(trace)  # twice the size, to smooth the outlines
-    if image is None or lit is None:
-        return [image.reduce(2)] * len(trace.logits) if image else []
-    dimmed = Image.blend(image, Image.new("RGB", image.size, VEIL), DIM)
-    color, frames = rgb(method_color(trace.rule.name)), []
-    for weights in lit:
-        mask, edges = Image.new("L", image.size), Image.new("L", image.size)
-        if lit.ndim == 3:
-            mask = Image.fromarray((255 * weights).byte().numpy()).resize(
-                image.size, Image.Resampling.BILINEAR
-            )
-            edges = mask.point(lambda level: int(0.4 * level))
-        elif trace.picture:
-            zoom, solid = image.width / trace.picture.size[0], is_solid(trace)
-            for i in paint_order(trace) if solid else weights.argsort().tolist():
-                points, level = (
-                    [(x * zoom, y * zoom) for x, y in trace.objects[i].outline],
-                    int(255 * weights[i]),
-                )
-                if len(points) > 2:
-                    ImageDraw.Draw(mask).polygon(points, level)
-                    ImageDraw.Draw(edges).polygon(points, 0 if solid else None)
-                    ImageDraw.Draw(edges).line([*points, points[0]], level, max(2, side // 50), "curve")
-        frame = Image.composite(
-            Image.new("RGB", image.size, color), Image.composite(image, dimmed, mask), edges
-        )
+    if image is None:
+        return []
+    frames = []
+    for step in steps or range(1, trace.max_steps + 1):
+        frame = image.copy() if lit is None else _lit(trace, image, lit[step - 1])
+        _cross_out(trace, frame)
         frames.append(frame.reduce(2))
     return frames
+
+
+def _outline(trace: Trace, image: Image.Image, thing: SeenObject) -> list[tuple[float, float]]:
+    zoom = image.width / trace.picture.size[0] if trace.picture else 1
+    return [(x * zoom, y * zoom) for x, y in thing.outline]
+
+
+def _lit(trace: Trace, image: Image.Image, weights: Tensor) -> Image.Image:
+    """`weights` is [objects] or [rows, columns]."""
+    mask, edges, solid = Image.new("L", image.size), Image.new("L", image.size), is_solid(trace)
+    if weights.ndim == 2:
+        mask = Image.fromarray((255 * weights).byte().numpy()).resize(image.size, Image.Resampling.BILINEAR)
+        edges = mask.point(lambda level: int(0.4 * level))
+    else:
+        for i in paint_order(trace) if solid else weights.argsort().tolist():
+            points, level = _outline(trace, image, trace.objects[i]), int(255 * weights[i])
+            if len(points) > 2:
+                ImageDraw.Draw(mask).polygon(points, level)
+                ImageDraw.Draw(edges).polygon(points, 0 if solid else None)
+                ImageDraw.Draw(edges).line([*points, points[0]], level, max(image.size) // 140, "curve")
+    dimmed = Image.blend(image, Image.new("RGB", image.size, VEIL), DIM)
+    color = Image.new("RGB", image.size, trace.rule.color)
+    return Image.composite(color, Image.composite(image, dimmed, mask), edges)
+
+
+def _cross_out(trace: Trace, image: Image.Image) -> None:
+    """The pixels still show an object that a what-if took away."""
+    pen, width = ImageDraw.Draw(image, "RGBA"), max(image.size) // 190
+    for thing in trace.removed:
+        if len(points := _outline(trace, image, thing)) > 2:
+            xs, ys = zip(*points, strict=True)
+            pen.polygon(points, (*VEIL, 150), "white", width)
+            pen.line([(min(xs), min(ys)), (max(xs), max(ys))], "white", width)
+            pen.line([(min(xs), max(ys)), (max(xs), min(ys))], "white", width)
+
+
+def credit_map(heat: Tensor) -> Image.Image:
+    """Credit [rows, columns] in colour: amber for, violet against, and clear where there is none."""
+    share = heat / heat.abs().flatten().quantile(0.995).clamp(min=1e-9)
+    colors = torch.where(share[..., None] > 0, torch.tensor(rgb(AMBER)), torch.tensor(rgb(VIOLET)))
+    opacity = 235 if max(heat.shape) > COARSE else 170  # the picture must show through a whole region
+    return Image.fromarray(
+        torch.cat([colors, opacity * share.abs().clamp(max=1)[..., None]], -1).byte().numpy()
+    )
+
+
+def credit_overlay(trace: Trace, attribution: "Attribution", side: int, step: int) -> Image.Image | None:
+    """The picture in grey, coloured by the credit of one step (from 1). None if only words have any."""
+    image = backdrop(trace, 2 * side)
+    if image is None or not trace.picture or (attribution.pixels is None and attribution.objects is None):
+        return None
+    grey = Image.blend(image, Image.new("RGB", image.size, VEIL), 0.4).convert("L").convert("RGBA")
+    layer = Image.new("RGBA", image.size)
+    if attribution.pixels is not None:
+        zoom, colored = image.width / trace.picture.size[0], credit_map(attribution.pixels[step - 1])
+        left, top, right, bottom = (round(zoom * x) for x in attribution.frame or (0, 0, *trace.picture.size))
+        smoothing = Image.Resampling.BILINEAR if colored.width > COARSE else Image.Resampling.NEAREST
+        layer.paste(colored.resize((right - left, bottom - top), smoothing), (left, top))
+    elif attribution.objects is not None:
+        credit = attribution.objects[step - 1]
+        for i in paint_order(trace):
+            share = float(credit[i].abs() / credit.abs().max().clamp(min=1e-9))
+            color, opacity = rgb(AMBER if credit[i] > 0 else VIOLET), 217 if is_solid(trace) else 115
+            if len(points := _outline(trace, image, trace.objects[i])) > 2:
+                fill, edge = (*color, int(opacity * share)), (*color, int(255 * share))
+                ImageDraw.Draw(layer).polygon(points, fill, edge, max(image.size) // 190)
+    return Image.alpha_composite(grey, layer).convert("RGB").reduce(2)

@@ -1,12 +1,14 @@
 """What a trace's charts show. The viewer and the exported figures both draw these."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures.palette import SERIES
+from adaptviz.figures.wording import readable
 from adaptviz.halting.charts import Chart as Chart
 from adaptviz.halting.charts import Series as Series
 from adaptviz.halting.charts import curve_chart
@@ -14,14 +16,13 @@ from adaptviz.halting.charts import curve_chart
 LEADING = 4
 
 
-def step_charts(trace: Trace) -> list[Chart]:
+def step_charts(trace: Trace, position: int | None = None) -> list[Chart]:
     """The answers first, then the rule's own charts, then the signals that it does not read.
 
-    A trace with positions gets those of the position that answers for it, or that stops last.
+    A trace with positions gets those of `position`: by default the one that answers for it, or stops last.
     """
     if trace.positions:
-        slowest = trace.position_steps.index(trace.steps)
-        trace = trace.at(slowest if trace.answer_at is None else trace.answer_at)
+        trace = trace.at(first_position(trace) if position is None else position)
     signals = [
         curve_chart(name, name, "A signal that the model puts out.", trace.rule.color, values.tolist())
         for name, values in trace.signals.items()
@@ -29,6 +30,25 @@ def step_charts(trace: Trace) -> list[Chart]:
     ]
     named = [chart._replace(name=f"signal {chart.name}") for chart in signals]
     return [answers_chart(trace), *trace.rule.charts(trace.curves), *named]
+
+
+def first_position(trace: Trace) -> int:
+    """The position of the headline, or else the one that stops, and then settles, last."""
+    if trace.answer_at is not None:
+        return trace.answer_at
+    guesses = trace.leaders()[0][: trace.steps, :, 0]
+    unsettled = (guesses != guesses[-1]).sum(0)
+    return int((torch.tensor(trace.position_steps) * trace.max_steps + unsettled).argmax())
+
+
+def find_curve(charts: Sequence[Chart], curve: Tensor) -> tuple[int, int] | None:
+    """Which chart draws this curve [steps], and as which of its series."""
+    values = curve.tolist()
+    for i, chart in enumerate(charts[1:], 1):
+        for j, series in enumerate(chart.series):
+            if series.values == values and series.style in ("bar", "dot"):
+                return i, j
+    return None
 
 
 def answers_chart(trace: Trace) -> Chart:
@@ -39,15 +59,15 @@ def answers_chart(trace: Trace) -> Chart:
     leading, series = rank.topk(min(LEADING, len(rank))).indices.tolist(), []
     colors = [rule.color, *(color for color in SERIES if color != rule.color)]
     for i, color in zip(leading, colors, strict=False):
-        series.append(Series(trace.answers[i], _known(a[:, i]), "line", color))
+        series.append(Series(readable(trace.answers[i]), _known(a[:, i]), "line", color))
         if rule.mixes:
-            series.append(Series(trace.answers[i], _known(y[:, i]), "dot", color))
+            series.append(Series(readable(trace.answers[i]), _known(y[:, i]), "dot", color))
     own, so_far = _written(y[:, leading[0]]), ["0.000", *_written(a[:, leading[0]])]
-    p = [1.0, *trace.curves["p"].tolist()]
-    formulas = [rule.answer_formula(n, trace.answer, own[n - 1], so_far, p) for n in range(1, len(a) + 1)]
-    caption = "This step’s own guess, yₙ."
+    name, p = readable(trace.answer), [1.0, *trace.curves["p"].tolist()]
+    formulas = [rule.answer_formula(n, name, own[n - 1], so_far, p) for n in range(1, len(a) + 1)]
+    caption = "The probability of each leading answer in that step’s own guess, yₙ."
     if rule.mixes:
-        caption = "Thick: the answer so far, aₙ. Thin: this step’s own guess, yₙ."
+        caption = "Lines: the answer so far, aₙ. Rings: each step’s own guess, yₙ."
     return Chart("answers", "How the answer forms", caption, series, formulas)
 
 

@@ -28,7 +28,7 @@ def weight_chart(curves: Mapping[str, Tensor], color: str) -> Chart:
     return Chart(
         "gate",
         "How much does each step count?",
-        "Its gate; the last gets what is left.",
+        "A step’s weight in the answer is its gate. The stop gets what is left.",
         [Series("weight, pₙ", c["p"], "bar", color), Series("gate “stop”, hₙ", c["gate"], "line", ACCENT)],
         formulas,
     )
@@ -39,7 +39,7 @@ def sum_chart(curves: Mapping[str, Tensor], color: str, line: float) -> Chart:
     return Chart(
         "sum",
         "Have the gates added up?",
-        "It stops when their sum reaches the line.",
+        "It stops when the gates so far add up to the dashed line, just under 1.",
         [Series("sum of gates", sums, "line", color), Series("1 − ε", [line] * len(sums), "dash", NEUTRAL)],
         [
             f"Σh = {total - h:.3f} + {h:.3f} = {total:.3f} {'≥' if total >= line else '<'} 1 − ε = {line:g}"

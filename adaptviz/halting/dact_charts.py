@@ -19,7 +19,7 @@ def gate_chart(curves: Mapping[str, Tensor], color: str) -> Chart:
     return Chart(
         "gate",
         "Can a later step still matter?",
-        "Each gate shrinks later steps’ say.",
+        "pₙ is the weight left for later steps. Each step multiplies it by its gate, hₙ.",
         [Series("later steps’ say, pₙ", p[1:], "bar", color), Series("gate “go on”, hₙ", h, "line", ACCENT)],
         [f"p_{n} = h_{n}·p_{n - 1} = {h[n - 1]:.3f}·{p[n - 1]:.3f} = {p[n]:.3f}" for n in range(1, len(p))],
     )
@@ -43,7 +43,7 @@ def bounds_chart(curves: Mapping[str, Tensor], color: str, bound: str) -> Chart:
     return Chart(
         "bounds",
         "Is the answer safe?",
-        "It stops where the two lines cross.",
+        "It stops once the leader at its worst still beats any rival at its best.",
         [
             Series("leader at worst", [*c["lower"][:-1], None], "line", color),
             Series("rival at best", [*c["upper"][:-1], None], "dash", ACCENT),

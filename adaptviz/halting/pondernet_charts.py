@@ -11,7 +11,7 @@ def gate_chart(curves: Mapping[str, Tensor], color: str, *, coins: bool) -> Char
     c = numbers(curves)
     if coins:
         caption, other = (
-            "It stops at the first coin under the gate.",
+            "It stops at the first step whose coin, a random number, is under the gate.",
             Series("coin", c["coin"], "dot", NEUTRAL),
         )
         tests = [
@@ -19,7 +19,7 @@ def gate_chart(curves: Mapping[str, Tensor], color: str, *, coins: bool) -> Char
             for n, (coin, lam) in enumerate(zip(c["coin"], c["gate"], strict=True), 1)
         ]
     else:
-        caption = "It stops once half the chance is used."
+        caption = "It stops once the chances of having stopped add up to a half."
         other = Series("stopped by now", [1 - left for left in c["left"]], "line", color)
         tests = [
             (f"p_1 + … + p_{n} = {1 - left:.3f}, against 0.5", left <= 0.5)
@@ -40,7 +40,7 @@ def prior_chart(curves: Mapping[str, Tensor], color: str, rate: float, prior: li
     return Chart(
         "prior",
         "Where is it likely to stop?",
-        "Training pulls this towards the prior.",
+        "The chance of each stop. Training pulls it towards the dashed prior.",
         [Series("stop here, pₙ", c["p"], "bar", color), Series("prior", prior, "dash", NEUTRAL)],
         [
             f"p_{n} = λ_{n}·P(not stopped yet) = {lam:.3f}·{left[n - 1]:.3f} = {p:.3f}\n"

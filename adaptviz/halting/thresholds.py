@@ -79,7 +79,13 @@ class Threshold(Rule):
 
     def _chart(self, name: str, label: str, signal: list[float]) -> Chart:
         title = f"{label} against its threshold"
-        chart = curve_chart(name, title, "It stops when the two meet.", self.color, signal)
+        chart = curve_chart(
+            name,
+            title,
+            "It stops at the first step where the line reaches the dashed threshold.",
+            self.color,
+            signal,
+        )
         formulas = [f"{formula}, threshold = {self.threshold:g}" for formula in chart.formulas]
         if not math.isfinite(self.threshold):
             return chart._replace(name="threshold", formulas=formulas)

@@ -1,7 +1,9 @@
 """The parts of the app that run in the browser: the step viewer, the heatmaps and the drawing pad."""
 
 import base64
+import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -12,6 +14,8 @@ from PIL import Image, ImageOps
 from adaptviz.core.trace import Trace
 from adaptviz.figures import viewer
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
+from adaptviz.figures.view import StepView
+from adaptviz.figures.viewer_data import viewer_data
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -26,13 +30,23 @@ def _web(name: str) -> str:
 def step_viewer(
     traces: Sequence[Trace],
     titles: Sequence[str] = (),
-    attribution: "Attribution | None" = None,
+    attributions: "Sequence[Attribution | None]" = (),
     on_pick: Callable[[int], None] | None = None,
+    on_cover: Callable[[tuple[int, int, int, int]], None] | None = None,
     show_question: bool = False,
-) -> None:
+) -> StepView:
+    """Show the traces on one scrubber, and return what is on screen, for `export_menu`.
+
+    `on_pick` gets the index of an object of the first trace, and `on_cover` a box of its picture.
+    """
+
     def picked() -> None:
         if on_pick and (number := st.session_state["viewer"].get("picked")):
             on_pick(number - 1)
+
+    def covered() -> None:
+        if on_cover and (box := st.session_state["viewer"].get("covered")):
+            on_cover(tuple(box))
 
     mount = st.components.v2.component(
         "adaptviz_viewer",
@@ -40,12 +54,32 @@ def step_viewer(
         css=viewer.stylesheet(),
         js=viewer.script() + _web("viewer-mount.js"),
     )
-    data = viewer.viewer_data(traces, titles, attribution) | {
+    shown = StepView.of(traces, titles, attributions)
+    data = viewer_data(shown) | {
         "pickable": bool(on_pick),
+        "coverable": bool(on_cover),
         "showQuestion": show_question,
+        # A change of the view takes the viewer's state out of the URL, and mounting anew puts it back.
+        "query": st.session_state.get("view") and st.session_state["view"].query,
     }
     # In a list, because Streamlit searches a dictionary for tables, and loads pandas to do so.
-    mount(key="viewer", data=[data], on_picked_change=picked)
+    told = mount(
+        key="viewer",
+        data=[data],
+        on_picked_change=picked,
+        on_covered_change=covered,
+        on_shown_change=lambda: None,
+    ).shown
+    state = json.loads(told or "{}")
+    if state.get("id") != data["id"]:
+        return shown
+    step, position = state.get("step"), state.get("position")
+    return replace(
+        shown,
+        step=step and min(step, shown.last),
+        position=position and position - 1,
+        flip=state.get("flip") or 0,
+    )
 
 
 def heatmap_table(stops: "Stops", difference: bool) -> tuple[int, str, int] | None:

@@ -36,7 +36,7 @@ def workbench(model: Model | None, trace: Trace, other: Trace | None = None) -> 
             _faithful(model, trace)
         elif tool == EXPORT:
             _export(traces)
-    step_viewer(traces, titles, attribution, _pick if has_objects else None, show_question=model is None)
+    step_viewer(traces, titles, [attribution], _pick if has_objects else None, show_question=model is None)
     if attribution or titles:
         download(
             "Save this view as HTML",

@@ -5,7 +5,7 @@ function fill(node, attributes, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value !== null && value !== undefined) node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...children.flat(2).filter((child) => child || child === 0));
   return node;
 }
 
@@ -14,8 +14,28 @@ const el = (tag, attributes = {}, ...children) => fill(document.createElement(ta
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// Never rounds up to a certainty that the model does not have.
-const percent = (share) => (share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`);
+// As `percent` in wording.py, which a test holds it to.
+function percent(share) {
+  if (share >= 0.995) return ">99%";
+  return `${Math.floor(100 * share + 0.5)}%`;
+}
+
+const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+// Leaves equal text alone, because new text costs a layout.
+function write(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+// Wraps a function so that it runs only when its first argument is new.
+function whenNew(run) {
+  let last;
+  return (value, ...rest) => {
+    if (value !== last) run((last = value), ...rest);
+  };
+}
 
 const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 

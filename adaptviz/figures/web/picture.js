@@ -9,12 +9,12 @@ function outlinePath(points) {
   return path;
 }
 
-function makePainter(panel) {
-  const [width, height] = panel.picture.size;
-  const image = loadImage(panel.picture.url);
-  const maps = (panel.credit?.maps ?? []).map(loadImage);
-  const paths = panel.objects.map((object) => outlinePath(object.outline));
-  const isGrid = Array.isArray(panel.light?.[0][0]);
+function makePainter(side) {
+  const [width, height] = side.picture.size;
+  const image = loadImage(side.picture.url);
+  const maps = (side.credit?.maps ?? []).map(loadImage);
+  const paths = side.objects.map((object) => outlinePath(object.outline));
+  const isGrid = Array.isArray(side.light?.[0][0]);
   const cells = document.createElement("canvas");
 
   function begin(canvas) {
@@ -57,42 +57,62 @@ function makePainter(panel) {
     Object.assign(cells, { width: rows[0].length, height: rows.length });
     const small = cells.getContext("2d");
     const pixels = small.createImageData(cells.width, cells.height);
-    const hue = [1, 3, 5].map((at) => parseInt(panel.color.slice(at, at + 2), 16));
+    const hue = [1, 3, 5].map((at) => parseInt(side.color.slice(at, at + 2), 16));
     rows.flat().forEach((lit, i) => {
       const color = [12, 14, 20].map((dark, channel) => dark + lit * (hue[channel] - dark));
-      pixels.data.set([...color, 255 * (panel.picture.dim * (1 - lit) + 0.4 * lit)], 4 * i);
+      pixels.data.set([...color, 255 * (side.picture.dim * (1 - lit) + 0.4 * lit)], 4 * i);
     });
     small.putImageData(pixels, 0, 0);
     paintPicture(pen, 0);
     pen.drawImage(cells, 0, 0, width, height);
   }
 
+  function paintObjects(pen, light) {
+    paintPicture(pen, side.picture.dim);
+    const order = side.solid ? side.order : [...side.order].sort((a, b) => light[a] - light[b]);
+    for (const i of order) {
+      inside(pen, i, () => paintPicture(pen, side.picture.dim * (1 - light[i])));
+      outline(pen, i, side.color, light[i]);
+    }
+  }
+
+  // The pixels still show an object that a what-if took away, so it is crossed out.
+  function crossOut(pen) {
+    for (const { outline: points } of side.removed) {
+      const path = outlinePath(points);
+      const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+      const [left, top, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+      Object.assign(pen, { fillStyle: "rgb(12 14 20 / 0.6)", strokeStyle: "white", lineWidth: width / 190 });
+      pen.fill(path);
+      pen.stroke(path);
+      pen.stroke(new Path2D(`M${left},${top}L${right},${bottom}M${left},${bottom}L${right},${top}`));
+    }
+  }
+
   function attention(canvas, step, hovered = -1) {
     const pen = begin(canvas);
-    const light = panel.light?.[step];
-    if (isGrid) return paintGrid(pen, light);
-    paintPicture(pen, light ? panel.picture.dim : 0);
-    if (!light) return;
-    const order = panel.solid ? panel.order : [...panel.order].sort((a, b) => light[a] - light[b]);
-    for (const i of order) {
-      inside(pen, i, () => paintPicture(pen, panel.picture.dim * (1 - light[i])));
-      outline(pen, i, panel.color, light[i]);
-    }
+    const light = side.light?.[step];
+    if (!light) paintPicture(pen, 0);
+    else if (isGrid) paintGrid(pen, light);
+    else paintObjects(pen, light);
+    crossOut(pen);
     if (hovered >= 0) outline(pen, hovered, "white", 0.9);
   }
 
   function credit(canvas, step) {
-    const { objects, colors, frame } = panel.credit;
+    const { objects, colors, frame } = side.credit;
     const pen = begin(canvas);
     paintGrey(pen);
-    if (frame) return pen.drawImage(maps[step], frame[0], frame[1], frame[2] - frame[0], frame[3] - frame[1]);
+    const [left, top, right, bottom] = frame ?? [0, 0, width, height];
+    pen.imageSmoothingEnabled = maps[step]?.width > 32; // a coarse map is of regions, whose edges are real
+    if (maps.length) return pen.drawImage(maps[step], left, top, right - left, bottom - top);
     const most = largest(objects[step]);
-    for (const i of panel.order) {
+    for (const i of side.order) {
       const share = Math.abs(objects[step][i]) / most;
       const color = colors[Number(objects[step][i] > 0)];
       inside(pen, i, () => {
-        if (panel.solid) paintGrey(pen);
-        Object.assign(pen, { fillStyle: color, globalAlpha: (panel.solid ? 0.85 : 0.45) * share });
+        if (side.solid) paintGrey(pen);
+        Object.assign(pen, { fillStyle: color, globalAlpha: (side.solid ? 0.85 : 0.45) * share });
         pen.fill(paths[i]);
       });
       outline(pen, i, color, share);
@@ -105,15 +125,15 @@ function makePainter(panel) {
     const x = (event.clientX - box.left) / box.width;
     const y = (event.clientY - box.top) / box.height;
     if (isGrid) {
-      const clamp = (share, count) => Math.max(0, Math.min(count - 1, Math.floor(share * count)));
-      return { object: -1, cell: [clamp(y, panel.light[0].length), clamp(x, panel.light[0][0].length)] };
+      const place = (share, count) => clamp(Math.floor(share * count), 0, count - 1);
+      return { object: -1, cell: [place(y, side.light[0].length), place(x, side.light[0][0].length)] };
     }
     const pen = cells.getContext("2d");
-    return { object: panel.order.findLast((i) => pen.isPointInPath(paths[i], x * width, y * height)) ?? -1 };
+    return { object: side.order.findLast((i) => pen.isPointInPath(paths[i], x * width, y * height)) ?? -1 };
   }
 
-  function canvas(side, label) {
-    const zoom = side / Math.max(width, height);
+  function canvas(length, label) {
+    const zoom = length / Math.max(width, height);
     const size = { width: Math.ceil(width * zoom), height: Math.ceil(height * zoom) };
     return el("canvas", { ...size, role: "img", "aria-label": label });
   }

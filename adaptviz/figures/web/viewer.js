@@ -1,76 +1,138 @@
-// The step viewer: one scrubber over one or two panels. It never talks to a server.
-//
-// options: step (from 1), showQuestion, onStep(step), onPick(object). Returns a function that
-// takes it down again.
+// The step viewer: one scrubber over the panels of one or more traces. It never talks to a server.
 
+// Each gives a panel, a list of them, or nothing if the trace lacks its data.
+const PANELS = [seenPanel, creditPanel, boardPanel, textPanel, settlingPanel, chartPanels, objectPanel, tablePanel];
+
+// Returns a function from the viewer's state to what one trace shows in it.
+function follower(side, redraw) {
+  const own = { ...side.endings[side.stop - 1], stop: side.stop, charts: side.charts };
+  const flipped = side.coins && flipper(side);
+  let [outcome, chartsAt] = [own, null];
+  const toss = whenNew((flip) => (outcome = flip && flipped ? flipped(flip) : own));
+  if (side.positions) inflate(side.positions.charts).then((charts) => (chartsAt = charts) && redraw());
+  return (state) => {
+    toss(state.flip);
+    const step = Math.min(state.step, side.steps - 1);
+    if (!side.positions) return { step, outcome };
+    const { first, stops, subjects } = side.positions;
+    const position = Math.min(state.position ?? first, stops.length - 1);
+    const drawn = chartsAt ? position : first;
+    return { step, position, outcome: { ...own, charts: chartsAt?.[position] ?? own.charts, chartStop: stops[drawn], subject: subjects[drawn] } };
+  };
+}
+
+// Whether an arrow key pressed here is free to move the step.
+function leavesArrows(event, view) {
+  const path = event.composedPath();
+  const widgets = "input, textarea, select, [contenteditable], [role=slider], [role=listbox], [role=menu], [role=grid], [role=tab], .guesses";
+  const elsewhere = path.some((node) => node.matches?.("dialog, [role=dialog]") && !view.contains(node));
+  const busy = path.some((node) => node.matches?.(widgets) || node.role === "application");
+  return !elsewhere && !busy && !event.altKey && !event.metaKey && !event.ctrlKey;
+}
+
+// options: showQuestion; state, as onChange last gave it; onChange({ step, flip, position }), all
+// from 1 or null; onPick(object); onCover(box); arrowsFree(event), to claim more arrow keys.
+// Returns a function that takes the viewer down again.
 function mountViewer(root, data, options = {}) {
-  const count = Math.max(...data.panels.map((panel) => panel.guesses.length));
-  let step = 0;
-  let timer = null;
+  const sides = data.sides.map((side) => ({ ...side, painter: side.picture && makePainter(side) }));
+  const count = Math.max(...sides.map((side) => side.steps));
+  const followers = sides.map((side) => follower(side, () => show({})));
+  const state = { step: 0, flip: 0, position: null };
+  let [timer, stops] = [null, []];
 
-  function show(next) {
-    step = Math.max(0, Math.min(count - 1, next));
-    slider.value = step + 1;
-    slider.style.setProperty("--done", `${(100 * step) / Math.max(1, count - 1)}%`);
-    position.textContent = `Step ${step + 1} of ${count}`;
-    view.dataset.step = step + 1;
-    for (const panel of panels) panel.show(step);
+  function show(changes) {
+    Object.assign(state, changes);
+    state.step = clamp(state.step, 0, count - 1);
+    const nows = followers.map((follow) => follow(state));
+    stops = nows.map(({ outcome }) => outcome.stop);
+    slider.value = state.step + 1;
+    track.style.setProperty("--done", state.step / Math.max(1, count - 1));
+    stopMarks.forEach((mark, i) => mark.style.setProperty("--at", (stops[i] - 1) / Math.max(1, count - 1)));
+    write(position, `Step ${state.step + 1} of ${count}`);
+    view.dataset.step = state.step + 1;
+    flips?.show(state.flip, nows.map(({ outcome }) => outcome));
+    parts.forEach((own, i) => [own.verdict, own.strip, ...own.cards].forEach((part) => part.show(nows[i])));
   }
 
   function pause() {
     timer = clearInterval(timer);
-    play.textContent = "▶ Play";
+    write(play, "▶ Play");
   }
 
-  function go(next) {
+  function report() {
+    options.onChange?.({ step: state.step + 1, flip: state.flip || null, position: state.position === null ? null : state.position + 1 });
+  }
+
+  function go(changes) {
     pause();
-    show(next);
-    options.onStep?.(step + 1);
+    show(changes);
+    report();
+  }
+
+  function stopAfter(flip) {
+    const first = Math.max(0, sides.findIndex((side) => side.coins && flip));
+    return followers[first]({ ...state, flip }).outcome.stop - 1;
   }
 
   function toggle() {
-    if (timer) return go(step);
-    const stop = Math.max(...data.panels.map((panel) => panel.stop)) - 1;
-    const end = step > stop && step < count - 1 ? count - 1 : stop;
-    if (step >= end) show(0);
-    play.textContent = "❚❚ Pause";
-    timer = setInterval(() => (step + 1 >= end ? go(end) : show(step + 1)), 900);
+    if (timer) return go({});
+    const stop = Math.max(...stops) - 1;
+    const end = state.step > stop && state.step < count - 1 ? count - 1 : stop;
+    if (state.step >= end) show({ step: 0 });
+    write(play, "❚❚ Pause");
+    const advance = () => (state.step + 1 >= end ? go({ step: end }) : (show({ step: state.step + 1 }), report()));
+    timer = setInterval(advance, clamp(9000 / end, 150, 900));
   }
 
-  // Arrow keys work anywhere that does not need them itself.
   function onKey(event) {
-    const target = event.composedPath()[0];
     const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const free = target === document.body || (view.contains(target) && target !== slider) || target.tagName === "SECTION";
-    if (!move || !free || event.altKey || event.metaKey || event.ctrlKey) return;
+    if (!move || !(leavesArrows(event, view) || options.arrowsFree?.(event))) return;
     event.preventDefault();
-    go(step + move);
+    event.stopPropagation();
+    go({ step: state.step + move });
   }
 
-  const panels = data.panels.map((panel, i) => makePanel(panel, go, i ? null : options.onPick));
-  const slider = el("input", { type: "range", min: 1, max: count, "aria-label": "Step", oninput: () => go(slider.value - 1) });
+  const slider = el("input", { type: "range", min: 1, max: count, "aria-label": "Step", oninput: () => go({ step: slider.value - 1 }) });
+  const stopMarks = sides.map((side) => el("i", { title: `Where ${side.name} stops`, style: `--method: ${side.color}` }));
+  const track = el("div", { class: "rail" }, stopMarks, slider);
   const play = el("button", { type: "button", class: "play", onclick: toggle }, "▶ Play");
-  const position = el("output", { class: "position" });
-  const row = (part) =>
-    el(
-      "div",
-      { class: `row of-${part}` },
-      panels.map((panel, i) => el("div", { class: "side", style: `--method: ${data.panels[i].color}` }, panel[part])),
-    );
+  const position = el("output", { class: "position", "aria-live": "off" });
+  const scrubber = el("div", { class: "scrubber" }, play, track, position);
+  const { dialog, enlarge } = enlarger(scrubber);
+  const viewer = { go, enlarge, flip: (times) => go({ flip: state.flip + times, step: stopAfter(state.flip + times) }) };
+  const flips = sides.some((side) => side.coins) ? flipControls(viewer) : null;
+
+  const parts = sides.map((side, i) => {
+    // Edits count objects and pixels in the first trace, so only it can be picked from.
+    const tools = i ? viewer : { ...viewer, onPick: options.onPick, onCover: options.onCover };
+    const kinds = PANELS.map((make) => [make(side, tools) || []].flat().map((panel) => card(panel, side, viewer)));
+    return { verdict: verdict(side), strip: filmStrip(side, viewer), kinds, cards: kinds.flat() };
+  });
+
+  // Side by side, each kind of panel has its own rows, so that like stands beside like.
+  const cards = PANELS.flatMap((_, kind) => {
+    const rows = Math.max(...parts.map((own) => own.kinds[kind].length));
+    return Array.from({ length: rows }, (_, row) => parts.map((own) => own.kinds[kind][row]?.node ?? el("div", { class: "absent" })));
+  });
+  const row = (part) => el("div", { class: "row" }, parts.map((own) => own[part].node));
   const view = el(
     "div",
-    { class: panels.length > 1 ? "adaptviz pair" : "adaptviz", style: `--method: ${data.panels[0].color}` },
-    options.showQuestion && data.panels[0].question && el("h2", { class: "question" }, data.panels[0].question),
-    row("head"),
-    el("div", { class: "scrubber" }, play, slider, position),
+    { class: sides.length > 1 ? "adaptviz several" : "adaptviz single", style: `--method: ${sides[0].color}; --sides: ${sides.length}` },
+    options.showQuestion && sides[0].question && el("h2", { class: "question" }, sides[0].question),
+    row("verdict"),
+    flips?.node,
+    scrubber,
     row("strip"),
-    row("body"),
+    el("div", { class: "panels" }, cards),
+    dialog,
   );
   root.replaceChildren(view);
-  show((options.step || data.panels[0].stop) - 1);
-  document.addEventListener("keydown", onKey);
+  const given = options.state ?? {};
+  const flip = flips ? given.flip || 0 : 0;
+  show({ flip, position: given.position ? given.position - 1 : null, step: given.step ? given.step - 1 : stopAfter(flip) });
+  document.addEventListener("keydown", onKey, true);
   return () => {
     pause();
-    document.removeEventListener("keydown", onKey);
+    document.removeEventListener("keydown", onKey, true);
   };
 }

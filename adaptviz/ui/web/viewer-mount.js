@@ -1,34 +1,73 @@
-// Puts the step viewer into Streamlit. The step goes into the URL without a word to the server.
+// Puts the step viewer into Streamlit. Its state goes into the URL without a word to the server,
+// which is told only when the user turns to an export menu.
 
-function rememberStep(step) {
+const KEPT = ["step", "flip", "position"];
+
+function readState() {
+  const query = new URL(location.href).searchParams;
+  const number = (name) => (/^[1-9]\d{0,8}$/.test(query.get(name)) ? Number(query.get(name)) : null);
+  return KEPT.some(number) ? Object.fromEntries(KEPT.map((name) => [name, number(name)])) : null;
+}
+
+function writeState(state) {
   const url = new URL(location.href);
-  if (step) url.searchParams.set("step", step);
-  else url.searchParams.delete("step");
+  for (const name of KEPT) {
+    if (state[name]) url.searchParams.set(name, state[name]);
+    else url.searchParams.delete(name);
+  }
   history.replaceState(history.state, "", url);
 }
 
-export default function ({ data: [data], parentElement, setTriggerValue }) {
+export default function ({ data: [data], parentElement, setTriggerValue, setStateValue }) {
   const root = parentElement.querySelector("div#viewer");
   const earlier = root.viewer;
   earlier?.remove();
-  const linked = parseInt(new URL(location.href).searchParams.get("step"));
-  const step = earlier ? earlier.id === data.id && earlier.step : linked;
-  let waiting;
-  const viewer = (root.viewer = { id: data.id, step });
+  const same = earlier?.id === data.id;
+  const state = (same && earlier.unwritten ? earlier.state : readState()) ?? (same ? earlier.state : {});
+  const viewer = (root.viewer = { id: data.id, state, told: earlier?.told, unwritten: false });
+  let [waiting, byPointer] = [null, false];
+
+  function tell() {
+    const message = JSON.stringify({ id: data.id, ...viewer.state });
+    if (message !== viewer.told) setStateValue("shown", (viewer.told = message));
+  }
+
+  function onTurn(event) {
+    if (event.type === "pointerdown") byPointer = true;
+    if (event.target.closest?.("[class*=st-key-export-menu]")) tell();
+  }
+
+  function onTab(event) {
+    if (event.key === "Tab") byPointer = false;
+  }
+
   const unmount = mountViewer(root, data, {
-    step,
+    state,
     showQuestion: data.showQuestion,
     onPick: data.pickable ? (object) => setTriggerValue("picked", object + 1) : null,
-    onStep(next) {
-      viewer.step = next;
+    onCover: data.coverable ? (box) => setTriggerValue("covered", box) : null,
+    // A click leaves the focus on the row of tools, whose arrows only a keyboard user wants.
+    arrowsFree: (event) => byPointer && !event.altKey && !event.metaKey && event.target.closest?.("[role=radiogroup]"),
+    onChange(next) {
+      Object.assign(viewer, { state: next, unwritten: true });
       clearTimeout(waiting);
-      waiting = setTimeout(rememberStep, 200, next); // browsers limit how often the URL may change
+      // Browsers limit how often the URL may change.
+      waiting = setTimeout(() => {
+        writeState(next);
+        viewer.unwritten = false;
+      }, 200);
     },
   });
+  const listening = new AbortController();
+  const options = { capture: true, signal: listening.signal };
+  for (const type of ["pointerover", "pointerdown", "focusin"]) document.addEventListener(type, onTurn, options);
+  document.addEventListener("keydown", onTab, options);
   viewer.remove = () => {
     clearTimeout(waiting);
+    listening.abort();
     unmount();
   };
-  rememberStep(step);
+  root.style.setProperty("--scrubber-top", "3.75rem");
+  writeState(state);
   return viewer.remove;
 }

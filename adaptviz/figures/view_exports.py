@@ -1,0 +1,84 @@
+"""A view of traces in each of its formats."""
+
+from dataclasses import replace
+
+from adaptviz.errors import InputError
+from adaptviz.figures.options import FONT_SIZE, Options
+from adaptviz.figures.paper.film import draw_strip, gif_bytes
+from adaptviz.figures.paper.page import to_bytes
+from adaptviz.figures.paper.screen import draw_view, side_panels
+from adaptviz.figures.paper.sheet import blank_sheet
+from adaptviz.figures.tables import csv_bytes, view_table
+from adaptviz.figures.view import StepView
+from adaptviz.figures.viewer import view_html
+
+_USABLE = {
+    "html": ("models", "step", "position"),
+    "csv": ("models", "steps"),
+    "gif": ("models", "steps", "width", "font_size"),
+    "trace": ("models",),
+}
+_PAGE, _PANEL = 7.0, 4.5
+"""The usual widths in inches: of a page, and of one panel alone."""
+
+
+def usable(kind: str) -> tuple[str, ...]:
+    """The settings that have an effect on this format."""
+    return _USABLE.get(kind, (*_USABLE["gif"], "chart", "step", "position"))
+
+
+def chart_titles(view: StepView) -> dict[str, str]:
+    """What `chart` can name."""
+    panels = {p.heading.name: p.heading.title for side in view.sides for p in side_panels(view, side)}
+    return {"view": "This view, at this step", "strip": "Every step, as a strip"} | panels
+
+
+def view_bytes(view: StepView, kind: str, options: Options) -> bytes:
+    """The content of its file."""
+    options.only(f"a .{kind} file", *usable(kind))
+    view, steps, font_size = _chosen(view, options), options.steps, options.font_size or FONT_SIZE
+    one_panel = options.width or min(_PAGE, _PANEL * len(view.sides))
+    if kind == "html":
+        return view_html(view).encode()
+    if kind == "csv":
+        table = view_table(view)
+        return csv_bytes(table[table["step"].isin(steps)] if steps else table)
+    if kind == "trace":
+        if len(view.sides) > 1:
+            raise InputError("A .trace file holds one model. Choose one.")
+        return view.flipped(view.sides[0].trace).to_bytes()
+    if kind == "gif":
+        taken = range(1, max(view.flipped(side.trace).steps for side in view.sides) + 1)
+        return gif_bytes(view, steps or taken, one_panel, options.font_size or FONT_SIZE + 1)
+    chart = options.chart or _usual_chart(view)
+    if chart not in (titles := chart_titles(view)):
+        raise InputError(f"There is no chart {chart!r} here. There are: {', '.join(titles)}.")
+    is_page = chart in ("view", "strip", "text", "table")
+    with blank_sheet(options.width or _PAGE if is_page else one_panel, font_size) as page:
+        if chart == "strip":
+            draw_strip(page, view, steps)
+        else:
+            draw_view(page, view, steps, None if chart == "view" else {chart})
+        page.sheet.end_at(page.top)
+        return to_bytes(page.sheet.page, kind)
+
+
+def _usual_chart(view: StepView) -> str:
+    """A strip, unless a step is chosen, or a text would make it run to pages."""
+    trace = view.sides[0].trace
+    is_text = trace.positions and not trace.grid
+    return "view" if is_text or view.step or view.position is not None else "strip"
+
+
+def _chosen(view: StepView, options: Options) -> StepView:
+    step = view.step if options.step is None else options.step
+    view = replace(view, step=step)
+    for wanted in (*(options.steps or ()), step):
+        if wanted is not None and wanted not in range(1, view.last + 1):
+            raise InputError(f"There is no step {wanted} here. They run from 1 to {view.last}.")
+    if options.position is not None:
+        count = max(len(side.trace.positions) for side in view.sides)
+        if options.position not in range(-count, count):
+            raise InputError(f"There is no such position here. There are {count}.")
+        view = replace(view, position=options.position % count)
+    return view if options.models is None else view.with_models(options.models)

@@ -1,0 +1,163 @@
+"""A view as the JSON that the viewer's scripts read. A part that a trace lacks is null, and gets no panel."""
+
+import base64
+import hashlib
+import io
+import json
+import math
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from PIL import Image
+from torch import Tensor
+
+from adaptviz.core.trace import Trace
+from adaptviz.figures import overlay, positions, wording
+from adaptviz.figures.palette import AMBER, VIOLET
+from adaptviz.figures.steps import Chart, find_curve, first_position, step_charts
+from adaptviz.figures.terms import terms_in
+from adaptviz.figures.view import Side, StepView, can_flip
+
+if TYPE_CHECKING:
+    from adaptviz.analysis.attribution import Attribution
+
+Json = dict[str, Any]
+_LONGEST_SIDE = 900
+
+
+def viewer_data(view: StepView) -> Json:
+    """`id` stays the same as long as the first trace and its stop do."""
+    first = view.sides[0].trace
+    identity = hashlib.sha1(first.logits.numpy().tobytes() + repr(first.rule).encode()).hexdigest()
+    return {"id": identity, "sides": [_side(side) for side in view.sides]}
+
+
+def data_url(image: Image.Image) -> str:
+    """The picture as text that a page can hold."""
+    kind = "jpeg" if image.mode == "RGB" and max(image.size) > 128 else "png"
+    image.save(file := io.BytesIO(), kind, quality=92, subsampling=0)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _side(side: Side) -> Json:
+    trace, seen = side.trace, wording.seen_heading(side.trace)
+    charts = step_charts(trace)
+    endings = {trace.steps - 1: wording.headline(trace)}
+    if can_flip(trace):
+        endings = {step: wording.headline(trace, step + 1) for step in range(trace.max_steps)}
+    guesses = [] if trace.positions else trace.leaders()[0][:, 0].tolist()
+    return {
+        "title": side.title,
+        "name": side.name,
+        "model": trace.model,
+        "rule": trace.rule.label,
+        "ruleMeaning": trace.rule.explanation,
+        "color": trace.rule.color,
+        "question": trace.question,
+        "steps": trace.max_steps,
+        "stop": trace.steps,
+        "endings": {step: ending._asdict() for step, ending in endings.items()},
+        "guesses": [wording.readable(trace.answers[i]) for i in guesses],
+        "warnings": trace.warnings,
+        "notes": trace.notes,
+        "seen": seen and _heading(seen),
+        "listed": _heading(wording.OBJECTS) if trace.objects or trace.removed else None,
+        "words": trace.words,
+        "wordAttention": _numbers(trace.word_attention),
+        "picture": _picture(trace),
+        "objects": [
+            {"name": o.name, "outline": o.outline, "confidence": o.confidence} for o in trace.objects
+        ],
+        "removed": [{"name": o.name, "outline": o.outline} for o in trace.removed],
+        "order": overlay.paint_order(trace),
+        "solid": overlay.is_solid(trace),
+        "attention": _numbers(trace.image_attention),
+        "light": _numbers(overlay.light(trace)),
+        "matches": _numbers(trace.matches),
+        "charts": [_explained(chart) for chart in charts],
+        "coins": _coins(trace, charts) if can_flip(trace) else None,
+        "credit": side.attribution and _credit(side.attribution),
+        "positions": _positions(trace) if trace.positions else None,
+    }
+
+
+def _numbers(values: Tensor | None) -> Any:
+    return None if values is None else values.double().round(decimals=4).tolist()
+
+
+def _heading(heading: wording.Heading, *more: str) -> Json:
+    return heading._asdict() | {"terms": terms_in(heading.title, heading.caption, *more)}
+
+
+def _short(value: float | None) -> float | None:
+    return None if value is None or not math.isfinite(value) else float(f"{value:.5g}")
+
+
+def _chart(chart: Chart) -> Json:
+    series = [one._asdict() | {"values": list(map(_short, one.values))} for one in chart.series]
+    return chart._asdict() | {"series": series}
+
+
+def _explained(chart: Chart) -> Json:
+    names = [] if chart.name == "answers" else [series.name for series in chart.series]
+    return _chart(chart) | {"terms": terms_in(chart.title, chart.caption, *names, *chart.formulas[:1])}
+
+
+def _picture(trace: Trace) -> Json | None:
+    small = trace.picture and max(trace.picture.image.size) <= _LONGEST_SIDE
+    image = trace.picture.image if trace.picture and small else overlay.backdrop(trace, _LONGEST_SIDE)
+    if image is None:
+        return None
+    size = trace.picture.size if trace.picture else image.size
+    return {"url": data_url(image), "size": size, "dim": overlay.DIM}
+
+
+def _credit(attribution: "Attribution") -> Json:
+    checks = wording.credit_checks(attribution)
+    maps = () if attribution.pixels is None else attribution.pixels
+    return {
+        "heading": _heading(wording.credit_heading(attribution), checks[0]),
+        "poles": attribution.poles,
+        "colors": [VIOLET, AMBER],
+        "checks": checks,
+        "words": _numbers(attribution.words),
+        "objects": _numbers(attribution.objects),
+        "attributes": {name: _numbers(credit) for name, credit in attribution.attributes.items()},
+        "maps": [data_url(overlay.credit_map(heat)) for heat in maps],
+        "frame": attribution.frame,
+    }
+
+
+def _coins(trace: Trace, charts: Sequence[Chart]) -> Json | None:
+    """What the browser needs to draw new coins, and where in the charts they go."""
+    coins, chances = find_curve(charts, trace.curves["coin"]), find_curve(charts, trace.curves["p"])
+    if not coins or not chances:
+        return None
+    return {
+        "gates": trace.curves["gate"].tolist(),
+        "seed": str(trace.rule.parameters["seed"]),  # as text, because JavaScript's numbers have 53 bits
+        "key": str(trace.key),
+        "coinChart": coins[0],
+        "coinSeries": coins[1],
+        "chanceChart": chances[0],
+    }
+
+
+@lru_cache(maxsize=2)  # the app shows the same traces again at every click
+def _positions(trace: Trace) -> Json:
+    table, places = positions.positions_of(trace), range(len(trace.positions))
+    charts = json.dumps([[_chart(chart) for chart in step_charts(trace, i)] for i in places])
+    data = table._asdict() | {
+        "first": first_position(trace),
+        "subjects": [positions.subject(trace, i) for i in places],
+        "charts": base64.b64encode(zlib.compress(charts.encode(), 3)).decode(),
+        "settling": _explained(positions.settling_chart(trace, table)),
+    }
+    if trace.grid:
+        del data["guesses"], data["chances"]
+        board = {"board": _heading(positions.BOARD), "grid": trace.grid, "block": positions.block_side(trace)}
+        return data | board
+    del data["standing"], data["standing_chances"]
+    return data | {"text": _heading(positions.TEXT), "table": _heading(positions.TABLE)}

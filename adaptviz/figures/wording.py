@@ -1,0 +1,125 @@
+"""What the viewer says in words. The page, the exported figures and the command line share it."""
+
+import math
+import re
+import textwrap
+from typing import TYPE_CHECKING, NamedTuple
+
+from adaptviz.core.trace import Trace
+
+if TYPE_CHECKING:
+    from adaptviz.analysis.attribution import Attribution
+
+_BLANKS = str.maketrans({"\n": "↵", "\r": "↵", "\t": "⇥"})
+
+
+class Heading(NamedTuple):
+    """A panel's name in exports, its title, and the one line that explains it."""
+
+    name: str
+    title: str
+    caption: str
+
+
+OBJECTS = Heading("objects", "What it sees", "A wrong object here is an error of seeing, not of reasoning.")
+
+
+class Headline(NamedTuple):
+    """The answer, and how it came about."""
+
+    answer: str
+    detail: str
+
+
+def percent(share: float) -> str:
+    """A probability, never rounded up to a certainty that the model does not have."""
+    return ">99%" if share >= 0.995 else f"{math.floor(100 * share + 0.5)}%"
+
+
+def readable(name: str) -> str:
+    """A token or an answer, with the spaces at its ends and its line breaks made visible."""
+    return re.sub(r"^ +| +$", lambda spaces: "␣" * len(spaces[0]), name.translate(_BLANKS)) or "∅"
+
+
+def headline(trace: Trace, stop: int | None = None) -> Headline:
+    """`stop` tells it as it would be had a trace without positions stopped at that step."""
+    ended = trace if stop is None else trace.replace(stop_at=stop)
+    parts = [f"{percent(ended.confidence)} sure", _stopping(ended, forced=trace.stop_at is not None)]
+    answer = readable(ended.answer)
+    if trace.positions and trace.answer_at is None:
+        answer, parts[0] = _all_positions(trace), f"least sure: {percent(trace.confidence)}"
+    elif trace.answer_at is not None:
+        parts[0] += f" at “{readable(trace.positions[trace.answer_at])}”"
+    if trace.rule.random and trace.stop_at is None and not trace.positions:
+        expected = sum(n * chance for n, chance in enumerate(trace.curves["p"].tolist(), 1))
+        parts.append(f"{expected:.1f} steps expected")
+    if trace.costs is not None and ended.cost is not None:
+        whole = trace.fixed_cost + float(trace.costs.double().sum())
+        if whole:
+            parts.append(f"stopping saved {max(0, 1 - ended.cost / whole):.0%} of the cost of all steps")
+    if isinstance(trace.label, str):
+        parts.append("right" if ended.right else f"should be {readable(trace.label)}")
+    return Headline(answer, " · ".join(parts))
+
+
+def _stopping(trace: Trace, *, forced: bool) -> str:
+    stops, last = trace.position_steps, trace.max_steps
+    if len(set(stops)) > 1:
+        return f"{_units(trace)} stopped after {sum(stops) / len(stops):.1f} of {last} steps on average"
+    if trace.steps == last:
+        return f"used all {last} steps" if last > 1 else "used its only step"
+    return f"{'made to stop' if forced else 'stopped'} at step {trace.steps} of {last}"
+
+
+def _units(trace: Trace) -> str:
+    return "cells" if trace.grid else "tokens"
+
+
+def _all_positions(trace: Trace) -> str:
+    """A whole board or text is too long for a headline, so this says how it went."""
+    count = len(trace.positions)
+    clues = [False] * count if trace.clues is None else trace.clues.tolist()
+    checks = [
+        answer == label
+        for answer, label, clue in zip(trace.position_answers, trace.label or (), clues, strict=False)
+        if label is not None and not clue
+    ]
+    if checks:
+        return f"{sum(checks)} of {len(checks)} {_units(trace)} right"
+    if trace.grid:
+        return f"{clues.count(False)} cells filled in"
+    return textwrap.shorten(trace.answer, 60, placeholder=" …")
+
+
+def seen_heading(trace: Trace) -> Heading | None:
+    """Of the words and the picture, if the trace has any to show."""
+    attention, reads = trace.image_attention, trace.word_attention is not None and bool(trace.words)
+    if attention is not None and attention.numel() and (trace.picture or attention.ndim == 3):
+        parts = "Shaded words and lit parts" if reads else "The lit parts"
+        return Heading("seen", "Where it looks", f"{parts} have this step’s attention.")
+    if reads:
+        return Heading("seen", "What it reads", "The stronger its shade, the more attention a word has.")
+    if trace.picture or (trace.words and not trace.positions):
+        return Heading("seen", "What it is given", "This model does not report where it looks.")
+    return None
+
+
+def credit_heading(attribution: "Attribution") -> Heading:
+    """Names the method as the app offers it."""
+    if attribution.method == "gradients":
+        caption = "Attribution by Integrated Gradients: how hard each part pushes, and which way."
+    elif attribution.pixels is not None:
+        caption = "Attribution by Occlusion: what is lost when each region is covered."
+    else:
+        caption = "Attribution by Ablation: what is lost when each part is taken away."
+    return Heading("credit", attribution.title, caption)
+
+
+def credit_checks(attribution: "Attribution") -> list[str]:
+    """For each step, the size of the credit, since its colours are scaled step by step."""
+    if attribution.error is not None:
+        return [
+            f"Log-odds {change:+.2f} from the baseline; convergence error {abs(error):.3f}."
+            for change, error in zip(attribution.change.tolist(), attribution.error.tolist(), strict=True)
+        ]
+    return [f"Log-odds {change:+.2f} in all." for change in attribution.change.tolist()]
