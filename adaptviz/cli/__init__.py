@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from adaptviz.cli.arguments import parser
+from adaptviz.cli.arguments import parse
 from adaptviz.cli.outputs import check_outputs
 from adaptviz.errors import InputError
 
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot take every character
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args = parser().parse_args(argv)
+        args = parse(argv)
         check_outputs(args)
         args.argv = argv
         module, function = args.run

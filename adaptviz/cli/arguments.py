@@ -1,8 +1,8 @@
 """Every command and flag."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
+from argparse import REMAINDER, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -44,17 +44,51 @@ def _digit_flags(command: ArgumentParser) -> None:
     command.add_argument("--download", action="store_true", help="fetch MNIST into --data first")
 
 
+def _app_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        dest="app_models",
+        metavar="MODEL",
+        help="open the app with this model: file.py:factory, hf:NAME, a checkpoint or a name; may be repeated",
+    )
+    command.add_argument("--port", type=_within(int, 1, 65535), help="default: 8501, or the next free one")
+    command.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+    )
+    command.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    command.set_defaults(run=("serve", "serve"))
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The first word that is no flag is a command, or else the first of the app's files."""
+    top = parser()
+    commands = next(action.choices for action in top._actions if action.metavar == "COMMAND") or ()
+    head, app = _Parser(prog="adaptviz", add_help=False), _Parser(prog="adaptviz", add_help=False)
+    for one, count in ((head, REMAINDER), (app, "*")):
+        _app_flags(one)
+        one.add_argument("app_files", nargs=count, type=Path)
+    words = head.parse_known_args(argv)[0].app_files
+    # "./ask" is a file, although a path forgets its "./".
+    if words and argv[-len(words)] not in commands and not {"-h", "--help"} & set(argv):
+        return app.parse_intermixed_args(argv)
+    args = top.parse_args(argv)
+    if words and args.app_models:
+        raise InputError(f"Put --model after the command, as in: adaptviz {words[0]} --model ...")
+    return args
+
+
 def parser() -> ArgumentParser:
     top = _Parser(
         prog="adaptviz",
-        description="A debugger for networks that decide how long to think. With no command, opens the app.",
+        usage="%(prog)s [--model MODEL] [FILE_OR_FOLDER ...]\n       %(prog)s COMMAND ...",
+        description="A debugger for networks that decide how long to think. With no command, opens the app, with any traces, evaluations and checkpoints that are named, or that are in the folders named.",
     )
     top.add_argument("--version", action="version", version=version("adaptviz"))
-    top.add_argument("--port", type=_within(int, 1, 65535), help="default: 8501, or the next free one")
-    top.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    top.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    top.set_defaults(run=("serve", "serve"))
-    commands = top.add_subparsers(metavar="COMMAND")
+    _app_flags(top)
+    top.set_defaults(app_files=[])
+    commands = top.add_subparsers(metavar="COMMAND", prog="adaptviz")
 
     def command(name: str, module: str, summary: str) -> ArgumentParser:
         made = commands.add_parser(name, help=summary, description=summary)

@@ -23,6 +23,11 @@ def serve(args: Namespace) -> None:
     # Arrow's own allocator keeps what it frees, and oneDNN keeps code for every shape of photo.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    if args.app_models or args.app_files:
+        from adaptviz.cli.app_inputs import read_inputs
+        from adaptviz.ui.opened import COMMAND_LINE
+
+        read_inputs(COMMAND_LINE, args.app_models, args.app_files)
     gc.disable()
     from streamlit.web import cli
 

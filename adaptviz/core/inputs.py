@@ -21,6 +21,8 @@ class Perception:
     """Whether this is the kind of picture that the model knows."""
     scene: str | None = None
     """Text from which the model can rebuild this, for an evaluation to keep."""
+    question: str = ""
+    """For a reopened example whose evaluation holds only an id: the question, from the user's data."""
     blocked: Sequence[tuple[int, int]] = ()
     """(object, step) pairs: that step may not look at that object."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +26,15 @@ class Comparison:
     """A stored study of where the models look."""
 
 
+class TourStop(NamedTuple):
+    """One example of the app's tour."""
+
+    title: str
+    parameters: Mapping[str, str]
+    """Of its view of the Ask page."""
+    caption: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """Code is named as "module:name" within the task's folder, and loads only when it is used."""
@@ -43,6 +52,8 @@ class Task:
     prefix: str = ""
     opens: str = ""
     """A function from what follows `prefix` in a model's name to the `Model`."""
+    examples: tuple[str, ...] = ()
+    """A few names with that prefix, for the app to list."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """A released model's name → its name now."""
     automatic: str = ""

@@ -1,6 +1,5 @@
-"""The parts of the app that run in the browser: the step viewer, the heatmaps and the drawing pad."""
+"""The parts of the app that run in the browser: the step viewer and the heatmaps."""
 
-import base64
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,13 +8,13 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 import streamlit as st
-from PIL import Image, ImageOps
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import viewer
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
 from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.ui import view
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -60,7 +59,7 @@ def step_viewer(
         "coverable": bool(on_cover),
         "showQuestion": show_question,
         # A change of the view takes the viewer's state out of the URL, and mounting anew puts it back.
-        "query": st.session_state.get("view") and st.session_state["view"].query,
+        "query": view.current().query,
     }
     # In a list, because Streamlit searches a dictionary for tables, and loads pandas to do so.
     told = mount(
@@ -98,17 +97,3 @@ def heatmap_table(stops: "Stops", difference: bool) -> tuple[int, str, int] | No
     }
     cell: tuple[int, str, int] | None = mount(key="heatmap", data=data, on_cell_change=lambda: None).cell
     return cell
-
-
-def drawing_pad(image: Image.Image, drawn: bool, on_draw: Callable[[bytes], None]) -> None:
-    def finished() -> None:
-        if url := st.session_state["pad"].get("drawing"):
-            on_draw(base64.b64decode(url.partition(",")[2]))
-
-    page = '<div id="pad"><canvas width="280" height="280" role="img" aria-label="Draw a digit here"></canvas><button>Clear</button></div>'
-    mount = st.components.v2.component("adaptviz_pad", html=page, css=_web("pad.css"), js=_web("pad.js"))
-    mount(
-        key="pad",
-        data={"picture": viewer.data_url(ImageOps.contain(image, (280, 280))), "drawn": drawn},
-        on_drawing_change=finished,
-    )

@@ -1,10 +1,11 @@
 """Controls that each show one parameter of the view, and change it.
 
-`key` names the parameter. `drops` names others that make no sense after a change. Further keywords
-go to Streamlit's widget. A value in a link that cannot be had is named beside its control.
+`key` names the parameter. `drops` names others that make no sense after a change, and `along` gives any
+further changes from the new value. `formerly` maps what older links say to today's options.
+Other keywords go to Streamlit's widget. A value in a link that cannot be had is named beside its control.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -14,28 +15,47 @@ from adaptviz.ui.parts import plain
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
+Along = Callable[[Any], Mapping[str, view.Value]]
 
 
 def _bound(
-    key: str, shown: object, drops: Sequence[str], encode: Callable[[Any], view.Value]
+    key: str,
+    shown: object,
+    drops: Sequence[str],
+    encode: Callable[[Any], view.Value],
+    along: Along | None = None,
 ) -> dict[str, Any]:
     """The keywords that make a widget show `shown`, and send a change to the view."""
     state, slot = st.session_state, f"control-{key}"
     # Writing an equal value would wipe out what the user has begun to type.
     if slot not in state or state[slot] != shown:
         state[slot] = shown
-    return {"key": slot, "on_change": lambda: view.change(dict.fromkeys(drops) | {key: encode(state[slot])})}
+
+    def changed() -> None:
+        view.change(
+            {**dict.fromkeys(drops), key: encode(state[slot]), **(along(state[slot]) if along else {})}
+        )
+
+    return {"key": slot, "on_change": changed}
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value)
 
 
 def _name_missing(label: str, wanted: str, instead: object = None) -> None:
     shown = "" if instead is None else f" Showing “{instead}”."
-    st.warning(plain(f"{label}: this link asks for “{wanted}”, which is not here.{shown}"))
+    st.warning(plain(f"{label}: “{wanted}” is not available here.{shown}"))
 
 
-def _picked(label: str, key: str, options: Sequence[T], default: T | None) -> T | None:
+def _picked(
+    label: str, key: str, options: Sequence[T], default: T | None, formerly: Mapping[str, T]
+) -> T | None:
     if key not in view.current():
         return default
     wanted = view.current().get(key)
+    if wanted in formerly:
+        return formerly[wanted]
     for option in options:
         if str(option) == wanted:
             return option
@@ -51,13 +71,15 @@ def _one_of(
     options: Iterable[T],
     default: T | None,
     drops: Sequence[str],
+    along: Along | None = None,
+    formerly: Mapping[str, T] | None = None,
     **style: Any,
 ) -> T:
     listed = list(options)
     first = listed[0] if default is None else default
-    picked = _picked(label, key, listed, first)
+    picked = _picked(label, key, listed, first, formerly or {})
     assert picked is not None
-    widget(label, listed, **_bound(key, picked, drops, str), **style)
+    widget(label, listed, **_bound(key, picked, drops, _text, along), **style)
     return picked
 
 
@@ -86,6 +108,25 @@ def tabs(
     """One of `options`, from a row of buttons. The default is the first."""
     style = {"required": True, "label_visibility": "collapsed"} | style
     return _one_of(st.segmented_control, label, key, options, default, drops, **style)
+
+
+def pills(
+    label: str,
+    key: str,
+    options: Iterable[str],
+    default: str | None,
+    *,
+    drops: Sequence[str] = (),
+    **style: Any,
+) -> str | None:
+    """One of `options`, or none."""
+    listed = list(options)
+    wanted = view.current().get(key, default or "")
+    picked = wanted if wanted in listed else None
+    st.pills(label, listed, **_bound(key, picked, drops, _text), **style)
+    if wanted and not picked:
+        _name_missing(label, wanted)
+    return picked
 
 
 def multiselect(
@@ -133,7 +174,7 @@ def slider(
     except ValueError:
         number = None
     if number is None or not least <= number <= most:
-        number = min(max(default, least), most)
+        number = min(max(default if number is None or number != number else number, least), most)
         if key in view.current():
             _name_missing(label, wanted, number)
     st.slider(label, least, most, step=step, **_bound(key, number, drops, type(least)), **style)

@@ -2,10 +2,13 @@
 
 from statistics import mean
 
+import pandas as pd
 import streamlit as st
 
 from adaptviz.analysis import stored
-from adaptviz.ui.parts import URL, chart, data_table
+from adaptviz.tasks import registry
+from adaptviz.ui import controls
+from adaptviz.ui.parts import Waiting, chart, data_table
 
 GLIMPSES, TUTORIAL = "mnist-pondernet", "mnist-tutorial"
 _CAPTIONS = {
@@ -22,30 +25,38 @@ def _figure(name: str, key: str, angle: int) -> float:
     return float(mean(seed["fixed"][angle][key] for seed in stored.study("digits")["models"][name]["seeds"]))
 
 
-def show() -> None:
-    import pandas as pd  # with Plotly, only for this part of the page
+def _introduction() -> None:
+    def span(name: str) -> str:
+        return f"from {_figure(name, 'steps', 0):.1f} to {_figure(name, 'steps', -1):.1f}"
 
-    from adaptviz.tasks.digits.study_figures import digit_figures
-
-    study = stored.study("digits")
     st.markdown(
-        f"**The tutorial’s network does not ponder.** From upright to 90°, its mean steps go from {_figure(TUTORIAL, 'steps', 0):.1f} to {_figure(TUTORIAL, 'steps', -1):.1f}. "
+        "**Does a network think longer about a digit that is turned?** “The tutorial” is a public walk-through of "
+        "PonderNet on MNIST that asks this. `mnist-tutorial` is our rebuild of its network. Its variants change one thing each: "
+        "`-0.1`, `-0.5` and `-0.8` the *prior*, the chance of stopping at each step that training pulls towards (otherwise 0.2); "
+        "`-upright` never saw a turned digit; `-control` has the tutorial’s own loss. "
+        "`mnist-pondernet`, `mnist-dact` and `mnist-act` get a new glimpse of the digit at each step.\n\n"
+        f"**The tutorial’s network does not ponder.** From upright to 90°, its mean steps go {span(TUTORIAL)}. "
         "It sees the whole digit at step 1 and later steps change nothing, so its gate learns only the prior. "
         "A turned digit excites it less, and the gate fades towards a fair coin: fewer steps under a prior of 0.2, and slightly more under one of 0.8. "
-        f"**A network that gets a new glimpse at each step does:** its steps go from {_figure(GLIMPSES, 'steps', 0):.1f} to {_figure(GLIMPSES, 'steps', -1):.1f}, "
+        f"**A network that gets glimpses does:** its steps go {span(GLIMPSES)}, "
         f"and upright it takes {_figure(GLIMPSES, 'steps_wrong', 0):.1f} steps when wrong against {_figure(GLIMPSES, 'steps_right', 0):.1f} when right. "
         "Both are still confidently wrong at large angles."
     )
-    which, how, where = st.columns([3, 1, 1])
-    names = which.multiselect(
-        "Networks", list(study["models"]), [GLIMPSES, TUTORIAL], key="networks", bind=URL
-    )
-    up_to = (
-        how.selectbox("Turned by", ("a fixed angle", "up to an angle"), key="turned", bind=URL)
-        != "a fixed angle"
-    )
-    angle = where.selectbox("Angle, where one is named", study["angles"], 2, key="angle", bind=URL)
-    figures = digit_figures(study, names, up_to=up_to, angle=study["angles"].index(angle))
+
+
+def show() -> None:
+    study = stored.study("digits")
+    _introduction()
+    with st.container(horizontal=True):
+        names = controls.multiselect("Networks", "networks", study["models"], [GLIMPSES, TUTORIAL])
+        turned = controls.select("Turned by", "turned", ("a fixed angle", "up to an angle"), width=170)
+        angle = controls.select(
+            "Angle, where one is named", "angle", study["angles"], study["angles"][2], width=190
+        )
+    if not names:
+        raise Waiting("Pick a network.")
+    draw = registry.offered("rotation figures")
+    figures = draw(study, names, up_to=turned == "up to an angle", angle=study["angles"].index(angle))
     cells = [cell for _ in range(0, len(figures), 2) for cell in st.columns(2)]
     for cell, (name, figure) in zip(cells, figures.items(), strict=False):
         with cell:

@@ -1,101 +1,106 @@
 """Digits: draw one, turn it, and see whether the network ponders."""
 
-from uuid import uuid4
+from contextlib import suppress
+from functools import lru_cache
 
 import streamlit as st
 
+from adaptviz.core.capabilities import Distorts, HasSamples
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.tasks.digits.perception import see_digit
-from adaptviz.tasks.digits.samples import DIGITS, sample_digit
-from adaptviz.tasks.registry import load, shipped_cards, task_of
-from adaptviz.ui import digit_study
-from adaptviz.ui.components import drawing_pad
-from adaptviz.ui.parts import URL, own, plain, remembered, rule_picker
-from adaptviz.ui.workbench import workbench
+from adaptviz.tasks import registry
+from adaptviz.ui import controls, edit_controls, model_choice, rules, uploads, view
+from adaptviz.ui.drawing_pad import drawing_pad
+from adaptviz.ui.layout import Panes, panes
+from adaptviz.ui.opened import COMMAND_LINE
+from adaptviz.ui.parts import Waiting, refusals, remembered
+from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
-DEFAULT = "mnist-pondernet"
+DEFAULT, FIRST_DIGIT, DRAWING = "mnist-pondernet", "3", "your drawing"
+_ABOUT_THE_DIGIT = (*edit_controls.KEYS, "against")
 
 
 def show() -> None:
-    if (
-        st.segmented_control(
-            "Part",
-            ("Try it", "The study"),
-            default="Try it",
-            required=True,
-            key="part",
-            bind=URL,
-            label_visibility="collapsed",
-        )
-        == "The study"
-    ):
+    if controls.tabs("Part", "part", ("Try it", "The study")) == "The study":
+        from adaptviz.ui import digit_study  # with pandas and Plotly, which only the study needs
+
         digit_study.show()
         return
-    controls, view = st.columns([1, 4], gap="medium")
-    with controls:
-        source, picture = _digit()
-        degrees = st.slider("Turn (°)", -90, 90, 0, key="turn", bind=URL)
-        noise = st.slider("Noise", 0.0, 0.6, 0.0, 0.02, key="noise", bind=URL)
-        with st.container(key="digit-settings"):
-            _upload()
-            model = _model()
-            rule = rule_picker(model.rule, model.max_steps)
-    with view:
-        key = source, degrees, noise, model, rule
-        trace = remembered(
-            "digit", key, lambda: model.ask(see_digit(picture, degrees, noise)).replace(rule=rule)
-        )
-        workbench(model, trace)
+    page = panes()
+    with page.inputs:
+        _digit_controls()
+        crop = st.container(horizontal=True, vertical_alignment="center", key="crop")
+    with page.notices, refusals():
+        trace, model = _read_digit(page)
+        with page.settings:
+            sides = under_chosen_rules([Side(trace, model)])
         if trace.picture:
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.image(trace.picture.image.resize((84, 84), 0), output_format="PNG")
-                st.caption("All that the network is given: 28×28 pixels, cropped, scaled and centred.")
+            crop.image(
+                trace.picture.image.resize((84, 84), 0), output_format="PNG", alt="What the network saw"
+            )
+            crop.caption("What the network saw: cropped, centred and scaled to 28×28.", width="stretch")
+        with page.main:
+            workbench(sides)
 
 
-def _take(content: bytes, drawn: bool) -> None:
-    st.session_state.pop("refused digit", None)
-    try:
-        st.session_state["own digit"] = uuid4(), read_picture(content), drawn
-        st.session_state["digit"] = None
-    except InputError as error:
-        st.session_state["refused digit"] = str(error)
+@lru_cache(maxsize=1)
+def _samples() -> dict[str, Picture]:
+    model = registry.load(DEFAULT)
+    assert isinstance(model, HasSamples)
+    return {sample.name: sample.picture for sample in model.samples() if sample.picture}
 
 
-def _digit() -> tuple[object, Picture]:
-    """The last one drawn, uploaded or picked."""
-    pad = st.container()
-    sample = st.pills(
+def _leaving() -> dict[str, view.Value]:
+    return dict.fromkeys(["digit", "upload", *_ABOUT_THE_DIGIT])
+
+
+def _picture() -> Picture:
+    if source := uploads.shown():
+        return read_picture(source.content)
+    if picture := _samples().get(view.current().get("digit", FIRST_DIGIT)):
+        return picture
+    raise Waiting("Draw a digit, pick one, or upload one.")
+
+
+def _draw(content: bytes) -> None:
+    with suppress(InputError):
+        source, _ = uploads.as_picture(content)
+        view.change(_leaving() | {"upload": uploads.keep(DRAWING, content, source)})
+
+
+def _digit_controls() -> None:
+    picture, upload = None, view.current().get("upload")
+    with suppress(Waiting):
+        picture = _picture().image
+    drawing_pad(picture, upload.endswith(DRAWING), _draw, lambda: view.change(_leaving() | {"digit": ""}))
+    controls.pills(
         "Draw above, or pick one",
-        DIGITS,
-        key="digit",
+        "digit",
+        _samples(),
+        None if upload else FIRST_DIGIT,
+        drops=["upload", *_ABOUT_THE_DIGIT],
         wrap=True,
-        bind=URL,
-        on_change=lambda: st.session_state.pop("own digit", None),
     )
-    source, picture, drawn = st.session_state.get("own digit") or (
-        sample,
-        read_picture(sample_digit(sample or "3")),
-        False,
-    )
-    with pad:
-        drawing_pad(picture.image, drawn, lambda content: _take(content, True))
-    return source, picture
+    uploads.uploader("Or upload a photo or scan", _leaving)
 
 
-def _upload() -> None:
-    def take() -> None:
-        if file := st.session_state["digit upload"]:
-            _take(file.getvalue(), False)
-
-    st.file_uploader("Or upload a photo or scan", key="digit upload", on_change=take, max_upload_size=50)
-    if st.session_state["digit upload"] and (refused := st.session_state.get("refused digit")):
-        st.error(plain(refused))
-
-
-def _model() -> Model:
-    names = [name for name, card in shipped_cards().items() if task_of(card).kind == "digits"]
-    names += [name for name, model in own(Model).items() if model.kind == "digits"]
-    name = st.selectbox("Network", names, names.index(DEFAULT), key="network", bind=URL)
-    return own(Model).get(name) or load(name)
+def _read_digit(page: Panes) -> tuple[Trace, Model]:
+    with page.settings:
+        degrees = controls.slider("Turn (°)", "turn", -90, 90, 0)
+        noise = controls.slider("Noise", "noise", 0.0, 0.6, 0.0, 0.02)
+        names = model_choice.on_page("Digits")
+        name = controls.select(
+            "Network",
+            "network",
+            model_choice.with_wanted("network", names),
+            COMMAND_LINE.model if COMMAND_LINE.model in names else DEFAULT,
+            drops=rules.keys(),
+            help="Those named “tutorial” see the whole digit at once. The others get a new glimpse at each step.",
+        )
+    model, picture = model_choice.named(name), _picture()
+    if not isinstance(model, Distorts):
+        raise InputError(f"{name} does not read digits. Use it on the Ask page.")
+    key = model, view.current().get("upload"), view.current().get("digit", FIRST_DIGIT), degrees, noise
+    return remembered("digit", key, lambda: model.ask(model.see_distorted(picture, degrees, noise))), model

@@ -1,109 +1,131 @@
-"""The what-if controls. The edits live in the URL, so a link restores them."""
+"""The what-if controls. The edits are part of the view, so a link restores them and Back undoes one."""
 
 import json
-from collections.abc import Callable, Sequence
-from typing import get_args, get_type_hints
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, get_args, get_type_hints
 
 import streamlit as st
 
-from adaptviz.analysis.whatif import Block, Change, Edit, Remove, Reword, StopAt, describe, what_if
+from adaptviz.analysis import whatif
+from adaptviz.analysis.whatif import Block, Change, Cover, Edit, Remove, Reword, StopAt
+from adaptviz.core.capabilities import EditsObjects
 from adaptviz.core.model import Model
+from adaptviz.core.pictures import Box
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.ui.parts import plain
+from adaptviz.ui import controls, view
+from adaptviz.ui.parts import plain, remembered
 
-OBJECT, PART = "what-if object", "what-if part"
-AN_OBJECT, A_WORD, THE_STOP = "An object", "A word", "The stop"
+KEYS = ("edits", "change", "object", "word")
+AN_OBJECT, A_REGION, A_WORD, THE_STOP = "An object", "A region", "A word", "The stop"
+_PARTS = {AN_OBJECT: Remove, A_WORD: Reword, A_REGION: Cover, THE_STOP: StopAt}
 _KINDS = {kind.__name__: kind for kind in get_args(Edit)}
 
 
-def _edits() -> list[Edit]:
+def _edits() -> list[Edit] | None:
+    """None if the link is damaged."""
     try:
-        entries = [(_KINDS[name], values) for name, *values in json.loads(st.query_params.get("edits", "[]"))]
+        entries = [(_KINDS[name], values) for name, *values in json.loads(view.current().get("edits", "[]"))]
         return [
             kind(*(cast(v) for cast, v in zip(get_type_hints(kind).values(), values, strict=True)))
             for kind, values in entries
         ]
     except (ValueError, KeyError, TypeError, OverflowError):
-        st.warning("The edits in this link are damaged, so they are left out.")
-        return []
+        return None
 
 
 def _store(edits: Sequence[Edit]) -> None:
-    st.query_params["edits"] = json.dumps(
-        [[type(edit).__name__, *edit] for edit in edits], separators=(",", ":")
+    text = json.dumps([[type(edit).__name__, *edit] for edit in edits], separators=(",", ":"))
+    view.change({"edits": text if edits else None})
+
+
+def _add(edit: Edit) -> None:
+    _store([*(_edits() or []), edit])
+
+
+def cover(box: Box) -> None:
+    """From a callback: also cover this box of the picture."""
+    _add(Cover(*(round(edge) for edge in box)))
+
+
+def _menu(label: str, options: Iterable[Any], edit: Callable[[Any], Edit], **style: Any) -> None:
+    """A list in which each item is an edit. It is empty again once one is picked."""
+    key = f"edit-{label.lower().replace(' ', '-')}"
+
+    def pick() -> None:
+        picked, st.session_state[key] = st.session_state[key], None
+        if picked is not None:
+            _add(edit(picked))
+
+    st.selectbox(label, options, None, key=key, on_change=pick, placeholder="Pick", width=160, **style)
+
+
+def _object_controls(model: EditsObjects, trace: Trace, edits: list[Edit]) -> None:
+    names = [f"{i + 1}. {thing.name}" for i, thing in enumerate(trace.objects)]
+    i = controls.select(
+        "Object (or click it)", "object", range(len(names)), format_func=names.__getitem__, width=250
     )
+    if Remove(i) in [edit for edit in edits if isinstance(edit, Remove)]:
+        st.caption("This object is removed.", width="content")
+        return
+    values = [(name, value) for name, values in model.choices().items() for value in values]
+    _menu("Make it", values, lambda pair: Change(i, *pair), format_func=lambda pair: f"{pair[1]} ({pair[0]})")
+    _menu("Hide it from step", range(1, trace.max_steps + 1), lambda step: Block(i, step))
+    st.button("Remove it", "edit-remove", on_click=_add, args=[Remove(i)])
+
+
+def _word_controls(trace: Trace) -> None:
+    names = [f"{i + 1}. {word}" for i, word in enumerate(trace.words)]
+    i = controls.select("Word", "word", range(len(names)), format_func=names.__getitem__, width=180)
+    # In a form, so that Enter applies it and leaving the box does not.
+    with (
+        st.form("reword", clear_on_submit=True, border=False, width=290),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.text_input("Read it as", key="edit-word", width=180, placeholder="nothing", max_chars=60)
+        st.form_submit_button("Apply", on_click=lambda: _add(Reword(i, st.session_state["edit-word"])))
+
+
+def _region_controls(size: tuple[int, int]) -> None:
+    def apply() -> None:
+        (left, right), (top, bottom) = st.session_state["edit-across"], st.session_state["edit-down"]
+        cover((left * size[0] / 100, top * size[1] / 100, right * size[0] / 100, bottom * size[1] / 100))
+
+    with (
+        st.form("cover", border=False, width=480),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.slider("Across (%)", 0, 100, (25, 75), 5, key="edit-across", width=170)
+        st.slider("Down (%)", 0, 100, (25, 75), 5, key="edit-down", width=170)
+        st.form_submit_button("Cover it", on_click=apply)
+    st.caption("Or drag over the picture.", width="content")
 
 
 def edited(model: Model, trace: Trace) -> Trace | None:
     """Show the controls, and return the trace after the edits so far."""
-    edits, last = _edits(), len(trace.logits)
-
-    def add(make: Callable[[], Edit]) -> Callable[[], None]:
-        return lambda: _store([*edits, make()])
-
-    parts = [AN_OBJECT] * bool(trace.objects) + [A_WORD] * bool(trace.words) + [THE_STOP]
-    state = st.session_state
+    edits, possible = _edits(), whatif.possible_edits(model, trace)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        part = st.selectbox("Change", parts, key=PART, width=130)
-        if part == AN_OBJECT:
-            i = st.selectbox(
-                "Object (or click it)",
-                range(len(trace.objects)),
-                format_func=lambda i: f"{i + 1}. {trace.objects[i].name}",
-                key=OBJECT,
-                width=250,
-            )
-            options = [(name, value) for name, values in model.choices().items() for value in values]
-            key, step_key = f"what-if value {len(edits)}", f"what-if step {len(edits)}"
-            st.selectbox(
-                "Make it",
-                options,
-                None,
-                format_func=lambda o: f"{o[1]} ({o[0]})",
-                key=key,
-                on_change=add(lambda: Change(i, *state[key])),
-                placeholder="Pick",
-                width=170,
-            )
-            st.selectbox(
-                "Hide it from step",
-                range(1, last + 1),
-                None,
-                key=step_key,
-                on_change=add(lambda: Block(i, state[step_key])),
-                placeholder="Pick",
-                width=130,
-            )
-            st.button("Remove it", on_click=add(lambda: Remove(i)))
+        parts = [part for part, kind in _PARTS.items() if kind in possible]
+        part = controls.select("Change", "change", parts, width=130)
+        if part == AN_OBJECT and isinstance(model, EditsObjects):
+            _object_controls(model, trace, edits or [])
+        elif part == A_REGION and trace.picture:
+            _region_controls(trace.picture.size)
         elif part == A_WORD:
-            word = st.selectbox(
-                "Word", range(len(trace.words)), format_func=lambda i: f"{i + 1}. {trace.words[i]}", width=180
-            )
-            st.text_input("Read it as", key="what-if word", width=180, placeholder="nothing", max_chars=60)
-            st.button("Apply", on_click=add(lambda: Reword(word, state["what-if word"])))
+            _word_controls(trace)
         else:
-            key = f"what-if stop {len(edits)}"
-            st.selectbox(
-                "Stop at step",
-                range(1, last + 1),
-                None,
-                key=key,
-                on_change=add(lambda: StopAt(state[key])),
-                placeholder="Pick",
-                width=130,
-            )
-        st.button("Undo", on_click=_store, args=[edits[:-1]], disabled=not edits)
+            _menu("Stop at step", range(1, trace.max_steps + 1), StopAt)
+        st.button("Undo", "edit-undo", on_click=_store, args=[(edits or [])[:-1]], disabled=edits == [])
+    if edits is None:
+        st.warning("The edits in this link are damaged, so they are left out.")
     if not edits:
         return None
     try:
-        after = what_if(model, trace, edits)
-    except InputError as error:
-        st.error(plain(f"{error} Undo takes the last edit back."))
-        return None
-    st.caption(
-        plain(
-            f"What if we {'; '.join(describe(edit, trace) for edit in edits)}? Edits change what the model is told; the picture stays as it is."
+        # Edits are tuples, so two of different kinds can be equal. Their text cannot.
+        after = remembered(
+            "what if", (trace, view.current().get("edits")), lambda: whatif.what_if(model, trace, edits)
         )
-    )
+    except InputError as error:
+        raise InputError(f"{error} Undo takes the last edit back.") from error
+    st.caption(plain(f"What if we {'; '.join(whatif.describe(edit, trace) for edit in edits)}?"))
     return after

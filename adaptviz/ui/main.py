@@ -2,22 +2,21 @@
 
 import ctypes
 import sys
-from importlib.resources import files
 
 import streamlit as st
 from PIL import Image, ImageDraw
 
-from adaptviz.figures.palette import METHODS
+from adaptviz.halting import DACT
 from adaptviz.ui import view
 from adaptviz.ui.pages import pages, prepare_compare
-from adaptviz.ui.parts import refusals
+from adaptviz.ui.parts import refusals, web_file
 
 
 def _icon() -> Image.Image:
     """Drawn here, because Streamlit's named icons come from the internet."""
     icon = Image.new("RGBA", (32, 32))
     for i, height in enumerate((28, 18, 8)):
-        ImageDraw.Draw(icon).rounded_rectangle((1 + 11 * i, 30 - height, 9 + 11 * i, 30), 2, METHODS["dact"])
+        ImageDraw.Draw(icon).rounded_rectangle((1 + 11 * i, 30 - height, 9 + 11 * i, 30), 2, DACT.color)
     return icon
 
 
@@ -28,8 +27,10 @@ def _return_memory() -> None:
 
 
 def main() -> None:
-    st.set_page_config("adaptviz", _icon(), layout="wide", initial_sidebar_state=270)
-    st.html(f"<style>{(files('adaptviz.ui') / 'web' / 'app.css').read_text('utf-8')}</style>")
+    """One run of the app: the page that the URL names."""
+    st.set_page_config("adaptviz", _icon(), layout="wide")
+    st.html(f"<style>{web_file('app.css')}</style>")
+    st.components.v2.component("adaptviz_page", js=web_file("page.js"))(key="page-script")
     view.begin()
     with refusals():
         st.navigation(list(pages().values()), position="top").run()

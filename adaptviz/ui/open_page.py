@@ -1,7 +1,5 @@
 """Open: your own traces, evaluations and checkpoints."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from adaptviz.core.evaluation import Evaluation
@@ -9,11 +7,13 @@ from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.tasks.opening import open_file
-from adaptviz.ui.pages import pages
-from adaptviz.ui.parts import own, plain, rule_picker
-from adaptviz.ui.workbench import workbench
+from adaptviz.ui import controls, model_choice, opened, rules, view
+from adaptviz.ui.layout import Panes, panes
+from adaptviz.ui.opened import COMMAND_LINE, own
+from adaptviz.ui.parts import Waiting, plain, refusals
+from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
-MOST_FILES = 12
+NO_OTHER = "Nothing"
 _EXAMPLE = """import adaptviz
 
 # logits: [steps, classes]. gate_logits: [steps]. Attention and words are optional.
@@ -24,69 +24,117 @@ adaptviz.Evaluation.from_traces(many_traces).save("mine.parquet")"""
 
 
 def show() -> None:
-    st.file_uploader(
-        "Open traces, evaluations or checkpoints", accept_multiple_files=True, key="files", on_change=_take
+    page = panes()
+    with page.inputs:
+        _uploader()
+    with page.notices:
+        _notices()
+        for name, thing in own(object).items():
+            _listed(name, thing)
+    with page.main, refusals():
+        if own(Trace) or "trace" in view.current():
+            _traces(page)
+        elif not own(object):
+            st.markdown(
+                "A **trace** is the record of one example’s steps, and an **evaluation** that of many. "
+                "Save a trace under Export on the Ask page, or an evaluation with `adaptviz evaluate --save`. "
+                "Any model that works in steps can make both:"
+            )
+            st.code(_EXAMPLE, "python", wrap_lines=True)
+
+
+def _uploader() -> None:
+    """It holds each file's name by the file's id, or the reason why the file was refused."""
+    state = st.session_state
+    key = f"files-{state.setdefault('file uploaders', 0)}"
+    files = st.file_uploader(
+        "Open traces, evaluations or checkpoints",
+        accept_multiple_files=True,
+        key=key,
+        on_change=_take,
+        args=[key],
     )
-    with st.container():
-        for refused in st.session_state.get("refused files", ()):
-            st.error(plain(refused))
-        _models_and_evaluations()
-    if traces := own(Trace):
-        _traces(traces)
-    elif not st.session_state.get("own"):
-        st.markdown(
-            "Save a trace under **Export** on the Ask page, or an evaluation with `adaptviz evaluate --save`. Any model that works in steps can make both:"
-        )
-        st.code(_EXAMPLE, "python")
+    # Another page empties the widget, and that closes nothing.
+    held = state.get("held files", {})
+    state["held files"] = {file.file_id: held[file.file_id] for file in files if file.file_id in held}
 
 
-def _take() -> None:
-    """Files stay open in this tab, also on the other pages. The oldest make room for new ones."""
-    opened, seen, refused = st.session_state.get("own", {}), st.session_state.get("seen files", set()), []
-    for file in st.session_state["files"]:
-        if file.file_id in seen:
+def _take(key: str) -> None:
+    held: dict[str, str | InputError] = st.session_state["held files"]
+    files = {file.file_id: file for file in st.session_state[key]}
+    closed = [name for file_id, name in held.items() if file_id not in files and isinstance(name, str)]
+    for name in closed:
+        opened.uploaded().pop(name, None)
+    names = []
+    for file_id, file in files.items():
+        if file_id in held:
             continue
         try:
-            thing, name = open_file(file.getvalue()), f"{file.name} (yours)"
+            held[file_id] = name = opened.add(file.name, open_file(file.getvalue()))
+            names.append(name)
         except InputError as error:
-            refused.append(f"{file.name}: {error}")
-            continue
-        if isinstance(thing, Evaluation) and any(
-            r.model == thing.model for key, r in own(Evaluation).items() if key != name
+            held[file_id] = InputError(f"{file.name}: {error}")
+    _show_files(names, closed)
+
+
+def _close(name: str) -> None:
+    opened.uploaded().pop(name, None)
+    st.session_state["file uploaders"] += 1
+    _show_files([], [name])
+
+
+def _show_files(new: list[str], closed: list[str]) -> None:
+    """The view names this tab's files, so that a reload can say which are gone."""
+    now = view.current()
+    changes: dict[str, view.Value] = {key: None for key in ("trace", "versus") if now.get(key) in closed}
+    traces = [name for name in new if name in own(Trace)]
+    if traces and not {now.get("trace"), now.get("versus")} & set(traces):
+        changes["trace"] = traces[-1]
+    if "trace" in changes:
+        changes |= dict.fromkeys(rules.keys())
+    view.change(changes | {"files": list(opened.uploaded()) or None})
+
+
+def _notices() -> None:
+    for held in st.session_state["held files"].values():
+        if isinstance(held, InputError):
+            st.error(plain(held))
+    for reason in COMMAND_LINE.skipped:
+        st.warning(plain(reason))
+    for name in view.current().get_all("files"):
+        if name not in own(object) and name not in (
+            view.current().get("trace"),
+            view.current().get("versus"),
         ):
-            thing = replace(thing, model=f"{thing.model} ({file.name})")
-        opened.pop(name, None)
-        opened[name] = thing
-        st.session_state["own"] = opened = dict(list(opened.items())[-MOST_FILES:])
-        seen.add(file.file_id)
-    st.session_state["seen files"], st.session_state["refused files"] = seen, refused
+            st.warning(plain(opened.not_open(name)))
 
 
-def _models_and_evaluations() -> None:
-    for name, model in own(Model).items():
-        page, key = ("Digits", "network") if model.kind == "digits" else ("Ask", "model")
-        st.page_link(
-            pages()[page],
-            label=plain(f"{name}: a {model.rule.label} model of {model.max_steps} steps. Use it in {page} →"),
-            query_params={key: name},
+def _listed(name: str, thing: object) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if isinstance(thing, Model):
+            page = model_choice.page_of(thing)
+            label = f"{name}: a {thing.rule.label} model of {thing.max_steps} steps. Use it in {page} →"
+            view.link(page, plain(label), {"network" if page == "Digits" else "model": name})
+        elif isinstance(thing, Evaluation):
+            label = f"{name}: {len(thing.table):,} examples, {thing.mean_steps:.2f} mean steps. See it in Compare →"
+            view.link("Compare", plain(label), {"questions": "Your evaluations", "yours": [name]})
+        elif name in opened.uploaded():
+            st.caption(plain(f"{name}: a trace."), width="content")
+        if name in opened.uploaded():
+            st.button("× Close", f"close-{name}", on_click=_close, args=[name], type="tertiary")
+
+
+def _traces(page: Panes) -> None:
+    traces = own(Trace)
+    with page.settings:
+        first = controls.select(
+            "Trace", "trace", model_choice.with_wanted("trace", list(traces)), drops=rules.keys()
         )
-    for name, result in own(Evaluation).items():
-        st.page_link(
-            pages()["Compare"],
-            label=plain(
-                f"{name}: {len(result.table):,} examples, {result.mean_steps:.2f} mean steps. See it in Compare →"
-            ),
-        )
-
-
-def _traces(traces: dict[str, Trace]) -> None:
-    first, second, third = st.columns(3)
-    trace = traces[first.selectbox("Trace", reversed(list(traces)))]
-    other = second.selectbox("Side by side with", traces, None, placeholder="Nothing")
-    with third:
-        rule = rule_picker(trace.rule, len(trace.logits))
-    workbench(
-        None,
-        trace if rule == trace.rule else trace.replace(rule=rule, stop_at=None),
-        traces[other] if other else None,
-    )
+        others = model_choice.with_wanted("versus", [NO_OTHER, *traces])
+        second = controls.select("Side by side with", "versus", others, drops=rules.keys("versus-"))
+    names = [first] if second == NO_OTHER else [first, second]
+    if missing := [name for name in names if name not in traces]:
+        raise Waiting(" ".join(map(opened.not_open, missing)))
+    with page.settings:
+        sides = under_chosen_rules([Side(traces[name]) for name in names])
+    workbench(sides)

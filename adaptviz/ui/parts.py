@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import streamlit as st
 
 from adaptviz.errors import InputError
-from adaptviz.halting import DACT, Confidence, Entropy, Fixed, Patience, PonderNet, Rule
+from adaptviz.halting import Confidence, Entropy, Fixed, Patience, Rule
+from adaptviz.ui.opened import own as own
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,11 +29,18 @@ def plain(text: object) -> str:
     return re.sub(r"(\\[:@]|www)(?=\S)", "\\1\u2060", escaped)
 
 
+class Waiting(InputError):
+    """The page cannot go on until the user does something. With no text, it has already said what."""
+
+
 @contextmanager
 def refusals() -> Iterator[None]:
     """Show refused input as a message, and go on with the page."""
     try:
         yield
+    except Waiting as request:
+        if str(request):
+            st.info(plain(request))
     except InputError as error:
         st.error(plain(error))
 
@@ -46,9 +54,10 @@ def remembered(name: str, key: object, make: Callable[[], T]) -> T:
     return value
 
 
-def own(kind: type[T]) -> dict[str, T]:
-    """What this tab has opened on the Open page, by file name."""
-    return {name: thing for name, thing in st.session_state.get("own", {}).items() if isinstance(thing, kind)}
+@cache
+def web_file(name: str) -> str:
+    """The text of a script or a stylesheet in `web/`."""
+    return (files("adaptviz.ui") / "web" / name).read_text("utf-8")
 
 
 def _export(thing: "Exportable | Callable[[], Exportable]", kind: str) -> bytes:
@@ -106,23 +115,3 @@ def threshold_rule(name: str, last: int) -> Rule:
             threshold=st.slider("Stop after equal answers", 1, max(2, last), 2, key="patience", bind=URL)
         )
     return Fixed(threshold=st.slider("Stop after steps", 1, max(2, last), 2, key="fixed", bind=URL))
-
-
-def rule_picker(rule: Rule, last: int) -> Rule:
-    variants = {"Its own": rule}
-    if isinstance(rule, DACT):
-        variants |= {
-            f"{bound.capitalize()} bound": replace(rule, bound=bound)
-            for bound in ("published", "tight")
-            if bound != rule.bound
-        }
-    if isinstance(rule, PonderNet):
-        variants["Median of p"] = replace(rule, decide="median")
-    name = st.selectbox(
-        "Stopping rule",
-        [*variants, "Confidence", "Entropy", "Patience", "Fixed"],
-        key="rule",
-        bind=URL,
-        help="Replays another rule on the same steps.",
-    )
-    return variants.get(name) or threshold_rule(name, last)

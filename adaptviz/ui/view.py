@@ -60,12 +60,12 @@ class View:
 def begin() -> None:
     """Take the view from the URL. Every run of the app starts with this."""
     keys = [key for key in st.query_params if key not in IN_BROWSER]
-    st.session_state["view"] = View({key: tuple(st.query_params.get_all(key)) for key in keys})
+    st.session_state["current view"] = View({key: tuple(st.query_params.get_all(key)) for key in keys})
 
 
 def current() -> View:
     """The view that this run shows."""
-    view: View = st.session_state["view"]
+    view: View = st.session_state["current view"]
     return view
 
 
@@ -76,7 +76,7 @@ def change(changes: Mapping[str, Value]) -> None:
     """
     view = current().changed(changes)
     if view != current():
-        st.session_state["view"] = view
+        st.session_state["current view"] = view
         st.query_params.from_dict(view.parameters)
 
 

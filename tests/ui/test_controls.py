@@ -48,5 +48,5 @@ def test_a_second_click_before_the_url_has_changed_keeps_the_first():
 
 def test_what_a_link_asks_for_in_vain_is_named():
     app = opened(model="gone", runs=["s", "lost"], level="9")
-    assert app.session_state["got"] == ("a", "x", ["s"], False, 2, "why")
+    assert app.session_state["got"] == ("a", "x", ["s"], False, 4, "why")
     assert [warning.value.split("“")[1].split("”")[0] for warning in app.warning] == ["gone", "lost", "9"]

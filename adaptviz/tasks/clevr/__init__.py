@@ -10,6 +10,7 @@ TASK = Task(
     parts=("detector",),
     automatic="clevr-dact",
     recipes="recipes",
+    offers={"tour": "tour:tour"},
     comparisons=(
         Comparison(
             title="CLEVR’s 90 families",

@@ -1,0 +1,53 @@
+"""`adaptviz --model ... FILE_OR_FOLDER ...`: what the app opens with. What is refused stops it from starting."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from adaptviz.cli.named_model import named_model
+from adaptviz.errors import InputError
+from adaptviz.tasks import registry
+from adaptviz.tasks.opening import open_file
+from adaptviz.ui.opened import CommandLine
+
+SUFFIXES = (".parquet", ".trace", ".safetensors", ".run")
+MOST_FILES = 200
+"""From one folder."""
+
+
+def read_inputs(into: CommandLine, models: Sequence[str], paths: Sequence[Path]) -> None:
+    """Models come first, since their code may define a rule that the files use."""
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} is neither a command nor a file or folder (see adaptviz --help).")
+    for name in models:
+        model = named_model(name)
+        key = model.name
+        if key in into.things or (key in registry.shipped_cards() and model is not registry.load(key)):
+            key = f"{key} ({name})"
+        into.things[key] = model
+        into.model = into.model or key
+    for path in paths:
+        if path.is_dir():
+            _read_folder(into, path)
+            continue
+        try:
+            _read_file(into, path, path.name)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+
+def _read_file(into: CommandLine, path: Path, name: str) -> None:
+    into.add(str(path) if name in into.things else name, open_file(path))
+
+
+def _read_folder(into: CommandLine, folder: Path) -> None:
+    """Our files in it and in its subfolders, one level down. It may also be a folder of data."""
+    into.folders.append(folder)
+    found = sorted(path for level in ("*", "*/*") for path in folder.glob(level) if path.suffix in SUFFIXES)
+    if len(found) > MOST_FILES:
+        raise InputError(f"{folder} has {len(found)} files to open, and the limit is {MOST_FILES}.")
+    for path in found:
+        try:
+            _read_file(into, path, path.relative_to(folder).as_posix())
+        except InputError as error:
+            into.skipped.append(f"{path} is left out. {error}")

@@ -1,0 +1,88 @@
+"""Choosing a stopping rule to replay on steps that have been recorded."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from adaptviz.core.trace import Trace
+from adaptviz.halting import RULES, Rule, Signal, threshold_rules
+from adaptviz.halting.rule import is_ours
+from adaptviz.halting.thresholds import Threshold
+from adaptviz.ui import controls, view
+from adaptviz.ui.parts import plain
+
+OWN = "Its own"
+
+
+def keys(prefix: str = "") -> list[str]:
+    """Every parameter that `replayed` may set."""
+    return [prefix + key for key in ("rule", *(rule.name for rule in RULES.values()))]
+
+
+def parameters(rule: Rule, own: Rule) -> dict[str, view.Value]:
+    """The parameters with which Ask replays `rule` on an example that ran under `own`."""
+    if rule == own:
+        return {}
+    for label, variant in own.variants().items():
+        if variant == rule:
+            return {"rule": label}
+    if isinstance(rule, Signal):
+        return {"rule": _signal_label(rule.reads), rule.name: rule.threshold}
+    if isinstance(rule, Threshold):
+        return {"rule": rule.label, rule.name: rule.threshold}
+    return {"rule": rule.label}
+
+
+def threshold_rule(kind: type[Threshold], last: int, prefix: str = "") -> Threshold:
+    """A rule of this class for a model of `last` steps, with a slider for its threshold."""
+    label, low, high, default, step = kind.slider(last)
+    style = {} if isinstance(step, int) else {"format": "%.3f"}
+    return kind(threshold=controls.slider(label, prefix + kind.name, low, high, default, step, **style))
+
+
+def _signal_label(name: str) -> str:
+    return f"{Signal.label}: {name}"
+
+
+def _signal_rule(name: str, trace: Trace, prefix: str) -> Rule:
+    values = trace.signals[name].nan_to_num(0, 0, 0)
+    low, high = float(values.min().floor()), float(values.max().floor()) + 1
+    key = prefix + Signal.name
+    threshold = controls.slider("Stop at a value of", key, low, high, (low + high) / 2, 0.01)
+    return Signal(signal=name, threshold=threshold)
+
+
+def _users_rules() -> dict[str, Rule]:
+    """Those that need no settings. One that needs only a threshold is among the threshold rules."""
+    rules = {}
+    for kind in RULES.values():
+        if not is_ours(kind) and kind not in threshold_rules():
+            with suppress(TypeError):
+                rules[kind.label] = kind()
+    return rules
+
+
+def replayed(trace: Trace, label: str = "Stopping rule", prefix: str = "") -> Trace:
+    """Offer the rules that fit this trace, and return it under the one that is chosen."""
+    last = trace.max_steps
+    others = trace.rule.variants() | {name: r for name, r in _users_rules().items() if r != trace.rule}
+    ready = {OWN: trace.rule} | {name: rule for name, rule in others.items() if trace.accepts(rule)}
+    kinds = {k.label: k for k in threshold_rules() if trace.accepts(k(threshold=k.slider(last).default))}
+    signals = {_signal_label(name): name for name in trace.signals}
+    name = controls.select(
+        label,
+        prefix + "rule",
+        [*ready, *kinds, *signals],
+        drops=keys(prefix),
+        format_func=lambda name: f"{OWN}: {trace.rule.label}" if name == OWN else name,
+        help="What decides when to stop. Every step is recorded, so another rule can be tried on the same steps.",
+    )
+    if name in kinds:
+        rule: Rule = threshold_rule(kinds[name], last, prefix)
+    elif name in signals:
+        rule = _signal_rule(signals[name], trace, prefix)
+    else:
+        rule = ready[name]
+    if rule.explanation:
+        st.caption(plain(rule.explanation))
+    return trace if name == OWN else trace.replace(rule=rule, stop_at=None)

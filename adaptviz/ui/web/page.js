@@ -1,0 +1,63 @@
+// What Streamlit's page lacks: focus that outlasts a rerun, charts that let a phone scroll,
+// a menu that closes, and names for a screen reader.
+
+const FOCUSABLE = "input:not([type=file], [type=hidden]), textarea, button:not(:disabled), a[href], [tabindex='0']";
+
+// The keyed containers around an element, innermost first. A key outlasts the element that it names.
+function keysAround(element) {
+  const keys = [];
+  for (let node = element; node; node = node.parentElement) {
+    keys.push(...[...node.classList].filter((name) => name.startsWith("st-key-")));
+  }
+  return keys;
+}
+
+function keepFocus() {
+  let last = null;
+  document.addEventListener("focusin", ({ target }) => {
+    const keys = keysAround(target);
+    // A list that drops down lives outside its control. The control is the place to return to.
+    if (keys.length) last = { target, keys, path: location.pathname };
+  });
+  document.addEventListener("pointerdown", () => (last = null), true);
+  return function restore() {
+    const lost = last && (!last.target.isConnected || last.target.disabled);
+    if (!lost || last.path !== location.pathname) return;
+    if (![document.body, last.target].includes(document.activeElement)) return;
+    for (const key of last.keys) {
+      const candidates = [...document.querySelectorAll(`.${CSS.escape(key)} :is(${FOCUSABLE})`)];
+      const same = candidates.find((node) => node.tagName === last.target.tagName && node.textContent === last.target.textContent);
+      const next = same ?? candidates.find((node) => node.checkVisibility());
+      if (next) return next.focus({ preventScroll: true });
+    }
+  };
+}
+
+function nameForScreenReaders() {
+  for (const input of document.querySelectorAll("input[type=file]:not([aria-label])")) {
+    input.setAttribute("aria-label", "Choose a file");
+  }
+  // It is a region, which cannot be expanded; its button can.
+  document.querySelector("[data-testid=stSidebar][aria-expanded]:not([role])")?.setAttribute("role", "navigation");
+}
+
+function onClick({ target }) {
+  if (target.closest(".st-key-dismiss button")) document.cookie = "adaptviz-welcomed=1; max-age=31536000; path=/; samesite=strict";
+  if (target.closest("[data-testid=stSidebarNavLink]")) {
+    setTimeout(() => document.querySelector("[data-testid=stSidebar][aria-expanded=true] [data-testid=stSidebarCollapseButton] button")?.click());
+  }
+}
+
+if (!window.adaptvizPage) {
+  window.adaptvizPage = true;
+  const restoreFocus = keepFocus();
+  new MutationObserver(() => {
+    restoreFocus();
+    nameForScreenReaders();
+  }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["disabled"] });
+  document.addEventListener("click", onClick);
+  // Plotly takes every touch for a drag. Kept from it, a swipe scrolls and a tap still shows values.
+  document.addEventListener("touchstart", (event) => event.target.closest(".js-plotly-plot") && event.stopPropagation(), true);
+}
+
+export default function () {}

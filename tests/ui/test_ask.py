@@ -1,0 +1,242 @@
+"""The Ask page off its straight path."""
+
+import json
+import threading
+from dataclasses import dataclass
+
+import pytest
+import torch
+from app_runs import Tab
+from conftest import encoded
+from PIL import Image
+
+import adaptviz
+from adaptviz.analysis import stored
+from adaptviz.core.inputs import Sample
+from adaptviz.core.model import Model
+from adaptviz.errors import InputError
+from adaptviz.halting import RULES
+from adaptviz.tasks import registry
+from adaptviz.tasks.clevr.model import SCENES
+
+COUNT = "How many objects are there?"
+SCENE = "mine.webp", (SCENES / "adaptviz_020.webp").read_bytes()
+
+
+def counting(takes=("picture", "question"), steps=4, name="mine"):
+    """It grows surer at each step, and sooner for a longer question."""
+
+    def start(pictures, questions):
+        return torch.tensor([len(question) / 10 for question in questions])
+
+    def step(state, n):
+        return state, {"logits": torch.stack([0 * state, n * state], 1), "q_halt": n - 2.5 + 0 * state}
+
+    return adaptviz.wrap(start, step, steps=steps, answers=["no", "yes"], takes=takes, name=name)
+
+
+def test_an_upload_outlasts_back_and_is_named_after_a_reload(model):
+    tab = Tab(q=COUNT).upload(SCENE)
+    expected, url = model.ask(SCENE[1], COUNT), tab.url
+    assert tab.traces[0].objects == expected.objects and "This is a CLEVR picture" in tab.text
+    assert tab.click("sample-2").traces[0].objects != expected.objects
+    assert tab.go(url).traces[0].objects == expected.objects
+    reloaded = Tab(**url, tool="What if", edits='[["StopAt",2]]')
+    assert not reloaded.traces and "“mine.webp” is missing" in reloaded.alerts
+    assert [trace.steps for trace in reloaded.upload(SCENE).traces] == [expected.steps, 2]
+
+
+def test_a_removed_upload_goes_and_a_refused_one_changes_nothing():
+    tab = Tab()
+    first = tab.traces[0].objects
+    assert tab.upload(SCENE).traces[0].objects != first
+    assert tab.upload().traces[0].objects == first and "upload" not in tab.url
+    second = tab.upload(SCENE).traces[0].objects
+    assert (
+        "**not** <b>a picture.png: This file is not a picture"
+        in tab.upload(("**not** <b>a picture.png", b"x")).alerts
+    )
+    assert tab.upload().traces[0].objects == second
+
+
+def test_a_new_picture_replaces_our_question_and_keeps_the_users():
+    tab = Tab()
+    suggestion = tab.widget("suggestion").options[0]
+    assert tab.set("suggestion", suggestion).traces[0].question == suggestion
+    assert "q" not in tab.click("sample-1").url
+    assert tab.set("q", COUNT).click("sample-2").traces[0].question == COUNT
+
+
+def test_a_threshold_past_the_models_steps_is_brought_into_range_and_named():
+    tab = Tab(opened={"mine": counting()}, model="mine", q="a b", rule="Patience", patience=5)
+    assert tab.traces[0].rule == adaptviz.Patience(threshold=4) and "“5” is not available" in tab.alerts
+
+
+def test_either_of_two_models_takes_a_rule_and_an_explanation():
+    tab = Tab(versus="clevr-act", tool="Why?", method="Ablation").set("versus-rule", "Fixed").set("side", 2)
+    assert [trace.rule.name for trace in tab.traces] == ["dact", "fixed"]
+    assert [credit is not None for credit in tab.attributions] == [False, True]
+
+
+def test_a_removed_object_cannot_be_edited_and_edits_outlast_a_change_of_model():
+    tab = Tab(q=COUNT, tool="What if", rule="Tight bound", object=1).click("edit-remove")
+    assert "This object is removed" in tab.text and "edit-remove" not in [b.key for b in tab.app.button]
+    before, after = tab.set("model", "clevr-act").traces
+    assert (after.model, len(after.objects)) == ("clevr-act", len(before.objects) - 1)
+    assert "rule" not in tab.url and not tab.alerts
+    assert len(tab.click("edit-undo").traces) == 1 and "edits" not in tab.url
+
+
+@pytest.mark.parametrize(
+    ("parameters", "named"),
+    [
+        ({"model": "gone.safetensors (yours)"}, "“gone.safetensors (yours)” is missing"),
+        ({"model": str(stored.SHIPPED / "clevr-act.safetensors")}, "is missing"),
+        ({"case": "gone.parquet (yours):3"}, "“gone.parquet (yours)” is missing"),
+        ({"case": "clevr-act:99999999"}, "has no example"),
+        ({"sample": "x"}, "no sample “x”"),
+    ],
+    ids=["model", "path", "evaluation", "row", "sample"],
+)
+def test_nothing_stands_in_for_what_is_missing(parameters, named):
+    tab = Tab(**parameters)
+    assert not tab.traces and named in tab.alerts
+    assert Tab(versus="gone").alerts.count("“gone” is missing") == 1
+
+
+def test_a_link_cannot_name_code(tmp_path):
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    tab = Tab(model=f"{tmp_path}/mine.py:build")
+    assert "is missing" in tab.set("model", "clevr-act").go({"model": f"{tmp_path}/mine.py:build"}).alerts
+    assert not (tmp_path / "ran").exists()
+
+
+def test_damaged_edits_are_named():
+    assert "edits in this link are damaged" in Tab(tool="What if", edits="[[1").alerts
+    assert "Undo takes the last edit back" in Tab(tool="What if", edits=json.dumps([["Remove", 99]])).alerts
+
+
+def test_an_error_in_a_users_code_is_shown_as_theirs():
+    broken = adaptviz.wrap(lambda pictures, questions: 1 / 0, lambda state, n: state, steps=2)
+    alerts = Tab(opened={"mine": broken}, model="mine", q="why").alerts
+    assert "Your code failed in start() at test_ask.py, line" in alerts and "ZeroDivisionError" in alerts
+
+
+def test_a_users_rule_and_signal_are_offered():
+    @dataclass(frozen=True, kw_only=True)
+    class Third(adaptviz.Rule):
+        needs_gates = False
+
+        def advance(self, carry, logits, gate, n, last):
+            return {"answer": logits.softmax(-1), "stop": torch.full([len(logits)], n == 3)}
+
+    try:
+        tab = Tab(opened={"mine": counting()}, model="mine", q="a b")
+        assert tab.set("rule", "Third").traces[0].steps == 3
+        assert tab.set("rule", "Signal: q_halt").set("signal", -1.0).traces[0].steps == 2
+    finally:
+        del RULES[next(name for name, kind in RULES.items() if kind is Third)]
+
+
+class Fetched(Model):
+    """Takes only text, has samples, and needs a download that reports from a thread of its own."""
+
+    kind, takes, multiline = "fetched", ("question",), True
+
+    def __init__(self):
+        super().__init__(name="fetched", rule=adaptviz.Fixed(), max_steps=2, answers=["a", "b"])
+        self.tries = 0
+
+    def samples(self):
+        return [Sample("First", question="1 2\n3 4"), Sample("Second", question="5")]
+
+    def download_size(self):
+        return 0 if self.tries > 1 else 513_000_000
+
+    def download(self, progress):
+        reporter = threading.Thread(target=progress, args=[0.5])
+        reporter.start()
+        reporter.join()
+        self.tries += 1
+        if self.tries == 1:
+            raise InputError("Cannot download it: no connection.")
+
+    def start(self, perceptions, wordings):
+        return torch.ones(len(wordings), 2)
+
+    def step(self, state, n):
+        return state, {"logits": state}
+
+
+def test_a_download_waits_for_a_click_and_can_be_tried_again():
+    model = Fetched()
+    tab = Tab(opened={"fetched": model}, model="fetched").run()
+    assert model.tries == 0 and "a download of 513 MB" in tab.alerts
+    assert "no connection" in tab.click("download-model").alerts and not tab.traces
+    assert tab.click("download-model").traces[0].question == "1 2\n3 4"
+    assert tab.app.text_area and not tab.app.file_uploader
+    assert tab.click("text-1").traces[0].question == "5"
+
+
+def test_an_outside_model_in_a_link_is_looked_up_only_after_a_click(monkeypatch):
+    loaded, load = [], registry.load
+    outside = counting(takes="question")
+    monkeypatch.setattr("adaptviz.ui.model_choice.is_outside", lambda name: name.startswith("hf:"))
+    monkeypatch.setattr(
+        registry,
+        "load",
+        lambda name=registry.DEFAULT: load(name) if ":" not in name else loaded.append(name) or outside,
+    )
+    tab = Tab(model="hf:someone/something", q="a b")
+    assert not loaded and "Nothing has been fetched" in tab.alerts
+    assert tab.click("look-up-hf:someone/something").traces and loaded == ["hf:someone/something"]
+
+
+@pytest.mark.parametrize("name", ["clevr-act", "clevr-dact-0.005", "clevr-pondernet"])
+def test_a_stored_example_opens_with_its_own_model_rule_answer_and_stop(name):
+    evaluation = stored.evaluation(name)
+    tab, row = Tab(case=f"{name}:41"), evaluation.table.iloc[41]
+    trace = tab.traces[0]
+    assert (trace.model, trace.rule, trace.question) == (name, evaluation.rule, row["question"])
+    assert (trace.answer, trace.steps, trace.label) == (row["prediction"], row["steps"], row["answer"])
+    assert not tab.alerts and tab.set("model", "clevr-mac").traces[0].objects == trace.objects
+
+
+def test_the_example_of_a_model_that_is_not_shipped_says_who_answers():
+    tab = Tab(case="photo-act-0:3")
+    assert tab.traces[0].model == "photo-act" and "Only the results of photo-act-0" in tab.alerts
+
+
+def test_a_users_example_opens_from_its_record_and_with_its_model_gets_the_tools(picture):
+    model = counting()
+    traces = [model.ask(picture, "a b" * n) for n in (1, 3)]
+    evaluation = adaptviz.Evaluation.from_traces(traces).replay(adaptviz.Confidence(threshold=0.7))
+    alone = Tab(opened={"e": evaluation}, case="e:1")
+    assert alone.traces[0].steps == evaluation.table["steps"][1] == 1 and alone.traces[0].picture
+    tab = Tab(opened={"e": evaluation, "m": model}, case="e:1", tool="What if", edits='[["Reword",0,"c"]]')
+    assert [(trace.words[0], trace.steps) for trace in tab.traces] == [("a", 1), ("c", 1)]
+
+
+def test_a_picture_that_an_evaluation_did_not_keep_comes_from_the_data_folder(picture, tmp_path):
+    model = counting()
+    evaluation = adaptviz.Evaluation.from_traces([model.ask(picture, "a b")], keep="signals")
+    evaluation.table["image"] = "one.png"
+    (tmp_path / "one.png").write_bytes(encoded(Image.new("RGB", (40, 30), "red")))
+    tab = Tab(opened={"e": evaluation, "m": model}, case="e:0")
+    assert not tab.traces and "did not keep the picture one.png" in tab.alerts
+    assert tab.set("data-folder", str(tmp_path)).traces[0].picture.size == (40, 30)
+
+
+def test_the_tours_captions_are_true_of_what_it_shows():
+    tab, steps = Tab().click("tour-start"), []
+    for number in range(1, 6):
+        assert f"{number} of 5" in tab.text and not tab.alerts
+        for trace in tab.traces:
+            assert f"says “{trace.answer}” at step {trace.steps} of" in tab.text
+        steps.append([trace.steps for trace in tab.traces])
+        if number < 5:
+            tab.click("tour-next")
+    (easy,), (hard,), (early,), (dact, act), _ = steps
+    assert easy < hard and early < 12 and dact != act and tab.traces[0].rule.random
+    assert "You have left this example" in tab.click("sample-3").text
+    assert "Watch a network think" in tab.text and "Watch a network think" not in tab.click("dismiss").text
