@@ -10,10 +10,30 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptviz.halting.loop import State, Step
+from adaptviz.networks.references import ReferenceCheck
 
 MASKED = -1e4
 COUNTS = 17
 RECALLED = 3
+_RELEASED_NAMES = {
+    "asks": "step_questions",
+    "follow": "control_query",
+    "intent": "read_query",
+    "literal": "word_skip",
+    "first": "initial",
+    "side": "relations",
+    "census": "counts",
+    "keep": "memory_gate",
+}
+
+
+def current_keys(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A checkpoint's weights under the layers' present names, whichever release wrote it."""
+    parts = {key: key.partition(".") for key in weights}
+    return {
+        _RELEASED_NAMES.get(layer, layer) + dot + rest: weights[key]
+        for key, (layer, dot, rest) in parts.items()
+    }
 
 
 class WordEncoder(nn.Module):
@@ -46,7 +66,7 @@ class Recall(nn.Module):
         standing = _mix(attention, state["pairs"]).unflatten(
             1, (attention.shape[1], -1)
         )  # [B, O, pair features]
-        earlier, lead = state["trail"][..., :-1], count[:, None] - state["trail"][..., -1:]
+        earlier, lead = state["history"][..., :-1], count[:, None] - state["history"][..., -1:]
         facts = [(earlier[..., None] * standing[:, None]).sum(2), (2 * lead).tanh(), 1 / (1 + 4 * lead**2)]
         told: Tensor = self.tell(4 * torch.cat(facts, -1).flatten(1) * self.choose(control).sigmoid())
         return told
@@ -59,6 +79,7 @@ class ObjectMAC(nn.Module):
     picture can affect when it stops. `memory_gate` is MAC's own gate on writing. `recalls` tells
     the read unit how what it looks at stands to what it looked at in the last few steps; without
     it, comparing two objects that were found by relations stays at chance. `world` names the task.
+    With `checks_references`, `references` can judge the recorded steps, which then hold their `control`.
     """
 
     def __init__(
@@ -75,6 +96,7 @@ class ObjectMAC(nn.Module):
         gate_sees_memory: bool = True,
         memory_gate: bool = False,
         recalls: bool = False,
+        checks_references: bool = False,
     ) -> None:
         super().__init__()
         self.max_steps, self.attributes, self.pairs = max_steps, attributes, pairs
@@ -82,38 +104,39 @@ class ObjectMAC(nn.Module):
         d, k, features = width, width // 2, attributes + geometry
         self.embedding = nn.Embedding(words, k)
         self.encoder = WordEncoder(k, d)
-        self.literal = nn.Linear(k, d)
+        self.word_skip = nn.Linear(k, d)
         self.objects = nn.Sequential(nn.Linear(features, d), nn.SiLU(), nn.Linear(d, 2 * d))
-        self.first = nn.Parameter(torch.zeros(2, d))
+        self.initial = nn.Parameter(torch.zeros(2, d))
         # Control
-        self.asks = nn.ModuleList(nn.Linear(d, d) for _ in range(max_steps))
-        self.follow = nn.Linear(d, d, bias=False)
+        self.step_questions = nn.ModuleList(nn.Linear(d, d) for _ in range(max_steps))
+        self.control_query = nn.Linear(d, d, bias=False)
         # Read
-        self.intent = nn.Linear(2 * d, 3 * d + 2 * k + 1)
+        self.read_query = nn.Linear(2 * d, 3 * d + 2 * k + 1)
         self.match = nn.Linear(d, k, bias=False)
         relations = self.pairs(torch.zeros(1, 1, features)).shape[2]
-        self.side = nn.Linear(3 * relations, k, bias=False)
+        self.relations = nn.Linear(3 * relations, k, bias=False)
         self.recall = Recall(relations, d) if recalls else None
-        self.census = nn.Linear(COUNTS + 2 * attributes, d)
+        self.counts = nn.Linear(COUNTS + 2 * attributes, d)
         # Write
         self.compare = nn.Linear(d, d)
         self.write = nn.Sequential(nn.Linear(4 * d, d), nn.SiLU(), nn.Linear(d, d))
         self.norm = nn.LayerNorm(d)
-        self.keep = nn.Linear(d, 1) if memory_gate else None
+        self.memory_gate = nn.Linear(d, 1) if memory_gate else None
         # Outputs
         self.answer = nn.Sequential(nn.Linear(2 * d, d), nn.SiLU(), nn.Linear(d, answers))
         self.gate = nn.Sequential(
             nn.Linear(d + d * gate_sees_memory, k // 2), nn.SiLU(), nn.Linear(k // 2, 1)
         )
+        self.references = ReferenceCheck(d) if checks_references else None
 
     def start(self, words: Tensor, objects: Tensor, present: Tensor, embedded: Tensor | None = None) -> State:
         """Word ids [B, L] padded with 0, objects [B, O, features], and which are real [B, O]."""
         embedded = self.embedding(words) if embedded is None else embedded
         context, question = self.encoder(embedded, (words != 0).sum(1))
         keys, values = self.objects(objects).chunk(2, -1)
-        control, memory = self.first[:, None].repeat(1, len(words), 1)
+        control, memory = self.initial[:, None].repeat(1, len(words), 1)
         return {
-            "context": context + self.literal(embedded),  # [B, L, D]
+            "context": context + self.word_skip(embedded),  # [B, L, D]
             "word_mask": (words == 0) * MASKED,
             "question": question,
             "keys": keys.contiguous(),  # [B, O, D]
@@ -122,39 +145,50 @@ class ObjectMAC(nn.Module):
             "object_mask": ~present * MASKED,
             "control": control,
             "memory": memory,
-            "looked": objects.new_zeros(len(words), 3, objects.shape[1]),  # attention, matches, held
-            "trail": objects.new_zeros(len(words), RECALLED, objects.shape[1] + 1),  # attention, count
+            "attended": objects.new_zeros(len(words), 3, objects.shape[1]),  # attention, matches, held
+            "history": objects.new_zeros(len(words), RECALLED, objects.shape[1] + 1),  # attention, count
         }
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
-        changed, step = self.cell(state, self.asks[n - 1](state["question"]))
+        """Step `n`, from 1: `logits`, `gate_logits`, both attentions, and each object's `scores` [B, O]."""
+        changed, step = self.cell(state, self.step_questions[n - 1](state["question"]))
+        if self.references:
+            step["control"] = changed["control"]
         return state | changed, step
 
+    def gate_logits(self, control: Tensor, memory: Tensor) -> Tensor:
+        """The halting gate, [..., D] → [...]."""
+        logits: Tensor = self.gate(torch.cat([control, memory], -1) if self.gate_sees_memory else control)
+        return logits[..., 0].float()
+
     def cell(self, state: State, asked: Tensor) -> tuple[State, Step]:
+        """What changes in the state, and the outputs, given the question as this step takes it, [B, D]."""
         memory, keys, d = state["memory"], state["keys"], asked.shape[1]
 
         # Control: which words this step is about.
-        query = 0.2 * (asked + self.follow(state["control"]))
+        query = 0.2 * (asked + self.control_query(state["control"]))
         word_attention = (_dot(state["context"], query) + state["word_mask"]).softmax(-1)  # [B, L]
         control = _mix(word_attention, state["context"]).float()
 
         # Read: one score an object. Its softmax reads a vector, and its sigmoids are counted.
-        intent = self.intent(torch.cat([control, memory], -1))[:, None]
-        g1, g2, g3, bias, direction, hold = intent.split([d, d, d, d // 2, d // 2, 1], -1)
-        side = (state["looked"] @ state["pairs"]).unflatten(2, (keys.shape[1], -1)).transpose(1, 2).flatten(2)
-        hidden = F.silu(self.match(keys * (g1 + g2 * g3)) + self.side(side) + bias)  # [B, O, K]
+        request = self.read_query(torch.cat([control, memory], -1))[:, None]
+        g1, g2, g3, bias, direction, hold = request.split([d, d, d, d // 2, d // 2, 1], -1)
+        related = (
+            (state["attended"] @ state["pairs"]).unflatten(2, (keys.shape[1], -1)).transpose(1, 2).flatten(2)
+        )
+        hidden = F.silu(self.match(keys * (g1 + g2 * g3)) + self.relations(related) + bias)  # [B, O, K]
         score = (hidden * (direction + 0.1)).sum(-1).float() + state["object_mask"]
         attention, matches = score.softmax(-1), score.sigmoid()  # [B, O]
         attention = attention * (state["object_mask"] == 0)
         count = matches.sum(-1, keepdim=True)
         bumps = (-2 * (count - torch.arange(COUNTS, device=count.device)) ** 2).clamp(min=-20).exp()
         tally = _mix(matches, state["values"][..., d:])  # [B, attributes]
-        census = self.census(torch.cat([bumps, (2 * tally).tanh(), tally / 2], -1))
-        read = _mix(attention, state["values"][..., :d]) + census
+        counted = self.counts(torch.cat([bumps, (2 * tally).tanh(), tally / 2], -1))
+        read = _mix(attention, state["values"][..., :d]) + counted
         if self.recall is not None:
             read = read + self.recall(state, attention, count, control)
-        trail = torch.cat([torch.cat([attention, count], 1)[:, None], state["trail"][:, :-1]], 1)
-        held = torch.lerp(state["looked"][:, 2], matches, hold[:, 0].float().sigmoid())
+        history = torch.cat([torch.cat([attention, count], 1)[:, None], state["history"][:, :-1]], 1)
+        held = torch.lerp(state["attended"][:, 2], matches, hold[:, 0].float().sigmoid())
 
         # Write.
         written = self.norm(
@@ -162,15 +196,14 @@ class ObjectMAC(nn.Module):
         )
         memory = (
             written
-            if self.keep is None
-            else torch.lerp(memory, written, (self.keep(control).float() + 3).sigmoid())
+            if self.memory_gate is None
+            else torch.lerp(memory, written, (self.memory_gate(control).float() + 3).sigmoid())
         )
 
-        gate = self.gate(torch.cat([control, memory], -1) if self.gate_sees_memory else control)
-        looked = torch.stack([attention, matches, held], 1)
-        return {"control": control, "memory": memory, "looked": looked, "trail": trail}, {
+        attended = torch.stack([attention, matches, held], 1)
+        return {"control": control, "memory": memory, "attended": attended, "history": history}, {
             "logits": self.answer(torch.cat([memory, state["question"]], -1)).float(),
-            "gate_logits": gate[:, 0].float(),
+            "gate_logits": self.gate_logits(control, memory),
             "word_attention": word_attention,
             "image_attention": attention,
             "scores": score,

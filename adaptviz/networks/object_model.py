@@ -27,7 +27,7 @@ from adaptviz.errors import InputError
 from adaptviz.halting.loop import State, Step
 from adaptviz.networks.batches import pad_inputs
 from adaptviz.networks.grammar import Domain, draw
-from adaptviz.networks.mac import MASKED, ObjectMAC
+from adaptviz.networks.mac import MASKED, ObjectMAC, current_keys
 from adaptviz.networks.words import Vocabulary
 
 
@@ -49,7 +49,8 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
 
     def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
         super().__init__(
-            card, restore(lambda **config: ObjectMAC(self.domain.pairs, **config), card, weights)
+            card,
+            restore(lambda **config: ObjectMAC(self.domain.pairs, **config), card, current_keys(weights)),
         )
 
     @abstractmethod
@@ -97,6 +98,7 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         arrays, count = super().arrays(perception, wording, outputs), len(perception.objects)
+        arrays["signals"].pop("control", None)
         arrays["matches"] = arrays["signals"].pop("scores")[:, :count].sigmoid()
         return arrays | {"image_attention": arrays["image_attention"][:, :count]}
 
@@ -135,7 +137,7 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
             scenes = self.read_scenes(files.scenes)
             check_present(examples, scenes, f"scene in {files.scenes.name}")
             name = f"{files.questions.name}, true objects"
-            return Dataset(name, examples, lambda image: scene_perception(self.domain, scenes[image]), True)
+            return Dataset(name, examples, lambda image: self.perceive_scene(scenes[image]), True)
         pictures = picture_dataset(self, examples, files)
 
         def look(image: str) -> Perception:
@@ -144,6 +146,10 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
             return replace(light, familiar=seen.familiar, warnings=seen.warnings)
 
         return replace(pictures, look=look, light=True)
+
+    def perceive_scene(self, scene: Sequence[Any]) -> Perception:
+        """A file's scene, with any warning that it is beyond the model's training."""
+        return scene_perception(self.domain, scene)
 
     def name_families(self, examples: list[Example]) -> list[Example]:
         """Where a file only numbers them."""

@@ -178,7 +178,8 @@ OPS: dict[str, Callable[..., Any]] = {
     "and": lambda w, _, a, b: a and b,
     "or": lambda w, _, a, b: a or b,
 }
-_PICKS = {"extreme", "main", "nearest", "farthest", "toward", "amid"}
+PICKS = {"extreme", "main", "nearest", "farthest", "toward", "amid"}
+"""Operations that choose one object of a set by its rank."""
 _SUMMARIES = {
     "count",
     "exist",
@@ -201,8 +202,8 @@ def attended_sets(program: Node) -> list[tuple[int, bool]]:
     def visit(node: Node, wanted: bool) -> None:
         for place, child in enumerate(node.inputs):
             visit(child, place == 0 and (node.op in _SUMMARIES or node.op == "union"))
-        if wanted or node.op == "unique" or node.op in _PICKS:
-            found.setdefault(id(node), (node.result, node.op in _PICKS))
+        if wanted or node.op == "unique" or node.op in PICKS:
+            found.setdefault(id(node), (node.result, node.op in PICKS))
 
     visit(program, False)
     return list(found.values())

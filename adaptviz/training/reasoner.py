@@ -11,11 +11,11 @@ from torch import Tensor
 
 from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
-from adaptviz.halting import ACT, DACT, Fixed, PonderNet, Rule, rule_to_json
+from adaptviz.halting import Fixed, Rule, rule_to_json
 from adaptviz.halting.loop import record
 from adaptviz.halting.losses import step_losses
 from adaptviz.networks.grammar import Domain
-from adaptviz.networks.mac import ObjectMAC
+from adaptviz.networks.mac import ObjectMAC, current_keys
 from adaptviz.training.fit import Batch, Plan, Task, fit
 from adaptviz.training.options import Options
 from adaptviz.training.question_stream import QuestionStream, learnable_words
@@ -29,6 +29,8 @@ BATCH_SIZE = 128
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
+    """One training run of the whole network."""
+
     domain: Domain
     updates: int
     rate: float
@@ -38,6 +40,8 @@ class Stage:
     hints: bool = False
     every_step: bool = False
     memory_gate: bool = False
+    width: int = 128
+    """Of a network that has no parent."""
 
 
 def hint_loss(scores: Tensor, batch: Batch, ordered: bool) -> Tensor:
@@ -62,24 +66,24 @@ def open_gate(layer: torch.nn.Module, rule: Rule) -> None:
     """Start a halting gate's last layer at "go on"."""
     with torch.no_grad():
         layer.get_parameter("weight").mul_(0.1)
-        layer.get_parameter("bias").fill_(2.0 if isinstance(rule, DACT) else -2.0)
-
-
-def ramped(rule: Rule, progress: float) -> Rule:
-    """The ponder cost comes in over the first quarter of a run."""
-    return replace(rule, cost=rule.cost * min(1, 4 * progress)) if isinstance(rule, DACT | ACT) else rule
+        layer.get_parameter("bias").fill_(rule.open_gate_bias)
 
 
 def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
     """A new network, or the parent's weights in this stage's shape."""
     if stage.parent:
         card, weights = checkpoint.read(options.path(stage.parent))
+        weights = current_keys(weights)
     else:
         domain, weights = stage.domain, {}
         words = learnable_words(domain, options.scaled(30_000))
-        width = domain.features([]).shape[1]
+        features = domain.features([]).shape[1]
         config: dict[str, Any] = {"world": domain.name, "words": len(words), "answers": len(domain.answers)}
-        config |= {"attributes": width - domain.geometry, "geometry": domain.geometry}
+        config |= {
+            "attributes": features - domain.geometry,
+            "geometry": domain.geometry,
+            "width": stage.width,
+        }
         card = Card(
             name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers
         )
@@ -87,9 +91,10 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
     config["recalls"] = bool(stage.parent)
     network = ObjectMAC(stage.domain.pairs, **config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
-        weights |= {f"asks.{n}.{part}": weights[f"asks.{n - 1}.{part}"] for part in ("weight", "bias")}
+        for part in ("weight", "bias"):
+            weights[f"step_questions.{n}.{part}"] = weights[f"step_questions.{n - 1}.{part}"]
     network.load_state_dict(weights, strict=False)
-    if isinstance(stage.rule, DACT | ACT | PonderNet):
+    if stage.rule.needs_gates:
         open_gate(network.gate[-1], stage.rule)
     return replace(card, config=config, rule=rule_to_json(stage.rule), scores={}), network
 
@@ -103,6 +108,7 @@ def _data(domain: Domain, vocabulary: tuple[str, ...], count: int) -> tuple[Ques
 
 
 def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, ObjectMAC]:
+    """Run one stage, on questions that are generated as it goes."""
     torch.manual_seed(options.seed)
     card, network = _begin(stage, options)
     stream, held_out = _data(stage.domain, tuple(card.vocabulary), options.scaled(512))
@@ -121,7 +127,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
 
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
         out, labels = steps(batch), batch["labels"]
-        total = ramped(stage.rule, progress).loss(out["logits"], out["gate_logits"], labels).mean()
+        total = stage.rule.ramped(progress).loss(out["logits"], out["gate_logits"], labels).mean()
         if stage.every_step:
             total = 0.3 * total + 0.7 * step_losses(out["logits"], labels).mean()
         if stage.hints:
@@ -129,7 +135,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
         return total, {}
 
     def check() -> dict[str, float]:
-        here = {key: value.to(network.first.device) for key, value in held_out.items()}
+        here = {key: value.to(network.initial.device) for key, value in held_out.items()}
         with torch.compiler.set_stance("force_eager"):
             out = steps(here)
         verdict = stage.rule.replay(out["logits"], out["gate_logits"], torch.arange(len(here["labels"])))

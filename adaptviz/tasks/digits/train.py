@@ -17,7 +17,7 @@ from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
 from adaptviz.tasks.digits.preparation import turn
 from adaptviz.training.fit import Batch, Plan, Task, fit, shuffled_rows
 from adaptviz.training.options import Options
-from adaptviz.training.reasoner import open_gate, ramped
+from adaptviz.training.reasoner import open_gate
 
 BATCH_SIZE = 128
 _read = cache(read_mnist)
@@ -79,7 +79,7 @@ def train_digits(stage: DigitStage, name: str, options: Options) -> tuple[Card, 
         return {"pixels": turn(images[rows], stage.turn * (2 * shares - 1)), "labels": labels[rows]}
 
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
-        out, rule = record(network, network.start(batch["pixels"])), ramped(stage.rule, progress)
+        out, rule = record(network, network.start(batch["pixels"])), stage.rule.ramped(progress)
         if isinstance(rule, Fixed):
             losses = step_losses(out["logits"], batch["labels"])
         elif isinstance(rule, PonderNet) and stage.tutorial_loss:
