@@ -28,6 +28,7 @@ class Inputs:
     def __init__(self, model: Model, dataset: Dataset) -> None:
         self.model, self.examples = model, dataset.examples
         self.unknown, self.unfamiliar = Counter[str](), set[str]()
+        self.doubted: dict[str, str] = {}  # a picture or scene → its first warning
         lengths = [len(self._check(row).words) for row in range(len(self.examples))]
         # Light perceptions are all kept, so their questions can go in order of length, with little
         # padding. Others go in picture order, so that each picture is looked at once.
@@ -52,6 +53,8 @@ class Inputs:
             perception = self._look(example.image)
             if not perception.familiar:
                 self.unfamiliar.add(example.image)
+            elif perception.warnings:
+                self.doubted[example.image] = perception.warnings[0]
             yield perception, self.model.read(example.question)
 
     def warnings(self) -> list[str]:
@@ -65,6 +68,9 @@ class Inputs:
             notes.append(
                 f"{len(self.unfamiliar)} pictures are not of the kind that the model knows, such as {names}."
             )
+        if self.doubted:
+            name, warning = min(self.doubted.items())
+            notes.append(f"{len(self.doubted)} of the scenes came with a warning, such as {name}: {warning}")
         return notes
 
 

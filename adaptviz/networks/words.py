@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from functools import cache
 
 from rapidfuzz import process
 from rapidfuzz.distance import DamerauLevenshtein
@@ -13,25 +14,9 @@ from adaptviz.errors import InputError
 PAD, UNKNOWN = "<pad>", "<unk>"
 MOST_WORDS = 60
 MOST_CHARACTERS = 1000
-NUMBER_WORDS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-]
+NUMBER_WORDS = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+).split()
 _SPELLINGS = {
     "grey": "gray",
     "colour": "color",
@@ -47,22 +32,47 @@ _SPELLINGS = {
     "cannot": "can not",
     "can't": "can not",
     "inbetween": "in between",
-    "nonmetallic": "non metallic",
-    "nonshiny": "non shiny",
+    "cant": "can not",
+    "won't": "will not",
+    "&": "and",
+    "#": "number",
+    "1st": "first",
+    "2nd": "second",
+    "3rd": "third",
     **{str(n): word for n, word in enumerate(NUMBER_WORDS)},
 }
+_TOKEN = re.compile(
+    r"""
+    (?:(?<!\w)[-−.])?\d+(?:[-–.,/*]\d+)+ | (?<![\w.-])[-−.]\d+   # 2.5, 2-3 and -1 are not whole numbers
+    | [^\W_]+(?:'[^\W_]+)?
+    | != | [^\w\s]
+    """,
+    re.VERBOSE,
+)
+
+
+def _is_punctuation(token: str) -> bool:
+    """Signs that carry a meaning, such as < or %, are not: they stay, to be named as unknown."""
+    return len(token) == 1 and token not in "&#%" and unicodedata.category(token).startswith(("P", "M", "C"))
+
+
+@cache
+def _english() -> Container[str]:
+    from spellchecker import SpellChecker  # 160,000 words, needed only once a word looks like a typo
+
+    return frozenset(SpellChecker().word_frequency.dictionary)
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words, without punctuation, contractions or variant spellings."""
     text = re.sub("[’‘ʼ`´]", "'", text)
-    text = (
-        "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
-        if not text.isascii()
-        else text
-    )
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    text = re.sub(r"(?<=[a-z]{2}) ?/ ?(?=[a-z]{2})", " or ", text.lower().replace("and/or", "or"))
     words: list[str] = []
-    for word in re.findall(r"[^\W_]+(?:'[^\W_]+)?", text.lower()):
+    for word in _TOKEN.findall(text):
+        if _is_punctuation(word):
+            continue
         word = _SPELLINGS.get(word, word)
         if "'" in word:
             word = re.sub(r"^(what|that|it|there|which|where|who)'s$", r"\1 is", word)
@@ -87,45 +97,61 @@ class Vocabulary:
         self.ids = {word: i for i, word in enumerate(words)}
 
     def split(self, text: str) -> list[str]:
-        return split_words(text)
+        """The words as typed, with "nonblue" as "non", "blue"."""
+        words = []
+        for word in split_words(text):
+            joined = (
+                word.startswith("non") and word not in self.ids and len(word) > 5 and word[3:] in self.ids
+            )
+            words += ["non", word[3:]] if joined else [word]
+        return words
+
+    def rephrase(self, words: list[str]) -> tuple[list[str], list[str]]:
+        """The same meaning in wording that the model trained on, and warnings where there is none."""
+        return words, []
 
     def read(self, text: str) -> Wording:
+        """What the model is given for a typed question, with a warning for each word that it lacks."""
         if len(text) > MOST_CHARACTERS or len(typed := self.split(text)) > MOST_WORDS:
             raise InputError(
                 f"This question is too long: the limit is {MOST_WORDS} words and {MOST_CHARACTERS} characters."
             )
-        if not any(word.isalnum() for word in typed):
+        if not typed or not any(character.isalnum() for character in text):
             raise InputError("Type a question, such as “How many objects are there?”")
         corrected = {w: near for w in typed if w not in self.ids and (near := self._nearest(w))}
-        words = [corrected.get(word, word) for word in typed]
+        words, doubts = self.rephrase([corrected.get(word, word) for word in typed])
         unknown = [word for word in words if word not in self.ids]
         if UNKNOWN not in self.ids:  # an imported model has no way to take them in
             words = [word for word in words if word in self.ids]
         if not words:
             raise InputError("The model knows none of these words.")
-        return Wording(text, words, self.encode(words), _warnings(corrected, unknown), unknown, corrected)
+        warnings = _warnings(corrected, unknown) + doubts
+        return Wording(text, words, self.encode(words), warnings, unknown, corrected)
 
     def encode(self, words: Sequence[str]) -> list[int]:
+        """Each word's id."""
         return [self.ids[word if word in self.ids else UNKNOWN] for word in words]
 
     def _nearest(self, word: str) -> str | None:
-        """The commonest known word one slip away, or two for a long word.
+        """The commonest known word one slip away, or two for a long word, if this is no real word.
 
         A short word is one slip from many real ones (cat, can), so there only swaps count, and
         for four letters a dropped one.
         """
+        if not word.isalpha() or word.removeprefix("un") in self.ids:
+            return None  # "3cubes" and "unmetallic" do not mean "cubes" and "metallic"
         slips = 1 if len(word) < 9 else 2
         for near, *_ in process.extract(
             word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips
         ):
             if sorted(near) == sorted(word) or (len(word) + len(near) >= 9 and near.isalpha()):
-                return near
+                return None if word in _english() else near
         return None
 
 
 def split_punctuated(text: str) -> list[str]:
     """Lower-case words, commas, semicolons and the endings of contractions."""
-    return re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,]", text.lower().replace("’", "'"))
+    return re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,&]", text.lower().replace("’", "'"))
 
 
 class PunctuatedVocabulary(Vocabulary):
@@ -139,4 +165,4 @@ class PunctuatedVocabulary(Vocabulary):
         ]
         if words and words[0].capitalize() in self.ids:
             words[0] = words[0].capitalize()
-        return words + ["?"] * ("?" in self.ids)
+        return [*words, "?"] if "?" in self.ids else words

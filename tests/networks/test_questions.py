@@ -44,6 +44,35 @@ def test_unknown_words_are_named(model, picture):
     assert "“dodecahedron”, “happy”" in warning
 
 
+@pytest.mark.parametrize("name", ["clevr-dact", "photo-dact"])
+@pytest.mark.parametrize(
+    "word", ["where", "parrot", "plate", "no", "mental", "house", "unmetallic", "3cubes"]
+)
+def test_a_real_word_is_named_and_never_rewritten(name, word):
+    wording = adaptviz.load(name).read(f"Is there a {word}?")
+    assert (wording.words[-1], wording.corrected) == (word, {})
+    assert f"never learned “{word}”" in wording.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("cubes & spheres", "cubes and spheres"),
+        ("red/blue and/or gray", "red or blue or gray"),
+        ("the 2nd of 3 left-most **cubes**", "the second of three left most cubes"),
+        ("the # of cubes - in total", "the number of cubes in total"),
+    ],
+)
+def test_signs_and_digits_are_read_as_meant(model, typed, meant):
+    wording = model.read(typed)
+    assert (wording.words, wording.warnings) == (meant.split(), [])
+
+
+@pytest.mark.parametrize("sign", ["2.5", "-1", "2-3", "1,000", "17", ">", "!=", "%", "+", "🔴"])
+def test_other_signs_and_numbers_are_named(model, sign):
+    assert model.read(f"Are there {sign} cubes?").unknown == [sign]
+
+
 def test_short_real_words_are_not_taken_for_typos(model):
     assert model.read("Is the cat on the cone?").unknown == ["cat", "cone"]
 

@@ -205,13 +205,13 @@ _POSES = {"sitting", "standing", "lying", "using", "doing"}
 
 def beyond_reach(wording: Wording) -> list[str]:
     """What this question asks that boxes, classes and colours cannot tell."""
-    notes, words = [], {*wording.words, *wording.corrected}
+    notes, words = [], set(wording.words)
     actions = {word for word in wording.unknown if word.endswith("ing")} | words & _POSES
     if words & _TEXT:
         notes.append("It cannot read text in a picture.")
     if actions:
         notes.append("It cannot see actions or poses, only where boxes are.")
-    if {*wording.unknown, *wording.corrected} - _TEXT - actions:  # "house" is no typo for "horse"
+    if set(wording.unknown) - _TEXT - actions:
         notes.append(
             "It sees only the detector's 80 classes, with a colour and a box for each: no clothes, plants, buildings or materials."
         )

@@ -1,5 +1,9 @@
 """CLEVR's words, with the ones that people use instead after the double bar."""
 
+import re
+
+from adaptviz.tasks.clevr.scenes import ATTRIBUTES, VALUES
+
 LEXICON = {
     # Values
     "small": "{small|tiny||small|small|little|smaller|small sized}",
@@ -56,3 +60,18 @@ LEXICON = {
     "same": "{the same||the same|the same|the same|the exact same|exactly the same|a similar}",
     "polite": "{|| | | | | | | | | | | | | | |please tell me|can you tell me|in {this|the} $picture,|do you know}",
 }
+
+
+def _words(*entries: str) -> frozenset[str]:
+    return frozenset(word for entry in entries for word in re.findall(r"(?<![$\w])\w+", LEXICON[entry]))
+
+
+_MODIFIERS = frozenset(("non", "dark", "light", "colored", "sized", "shaped", "finish", "finished"))
+_SINGULARS = _words("cube", "sphere", "cylinder", "thing") - _words("sphere_like", "cylinder_like") | {
+    "cylinder"
+}
+COLOR_WORDS = _words(*ATTRIBUTES["color"]) - _MODIFIERS
+NOUNS = _SINGULARS | {"boxes"} | {noun + "s" for noun in _SINGULARS}
+ADJECTIVES = _words(*VALUES, "cube_like") - NOUNS - _MODIFIERS
+DESCRIBING = ADJECTIVES | NOUNS | _MODIFIERS
+"""Every word that can stand between "the" and the end of its noun."""

@@ -1,7 +1,8 @@
 """The CLEVR reasoner with its detector, as a model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,11 @@ from adaptviz.core.trace import SeenObject, Trace
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State
 from adaptviz.networks.object_model import ObjectModel
-from adaptviz.tasks.clevr.perception import detector, find, see_clevr, things, true_perception
+from adaptviz.tasks.clevr.perception import crowding, detector, find, see_clevr, things, true_perception
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scene_files import read_scenes
 from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
+from adaptviz.tasks.clevr.vocabulary import ClevrVocabulary
 
 SCENES = SHIPPED / "scenes"
 """Our own renders of the scenes that the stored evaluations are about."""
@@ -48,6 +50,10 @@ class ClevrModel(ObjectModel):
         "three hop: material",
     )
 
+    @cached_property
+    def vocabulary(self) -> ClevrVocabulary:
+        return ClevrVocabulary(self.card.vocabulary)
+
     def see(self, picture: PictureSource) -> Perception:
         return see_clevr(read_picture(picture))
 
@@ -62,6 +68,9 @@ class ClevrModel(ObjectModel):
 
     def read_scenes(self, path: Path) -> Mapping[str, Sequence[Thing]]:
         return {name: record.things for name, record in read_scenes(path).items()}
+
+    def perceive_scene(self, scene: Sequence[Thing]) -> Perception:
+        return replace(super().perceive_scene(scene), warnings=crowding(len(scene)))
 
     def show_scene(self, rows: list[list[Any]], image: str) -> Perception:
         path = next((path for path in SCENES.glob("*.webp") if path.name == image), None)
