@@ -8,20 +8,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import psutil
-import torch
 from PIL import Image
 
 import adaptviz
 from adaptviz.analysis import stored
-from adaptviz.core.inputs import Perception
-from adaptviz.halting.loop import run_until_halt
-from adaptviz.networks.object_model import question_key
 from adaptviz.tasks.clevr.model import SCENES
-from adaptviz.tasks.clevr.scenes import Thing, features, to_world
+from adaptviz.tasks.clevr.scenes import Thing, to_world
 
 PICTURE = SCENES / "adaptviz_000.webp"
 QUESTION = "What color is the small object that is behind the cube to the left of the large sphere?"
@@ -73,23 +68,6 @@ def one_question() -> None:
     ):
         took = seconds(lambda m=method, p=pixels: adaptviz.attribute(model, trace, method=m, pixels=p), 1)
         print(f"Attribution of all steps, {method}{', pixels' * pixels}: {took:.2f} s")
-
-
-@torch.inference_mode()
-def early_exit() -> None:
-    table = stored.evaluation("clevr-dact").table[:9000].sample(256, random_state=0)
-    scenes = [features([Thing(*t) for t in json.loads(scene)]) for scene in table["scene"]]
-    for name in ("clevr-dact", "clevr-act", "clevr-pondernet"):
-        model = adaptviz.load(name)
-        wordings = [model.read(question) for question in table["question"]]
-        state = model.start([Perception(features=scene) for scene in scenes], wordings)
-        keys = torch.tensor([question_key(wording) for wording in wordings])
-        run = partial(run_until_halt, model.network, state, keys=keys)
-        early, full = in_turn(partial(run, model.rule), partial(run, adaptviz.Fixed()), 21)
-        steps = float(run(model.rule)[0].float().mean())
-        print(
-            f"{name}, batch 256: {steps:.2f} steps, {1000 * early:.1f} of {1000 * full:.1f} ms, {early / full / (steps / 12):.2f} times steps / 12"
-        )
 
 
 def large_files(folder: Path) -> None:
@@ -151,7 +129,6 @@ if __name__ == "__main__":
     parser.add_argument("--photos", type=Path)
     args = parser.parse_args()
     one_question()
-    early_exit()
     with tempfile.TemporaryDirectory() as scratch:
         large_files(Path(scratch))
         large_picture(Path(scratch))

@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -19,7 +19,7 @@ from adaptviz.core.model import Input, Model
 from adaptviz.core.trace import Trace
 from adaptviz.core.trace_names import answer_names
 from adaptviz.errors import InputError
-from adaptviz.halting.loop import run_until_halt
+from adaptviz.halting.early_exit import EarlyExit, Stopped
 
 
 class Inputs:
@@ -83,7 +83,8 @@ def evaluate_dataset(
         return model.evaluate(dataset, replayable=replayable, progress=progress)
     examples, inputs = dataset.examples, Inputs(model, dataset)
     builder, seconds, done = EvaluationBuilder("all" if replayable else "stops"), 0.0, 0
-    add = _add_all_steps if replayable else _add_stopping
+    stopping = _Stopping(builder, model)
+    add = partial(_add_all_steps, builder, model) if replayable else stopping.add
     with tqdm(
         total=len(examples), desc=model.name, unit=" questions", disable=not progress, delay=0.5
     ) as bar:
@@ -93,8 +94,9 @@ def evaluate_dataset(
                 examples[i]._asdict() | {"scene": seen.scene}
                 for i, (seen, _) in zip(places, batch, strict=True)
             ]
-            seconds += add(builder, model, batch, rows, places)
+            seconds += add(batch, rows, places)
             bar.update(len(batch))
+        seconds += stopping.finish()
     details = model.details() | {"seconds": round(seconds, 3), "warnings": inputs.warnings()}
     result = Evaluation.from_builder(builder, dataset.name, details)
     if model.answers and (foreign := (~result.answered["answer"].dropna().isin(result.answers)).sum()):
@@ -143,22 +145,51 @@ def _label(trace: Trace, answer: str, place: int) -> str | list[str | None]:
     return [answer if position == trace.answer_at else None for position in range(count)]
 
 
-def _add_stopping(
-    builder: EvaluationBuilder, model: Model, batch: list[Input], rows: list[Row], places: list[int]
-) -> float:
-    """Gives the seconds that the model ran."""
-    keys, began = torch.tensor([model.key(*pair) for pair in batch]), time.perf_counter()
-    steps, chances = run_until_halt(model, model.start(*zip(*batch, strict=True)), model.rule, keys)
-    seconds = time.perf_counter() - began
-    if steps.ndim > 1:  # only a trace knows its positions' names and labels
-        _add_all_steps(builder, model, batch, rows, places)
+class _Stopping:
+    """Adds examples as they really stop, which for some is during a later batch."""
+
+    def __init__(self, builder: EvaluationBuilder, model: Model) -> None:
+        self.builder, self.model, self.loop = builder, model, EarlyExit(model, model.rule)
+        self.going: dict[int, tuple[Input, Row, int]] = {}
+        self.answers = model.answers
+
+    def add(self, batch: list[Input], rows: list[Row], places: list[int]) -> float:
+        """Gives the seconds that the model ran."""
+        self.going.update(enumerate(zip(batch, rows, places, strict=True), self.loop.count))
+        keys = torch.tensor([self.model.key(*pair) for pair in batch])
+        return self._run(lambda: self.loop.add(self.model.start(*zip(*batch, strict=True)), keys))
+
+    def finish(self) -> float:
+        """Gives the seconds that the model ran."""
+        return self._run(self.loop.finish)
+
+    def _run(self, work: Callable[[], list[Stopped]]) -> float:
+        began = time.perf_counter()
+        results = work()
+        seconds = time.perf_counter() - began
+        for stopped in results:
+            self._note(stopped)
         return seconds
-    answers = answer_names(model.answers or range(chances.shape[-1]))
-    stopped = [
-        {**row, "steps": n, "prediction": answers[guess]}
-        for row, n, guess in zip(rows, steps.tolist(), chances.argmax(-1).tolist(), strict=True)
-    ]
-    builder.add_stopped(
-        stopped, model=model.name, rule=model.rule, max_steps=model.max_steps, answers=answers, places=places
-    )
-    return seconds
+
+    def _note(self, stopped: Stopped) -> None:
+        model, examples = self.model, [self.going.pop(number) for number in stopped.rows.tolist()]
+        pairs, rows, places = map(list, zip(*examples, strict=True))
+        if stopped.steps.ndim > 1:  # only a trace knows its positions' names and labels
+            for batch in model.batches(pairs):
+                _add_all_steps(self.builder, model, batch, rows[: len(batch)], places[: len(batch)])
+                del rows[: len(batch)], places[: len(batch)]
+            return
+        self.answers = self.answers or answer_names(range(stopped.probabilities.shape[-1]))
+        guesses = stopped.probabilities.argmax(-1).tolist()
+        rows = [
+            {**row, "steps": n, "prediction": self.answers[guess]}
+            for row, n, guess in zip(rows, stopped.steps.tolist(), guesses, strict=True)
+        ]
+        self.builder.add_stopped(
+            rows,
+            model=model.name,
+            rule=model.rule,
+            max_steps=model.max_steps,
+            answers=self.answers,
+            places=places,
+        )

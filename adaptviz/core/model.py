@@ -3,8 +3,9 @@
 import copy
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
+from types import MappingProxyType
 from typing import Any, Self
 
 import torch
@@ -38,6 +39,8 @@ class Model(ABC):
     batch_size = 16
     regions = 6
     """Attribution covers a picture in so many rows and columns, and runs the model on each."""
+    padding: Mapping[str, float] = MappingProxyType({})
+    """The state's entries whose second axis may be padded, and with what, so that thin batches can be pooled."""
 
     def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers) -> None:
         self.name, self.max_steps, self.answers = name, max_steps, answer_names(answers)

@@ -1,6 +1,6 @@
 """A model's state between steps: any nest of tuples, lists and dicts of tensors, batch first."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from torch import Tensor
@@ -31,6 +31,17 @@ def tensors(state: State) -> list[Tensor]:
     found: list[Tensor] = []
     map_state(found.append, state)
     return found
+
+
+def layout(state: State) -> Hashable:
+    """Equal for states that differ only in their rows, and so can be joined."""
+    if isinstance(state, Tensor):
+        return (state.shape[1:], state.dtype) if state.ndim else state.item()
+    if isinstance(state, Mapping):
+        return tuple((name, layout(part)) for name, part in state.items())
+    if isinstance(state, tuple | list):
+        return tuple(map(layout, state))
+    return state if isinstance(state, str | int | float | None) else id(state)
 
 
 def check_rows(state: State, rows: int) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,6 +42,7 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
 
     batch_size = 256
     regions = 4
+    padding = MappingProxyType({"context": 0.0, "word_mask": MASKED})
     domain: ClassVar[Domain]
     columns: ClassVar[Mapping[str, slice]]
     """Where each attribute is among an object's features."""

@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 
@@ -81,7 +82,8 @@ def test_json_cut_short_is_named(refused, clevr_files):
 
 @pytest.mark.parametrize("name", ["clevr-dact", "clevr-act", "clevr-pondernet"])
 def test_early_exit_saved_results_and_ask_agree(name, clevr_files):
-    model = adaptviz.load(name)
+    model = copy.copy(adaptviz.load(name))
+    model.batch_size = 8  # so that the survivors of several batches are pooled
     full, early = (
         adaptviz.evaluate(
             model, clevr_files / "questions.json", scenes=clevr_files / "scenes.json", replayable=r

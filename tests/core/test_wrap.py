@@ -178,3 +178,18 @@ def test_an_error_in_a_users_code_is_shown_with_its_line(refused, tmp_path, widt
     (tmp_path / "mine.py").write_text(CODE.replace("WIDTH", width))
     message = refused("ask", "a", "--model", f"{tmp_path}/mine.py:build")
     assert "Your code" in message and "mine.py, line 3" in message and error in message
+
+
+def test_really_stopping_at_positions_gives_the_replayed_table(files):
+    def cells(state, n):
+        state, outputs = step(state, n)
+        gates = outputs["gate_logits"] + torch.tensor([0.0, 1])
+        return state, {"logits": outputs["logits"][:, None].expand(-1, 2, -1), "gate_logits": gates}
+
+    rows = [{"image_filename": f"{i}.png", "question": q} for i in "aba" for q in ("is it red", "is it blue")]
+    (files / "questions.json").write_text(json.dumps(rows))
+    model = wrapped(step=cells, grid=(1, 2))
+    full, early = (
+        adaptviz.evaluate(model, files / "questions.json", images=files, replayable=r) for r in (True, False)
+    )
+    assert early.table.equals(full.table) and early.table["steps"].tolist() == [2, 9, 9, 9, 2, 9]
