@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
 from adaptviz.analysis.operations import Ledger, counter
+from adaptviz.core.capabilities import Costs as Costs
+from adaptviz.core.capabilities import CountsCosts
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.model import Model
@@ -18,17 +20,6 @@ from adaptviz.errors import InputError
 
 SAMPLE = 3
 """An evaluation's costs are the mean over so many of its examples."""
-
-
-class Costs(NamedTuple):
-    """Floating-point operations for one example."""
-
-    steps: list[float]
-    """[N]: each step, its exit head included."""
-    fixed: float
-    """Before step 1: seeing the picture and encoding the question."""
-    heads: list[float]
-    """[N]: the part of each step that only serves its answer and gate, and that no later step needs."""
 
 
 def count_costs(model: Model, picture: PictureSource | None = None, question: str = "") -> Costs:
@@ -43,6 +34,8 @@ def count_costs(model: Model, picture: PictureSource | None = None, question: st
 
 @torch.inference_mode()
 def _count(model: Model, perceive: Callable[[], Perception], wording: Wording) -> Costs:
+    if isinstance(model, CountsCosts):
+        return model.costs(wording)
     with counter() as counting, Ledger(counting):
         state = model.start([perceive()], [wording])
     costs = Costs([], counting.get_total_flops(), [])

@@ -33,6 +33,10 @@ def _model_flags(command: ArgumentParser) -> None:
         default="clevr-dact",
         help="a name, a checkpoint file, or file.py:factory for your own code (default: %(default)s)",
     )
+    command.add_argument(
+        "--rule", metavar="NAME", help="stop by a threshold instead, such as confidence or kl"
+    )
+    command.add_argument("--threshold", type=_within(float, 0), help="for --rule")
     command.add_argument("--bound", choices=("published", "tight"), help="DACT's stopping test")
     command.add_argument("--decide", choices=("draw", "median"), help="how PonderNet stops")
     command.add_argument("--seed", type=int, help="for PonderNet's draws (default: 0)")
@@ -40,7 +44,7 @@ def _model_flags(command: ArgumentParser) -> None:
 
 
 def _digit_flags(command: ArgumentParser) -> None:
-    command.add_argument("--data", type=Path, metavar="DIR", help="the data set's folder")
+    command.add_argument("--data", type=Path, metavar="PATH", help="the data set's folder or file")
     command.add_argument("--download", action="store_true", help="fetch MNIST into --data first")
 
 
@@ -98,12 +102,15 @@ def parser() -> ArgumentParser:
     models = command("models", "asking", "list the shipped models")
     models.add_argument("--json", action="store_true", help="print one JSON value")
 
-    ask = command("ask", "asking", "answer a question about a picture")
+    ask = command("ask", "asking", "answer a question, a puzzle or a text, step by step")
     ask.add_argument(
         "picture", help="a picture or .npy features; the question, for a model that takes no picture"
     )
     ask.add_argument("question", nargs="?", default="", help="digit models need none")
     _model_flags(ask)
+    ask.add_argument(
+        "--new-tokens", type=_within(int, 0), metavar="N", help="let a language model write N tokens more"
+    )
     ask.add_argument("--save", type=Path, metavar="FILE", help="write the trace")
     ask.add_argument("--html", type=Path, metavar="FILE", help="write the viewer as one offline page")
     ask.add_argument(

@@ -9,16 +9,32 @@ from typing import Any
 import adaptviz
 from adaptviz.cli.named_model import named_model
 from adaptviz.cli.outputs import save
+from adaptviz.cli.positions import positions_text
 from adaptviz.core import storage
+from adaptviz.core.capabilities import Generates
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import viewer_html
 from adaptviz.figures.wording import percent
+from adaptviz.halting import Rule, threshold_rules
 from adaptviz.tasks.registry import shipped_cards
+
+
+def _threshold_rule(name: str, threshold: float | None) -> Rule:
+    rules = {rule.name: rule for rule in threshold_rules()}
+    if name.lower() not in rules:
+        raise InputError(f"--rule is one of {', '.join(rules)}, not {name!r}.")
+    chosen: Any = rules[name.lower()]
+    rule: Rule = chosen() if threshold is None else chosen(threshold=threshold)
+    return rule
 
 
 def chosen_model(args: Namespace) -> Model:
     model = named_model(args.model)
+    if args.rule:
+        model = model.with_rule(_threshold_rule(args.rule, args.threshold))
+    elif args.threshold is not None:
+        raise InputError("--threshold needs --rule, such as --rule confidence.")
     changes = {
         name: value for name in ("bound", "decide", "seed") if (value := getattr(args, name)) is not None
     }
@@ -54,6 +70,10 @@ def _inputs(model: Model, args: Namespace) -> tuple[str | None, str]:
 
 def ask(args: Namespace) -> None:
     model = chosen_model(args)
+    if args.new_tokens:
+        if not isinstance(model, Generates):
+            raise InputError(f"--new-tokens does not apply to {model.name}, which writes no text.")
+        model = model.generating(args.new_tokens)
     trace = model.ask(*_inputs(model, args))
     result, credit = trace.to_json(), None
     if args.explain:
@@ -73,8 +93,13 @@ def ask(args: Namespace) -> None:
     if args.json:
         print(json.dumps(result))
         return
-    print(f"{trace.answer} ({percent(trace.confidence)}), after {trace.steps} of {trace.max_steps} steps")
+    if trace.positions:
+        print(positions_text(trace))
+    else:
+        print(f"{trace.answer} ({percent(trace.confidence)}), after {trace.steps} of {trace.max_steps} steps")
     if trace.objects:
         print("It sees:", ", ".join(o.name for o in trace.objects))
+    for note in trace.notes:
+        print("Note:", note, file=sys.stderr)
     for warning in trace.warnings:
         print("Warning:", warning, file=sys.stderr)

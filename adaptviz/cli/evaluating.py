@@ -38,6 +38,8 @@ def evaluate(args: Namespace) -> None:
         save(result, args.save)
     for warning in result.details["warnings"]:
         print("Warning:", warning, file=sys.stderr)
+    for note in result.details.get("notes", []):
+        print("Note:", note, file=sys.stderr)
     if args.json:
         print(json.dumps(result.to_json()))
         return
@@ -45,13 +47,23 @@ def evaluate(args: Namespace) -> None:
     if len(families) > 1:
         print(families.drop(columns=["group", "program_length"]).round(3).to_string(index=False), end="\n\n")
     print(f"{result.model} on {result.data}: {len(result.table):,} questions")
-    print(
-        "Accuracy:  ",
-        "unknown, as the file has no answers" if result.accuracy is None else f"{result.accuracy:.2%}",
-    )
+    if result.accuracy is not None:
+        whole = "" if result.positions is None else " of the examples are right at every position"
+        print(f"Accuracy:   {result.accuracy:.2%}{whole}")
+    elif result.position_accuracy is None:
+        print("Accuracy:   unknown, as the file has no answers")
     print(f"Mean steps: {result.mean_steps:.2f} of {result.max_steps}")
-    print(
-        f"Time:       {result.details['seconds']:.2f} s of reasoning, {'running all steps to save them' if replayable else 'with early exit'}"
-    )
+    if result.positions is not None:
+        summary = f"Positions:  {result.positions['steps'].mean():.2f} steps on average"
+        if result.position_accuracy is not None:
+            summary += (
+                f"; {result.position_accuracy:.2%} right, of {result.positions['answer'].count():,} positions"
+            )
+        print(summary)
+    if replayable:
+        how = "running all steps to save them"
+    else:
+        how = "with early exit" if result.positions is None else "running all steps"
+    print(f"Time:       {result.details['seconds']:.2f} s of reasoning, {how}")
     if result.mean_cost:
         print(savings(result))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import torch
 from torch import Tensor
 
 from adaptviz.core.examples import DataFiles, Dataset
-from adaptviz.core.inputs import Perception, Sample
+from adaptviz.core.inputs import Perception, Sample, Wording
 from adaptviz.core.pictures import Box, Picture
 from adaptviz.core.trace import SeenObject, Trace
 from adaptviz.halting.loop import State
@@ -75,6 +75,29 @@ def patches(height: int, width: int, side: int) -> Tensor:
 class Differentiable(Protocol):
     def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
         """How to make a probe of a trace: under `words` (with any objects), `pixels`, or both."""
+
+
+@runtime_checkable
+class Generates(Protocol):
+    def generating(self, new_tokens: int) -> Self:
+        """The same model, which writes so many tokens after a text and traces those too."""
+
+
+class Costs(NamedTuple):
+    """Floating-point operations for one example."""
+
+    steps: list[float]
+    """[N]: each step, its exit head included."""
+    fixed: float
+    """Before step 1: seeing the picture and encoding the question."""
+    heads: list[float]
+    """[N]: the part of each step that only serves its answer and gate, and that no later step needs."""
+
+
+@runtime_checkable
+class CountsCosts(Protocol):
+    def costs(self, wording: Wording) -> Costs:
+        """For a model whose `start` does work that belongs to its steps."""
 
 
 @runtime_checkable

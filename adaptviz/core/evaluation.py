@@ -224,7 +224,7 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz evaluate --json` prints."""
-        return {
+        report = {
             "model": self.model,
             "questions": len(self.table),
             "accuracy": self.accuracy,
@@ -234,6 +234,10 @@ class Evaluation:
             "warnings": self.details.get("warnings", []),
             "families": [evaluation_table.family_json(row) for row in self.families().itertuples()],
         }
+        if self.positions is not None:
+            steps = float(self.positions["steps"].mean())
+            report |= {"position_accuracy": self.position_accuracy, "position_steps": steps}
+        return report
 
     def to_bytes(self) -> bytes:
         """The content of its file."""

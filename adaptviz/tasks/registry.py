@@ -21,6 +21,7 @@ _FOLDERS = (
     "boxes",
     "digits",
     "paper_mac",
+    "language",
 )
 TASKS: list[Task] = [import_module(f"adaptviz.tasks.{folder}").TASK for folder in _FOLDERS]
 DEFAULT = TASKS[0].automatic
