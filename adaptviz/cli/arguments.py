@@ -223,6 +223,11 @@ def parser() -> ArgumentParser:
     train.add_argument("--workers", type=_within(int, 0), default=0, help="processes that prepare batches")
     train.add_argument("--width", type=_within(int, 2), default=512, help="of the paper's MAC")
     train.add_argument("--cost", type=_within(float, 0), help="the ponder cost of the paper's recipes")
+    train.add_argument(
+        "--backbone",
+        metavar="NAME",
+        help="for the vlm recipes: another SmolVLM, on Hugging Face or in a folder",
+    )
     train.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
     train.add_argument("--wandb", metavar="PROJECT", help="also log to Weights & Biases")
     train.add_argument(

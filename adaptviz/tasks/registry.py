@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FOLDERS = (
     "clevr",
+    "vlm",
     "boxes",
     "digits",
     "paper_mac",

@@ -19,6 +19,7 @@ class Options:
     workers: int = 0
     width: int = 512
     cost: float | None = None
+    backbone: str | None = None
     compile: bool = False
     wandb: str | None = None
     save_every: float = 30.0

@@ -1,0 +1,163 @@
+"""A frozen vision-language model with trained exits. A step is a group of its layers."""
+
+import zlib
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from adaptviz.core.checkpoint import Card
+from adaptviz.core.examples import DataFiles, Dataset
+from adaptviz.core.hub import missing_bytes
+from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.model import Model
+from adaptviz.core.pictures import PictureSource, read_picture
+from adaptviz.core.trace import Trace
+from adaptviz.errors import InputError
+from adaptviz.halting import rule_from_json
+from adaptviz.halting.loop import State, Step
+from adaptviz.tasks.vlm import gqa_folder, loading, maps, perception, tracing, wording
+from adaptviz.tasks.vlm.backbone import Backbone
+from adaptviz.tasks.vlm.decoder import Memory
+from adaptviz.tasks.vlm.exits import Exits
+from adaptviz.tasks.vlm.shared_heads import restore_exits
+from adaptviz.tasks.vlm.vocabulary import merge_forms
+
+if TYPE_CHECKING:
+    from adaptviz.core.evaluation import Evaluation
+
+SUGGESTIONS = (
+    "Is there a person?",
+    "Is this indoors or outdoors?",
+    "What is the main subject?",
+    "What color is the background?",
+    "How many people are there?",
+    "What is on the left?",
+)
+
+
+class VLM(Model):
+    """The backbone is fetched and loaded when it is first needed."""
+
+    prompt = "Ask anything about the photo, and press Enter"
+    regions = 3  # each covered region is a new picture, which takes seconds
+
+    def __init__(self, card: Card, exits: Exits) -> None:
+        config = card.config
+        super().__init__(
+            name=card.name, rule=rule_from_json(card.rule), max_steps=config["sizes"]["steps"], answers=[]
+        )
+        self.card, self.exits, self.doubt = card, exits, float(config["doubt"])
+        self.kind = "vlm" if config["backbone"] == loading.DEFAULT else f"vlm on {config['backbone']}"
+
+    @property
+    def source(self) -> str:
+        """The backbone's name on the hub, or its folder."""
+        return loading.located(self.card.config["backbone"])
+
+    @property
+    def backbone(self) -> Backbone:
+        backbone, sizes = loading.load_backbone(self.source), self.card.config["sizes"]
+        found = backbone.steps, backbone.width, len(backbone.vocabulary)
+        if found != (sizes["steps"], sizes["width"], sizes["classes"]):
+            raise InputError(f"{self.source} is not the model that {self.name} was trained on.")
+        return backbone
+
+    def download_size(self) -> int:
+        return missing_bytes(self.source, self.card.config["files"])
+
+    def download(self, progress: Callable[[float], object]) -> None:
+        loading.fetch(self.source, progress)
+
+    def see(self, picture: PictureSource) -> Perception:
+        return perception.see(read_picture(picture), self.backbone)
+
+    def recall(self, trace: Trace) -> Perception:
+        return (trace.picture and perception.recent(trace.picture, self.backbone)) or super().recall(trace)
+
+    def suggest(self, perception: Perception) -> list[str]:
+        return list(SUGGESTIONS)
+
+    def split(self, question: str) -> list[str]:
+        return wording.question_words(question)
+
+    def read(self, question: str) -> Wording:
+        words = super().read(question)
+        ids, _ = self.backbone.encode(wording.sentence(words.words))
+        if len(ids) > wording.MOST_TOKENS:
+            raise InputError(f"This question has {len(ids)} tokens, over the limit of {wording.MOST_TOKENS}.")
+        return replace(words, ids=ids)
+
+    def shape(self, perception: Perception) -> Hashable:
+        return None
+
+    def key(self, perception: Perception, wording: Wording) -> int:
+        return zlib.crc32(repr(wording.ids).encode(), perception.features.key)
+
+    def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
+        backbone = self.backbone
+        hidden, real = backbone.prompts([words.ids for words in wordings])
+        shares = real.new_zeros(*real.shape, max(len(words.words) for words in wordings), dtype=torch.float32)
+        end = real.shape[1] - len(backbone.suffix)
+        for row, words in zip(shares, wordings, strict=True):
+            _, spans = backbone.encode(wording.sentence(words.words))
+            row[end - len(spans) : end, : len(words.words)] = wording.word_shares(words.words, spans)
+        entries = [seen.features.memory.entries for seen in perceptions]
+        one = all(each is entries[0] for each in entries)
+        picture = entries[0].expand(len(entries), *entries[0].shape[1:]) if one else torch.cat(entries)
+        return {"hidden": hidden, "real": real, "picture": picture, "shares": shares}
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        """Beside the usual outputs: the exit's `state`, and the `entries` that later tokens attend to."""
+        backbone, (batch, tokens) = self.backbone, state["real"].shape
+        picture = Memory(state["picture"], state["real"].new_ones(batch, state["picture"].shape[-2]))
+        result = backbone.step(n, state["hidden"], state["real"], picture)
+        last = backbone.state(result.hidden)
+        words = (result.attention.mean((1, 2))[:, None, -tokens:] @ state["shares"])[:, 0]
+        return state | {"hidden": result.hidden}, self.answer(last, n) | {
+            "word_attention": maps.shares(words),
+            "image_attention": maps.picture_map(backbone, result.attention),
+            "state": last,
+            "entries": result.entries,
+        }
+
+    def head_logits(self, states: Tensor, exits: slice) -> Tensor:
+        """[batch, exits, classes] from states [batch, exits, width], before any rule's temperature."""
+        backbone = self.backbone
+        return merge_forms(backbone.token_logits(self.exits.heads(states, exits)), backbone.vocabulary.forms)
+
+    def answer(self, state: Tensor, n: int) -> Step:
+        """Exit `n`'s `logits` and `gate_logits`, from its state [batch, width]."""
+        states, here = state[:, None], slice(n - 1, n)
+        logits, gates = self.exits.gated(states, self.head_logits(states, here), here)
+        return {"logits": logits[:, 0]} | ({"gate_logits": gates[:, 0]} if self.own_rule.needs_gates else {})
+
+    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
+        return tracing.describe(self, perception, wording, outputs)[0]
+
+    def answer_class(self, trace: Trace, answer: str) -> int:
+        """A trace keeps answers by name, so the question is asked again to find their first tokens."""
+        seen, words = self.recall(trace), self.read(trace.question)
+        outputs = {name: rows[0] for name, rows in self.run([(seen, words)]).items()}
+        classes = tracing.describe(self, seen, words, outputs)[1]
+        return classes.get(answer, self.backbone.vocabulary.first_class(answer))
+
+    def dataset(self, files: DataFiles) -> Dataset:
+        return gqa_folder.dataset(self, files)
+
+    def evaluate(self, dataset: Dataset, *, replayable: bool, progress: bool) -> "Evaluation":
+        from adaptviz.tasks.vlm.evaluating import evaluate  # pandas, which Ask opens without
+
+        return evaluate(self, dataset, replayable=replayable, progress=progress)
+
+    def reopen(self, row: Mapping[str, Any], folder: Path | None = None) -> Perception:
+        photo, question = gqa_folder.example_in(folder, row)
+        return replace(self.see(photo), question=question)
+
+
+def build(card: Card, weights: dict[str, Tensor]) -> VLM:
+    """The model of a checkpoint. Nothing is downloaded yet."""
+    return VLM(card, restore_exits(card, weights))

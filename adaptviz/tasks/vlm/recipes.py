@@ -1,0 +1,24 @@
+"""The models that `adaptviz train` can make on a vision-language model."""
+
+from functools import partial
+
+from adaptviz.halting import ACT, DACT, PonderNet, Rule
+from adaptviz.tasks.vlm.shared_heads import FULL
+from adaptviz.tasks.vlm.train import choose_confidence, train_gates, train_heads
+from adaptviz.training.recipe import Recipe
+
+# The plain name has the cheapest setting that keeps the accuracy of the held-out photos.
+_RULES: dict[str, Rule] = {
+    "vlm-dact": DACT(cost=0.03),
+    "vlm-act": ACT(cost=0.03),
+    "vlm-pondernet": PonderNet(prior=0.2),
+}
+RECIPES = {
+    FULL: Recipe(train_heads),
+    "vlm-confidence": Recipe(choose_confidence, FULL),
+    **{
+        name: Recipe(partial(train_gates, rule), FULL, takes_cost=rule.ponder_cost is not None)
+        for name, rule in _RULES.items()
+    },
+}
+ZOOS = {"vlm-zoo": list(RECIPES)}
