@@ -19,7 +19,7 @@ import pytest
 from conftest import QUESTION, write_clevr, write_mnist
 
 import adaptviz
-from adaptviz.cli.arguments import parser
+from adaptviz.cli.arguments import parse
 from adaptviz.halting import RULES
 from adaptviz.tasks import registry
 from adaptviz.tasks.digits.samples import sample_digit
@@ -127,7 +127,7 @@ def test_a_snippet_that_downloads_is_only_compiled(snippet):
 
 
 def check_arguments(words):
-    args = parser().parse_args(words)
+    args = parse(words)
     for name in getattr(args, "recipes", []):
         assert any(name in known for known in registry.recipes()), f"no recipe {name}"
     for name in getattr(args, "studies", []):
