@@ -11,6 +11,7 @@ from adaptviz.core.model import Input, Model
 from adaptviz.core.pictures import Box, cover
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
+from adaptviz.halting.arrays import finite
 
 Progress = Callable[[float], object]
 
@@ -22,7 +23,7 @@ def _drops(
     whole = model.recall(trace), model.read(trace.question)
     scores: list[Tensor] = []
     for batch in model.batches(chain([whole, whole], altered)):
-        scores.extend(score(model.run(batch)))
+        scores.extend(finite(score(model.run(batch))))  # infinity less infinity would be NaN
         progress(len(scores) / (count + 2))
     first, again, *others = scores
     if not first.allclose(again, rtol=1e-2, atol=1e-2):

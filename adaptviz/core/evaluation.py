@@ -1,5 +1,6 @@
 """A model's results on many examples."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
 from adaptviz.core.evaluation_replay import Stopped, oracle_stops, rounded_signals, stops_under
 from adaptviz.core.evaluation_store import NAMED, Store, recorded_trace, without_heavy_parts
 from adaptviz.core.trace import Trace
+from adaptviz.core.trace_arrays import as_tensor, whole
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, Rule
 from adaptviz.halting.rule import checked_rule
@@ -80,18 +82,23 @@ class Evaluation:
         """
         if not isinstance(traces, Iterable):
             raise InputError(f"Give a list or generator of traces, not one {type(traces).__name__}.")
-        builder = EvaluationBuilder(keep)
+        builder, doubts = EvaluationBuilder(keep), Counter[str]()
         for trace in traces:
             builder.add(trace)
-        return cls.from_builder(builder, data)
+            doubts.update(trace.warnings)
+            labels = set(trace.label or ()) if trace.positions else {trace.label}
+            if not trace.vocabulary and labels.difference(trace.answers, [None]):
+                doubts["The label is none of the answers' names, so it counts as wrong."] += 1
+        warnings = [f"In {count:,} of the examples: {doubt}" for doubt, count in doubts.most_common(5)]
+        return cls.from_builder(builder, data, {"warnings": warnings} if warnings else {})
 
     @classmethod
     def from_builder(
         cls, builder: EvaluationBuilder, data: str = "", details: dict[str, Any] | None = None
     ) -> Self:
         """From all that `builder` was given."""
-        whole = cls(**builder.fields(), data=str(data), details=details or {})
-        return whole if keeps(builder.keep, "signals") else whole.keeping(builder.keep)
+        result = cls(**builder.fields(), data=str(data), details=details or {})
+        return result if keeps(builder.keep, "signals") else result.keeping(builder.keep)
 
     @property
     def answered(self) -> pd.DataFrame:
@@ -161,6 +168,7 @@ class Evaluation:
 
     def trace(self, example: int) -> Trace:
         """The example in that row of `table`, under this evaluation's rule, read from disk."""
+        example = whole("An example's row", example)
         if not -len(self.table) <= example < len(self.table):
             raise InputError(f"There is no example {example}: they run from 0 to {len(self.table) - 1}.")
         trace = recorded_trace(self, example, picture=True)
@@ -190,7 +198,9 @@ class Evaluation:
 
     def select(self, chosen: ArrayLike) -> Self:
         """The examples for which `chosen` [examples] holds. The table keeps their index."""
-        chosen = np.asarray(chosen, bool)
+        chosen = np.asarray(chosen, bool) if np.isin(chosen, (0, 1)).all() else np.zeros(0, bool)
+        if chosen.shape != (len(self.table),):
+            raise InputError(f"select takes true or false for each of the {len(self.table):,} examples.")
         rows, positions = chosen[self.owners], self.positions
         if positions is not None:
             positions = positions[rows].assign(example=(chosen.cumsum() - 1)[self.owners[rows]])
@@ -217,7 +227,7 @@ class Evaluation:
 
     def with_costs(self, costs: ArrayLike, fixed: float = 0.0) -> Self:
         """With each step's cost [N], and what is paid before step 1, the same for every example."""
-        row = np.append(fixed, costs).astype(np.float32)
+        row = np.append(as_tensor("fixed", fixed, np.inf).numpy(), as_tensor("costs", costs, np.inf).numpy())
         if row.shape != (1 + self.max_steps,) or not (np.isfinite(row) & (row >= 0)).all():
             raise InputError(f"Costs are {self.max_steps} numbers, one for each step, and none is negative.")
         return replace(self, costs=np.broadcast_to(row, (len(self.table), len(row))))

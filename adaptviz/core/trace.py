@@ -96,9 +96,8 @@ class Trace(TraceInputs):
                             'step must return (state, outputs), where outputs is a dict with "logits".'
                         )
                 for name, value in (flat | dict(outputs.get("signals", {}))).items():
-                    history.setdefault(name, []).append(
-                        as_tensor(name, value)
-                    )  # a copy, as it may change in place
+                    if value is not None:  # copied, as it may change in place
+                        history.setdefault(name, []).append(as_tensor(name, value))
         known = {name: history.pop(name) for name in _STEPWISE if name in history}
         return cls(**{**known, **details, "signals": {**history, **details.get("signals", {})}})
 

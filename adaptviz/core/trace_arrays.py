@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from adaptviz.errors import InputError
-from adaptviz.halting.stepping import LARGEST_LOGIT
+from adaptviz.halting.arrays import LARGEST_LOGIT
 
 Array = Tensor | ArrayLike
 Grid = tuple[int, int]
@@ -32,7 +32,7 @@ def _converted(values: Any) -> Tensor:
     if isinstance(values, Iterator):
         values = list(values)
     if isinstance(values, Tensor):
-        return values.detach().cpu().float()
+        return values.detach().to_dense().cpu().float()
     if isinstance(values, list | tuple) and values and isinstance(values[0], Tensor | list | tuple):
         return torch.stack([_converted(part) for part in values])
     return torch.from_numpy(np.array(values, np.float32))
@@ -41,8 +41,8 @@ def _converted(values: Any) -> Tensor:
 def read_logits(values: Array, grid: Grid | None, positions: int) -> Tensor:
     """[steps, classes] or [steps, positions, classes]."""
     logits = as_tensor("logits", values, LARGEST_LOGIT)
-    if logits.ndim == 4 and logits.shape[1:3] == grid:
-        logits = logits.flatten(1, 2)
+    if logits.ndim > 3 and logits.shape[-3:-1] == grid:
+        logits = logits.flatten(-3, -2)
     if logits.ndim > 2 and logits.shape[1] == 1 and (logits.ndim == 4 or not positions):
         logits = logits[:, 0]  # a batch of one
     if logits.ndim not in (2, 3) or not logits.numel():
@@ -95,12 +95,12 @@ def whole(name: str, value: Any) -> int:
 
 
 def look_like_probabilities(logits: Tensor) -> bool:
-    """Whether every row [..., classes] is a distribution, as logits all but never are."""
-    if logits.min() < 0 or logits.max() > 1 or not (logits % 1).any():
+    """Whether every row [..., classes] is a distribution, in shares or per cent, as logits all but never are."""
+    if logits.min() < 0 or not (logits % 1).any():
         return False
-    return bool(((logits.sum(-1) - 1).abs() < 0.02).all())
+    return any(bool(((logits.sum(-1) / total - 1).abs() < 0.02).all()) for total in (1, 100))
 
 
-def look_squashed(gates: Tensor) -> bool:
-    """Whether gate logits could as well have been through a sigmoid."""
-    return gates.numel() > 3 and bool(0 <= gates.min() < gates.max() <= 1)
+def look_squashed(values: Tensor, least: int) -> bool:
+    """Whether logits could as well have been through a sigmoid. Fewer than `least` may do so by chance."""
+    return values.numel() >= least and bool(0 <= values.min() < values.max() <= 1)

@@ -42,6 +42,13 @@ def read_image_attention(values: Array, objects: int, aspect: float | None) -> t
         notes += _heads_note("Picture", attention)
         attention = attention.mean(1)
     if attention.ndim == 3 and attention.numel():
+        rows, columns = attention.shape[1:]
+        by_rows = columns > 8 * rows or bool(((attention.sum(-1) - 1).abs() < 0.02).all())
+        if rows > 1 and by_rows and not _fits(rows, columns, aspect):
+            notes.append(
+                f"Picture attention is drawn as a grid of {rows}×{columns}. If its rows are heads or tokens, "
+                "take their mean, drop any class or register tokens, and reshape the rest to the patches' grid."
+            )
         return attention, notes
     if attention.ndim != 2:
         raise _misfit(shape, objects)
@@ -72,11 +79,16 @@ def _is_self_attention(attention: Tensor) -> bool:
 
 def _is_heads_by_tokens(attention: Tensor, aspect: float | None) -> bool:
     heads, tokens = attention.shape[1:]
-    if aspect and 2 / 3 < tokens / heads / aspect < 3 / 2:
+    if _fits(heads, tokens, aspect):
         return False
     if _has_class_token(tokens):
         return tokens > max(2 * heads, 16)
     return heads > 1 and math.isqrt(tokens) ** 2 == tokens and tokens > max(4 * heads, 36)
+
+
+def _fits(rows: int, columns: int, aspect: float | None) -> bool:
+    """Whether a grid has about the picture's shape."""
+    return aspect is not None and 2 / 3 < columns / rows / aspect < 3 / 2
 
 
 def _heads_note(what: str, attention: Tensor) -> list[str]:

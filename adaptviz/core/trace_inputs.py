@@ -19,16 +19,18 @@ from adaptviz.core.trace_leading import KEEP, MOST_CLASSES, Vocabulary, condense
 from adaptviz.core.trace_stop import recording_name
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, Rule
+from adaptviz.halting.arrays import LARGEST_LOGIT
 from adaptviz.halting.rule import GATE_MEANINGS, checked_rule
-from adaptviz.halting.stepping import LARGEST_LOGIT, Carry, Stepper
+from adaptviz.halting.stepping import Carry, Stepper
 
 SOFTMAX_TWICE = (
-    "The logits look like probabilities: every row lies from 0 to 1 and sums to 1. "
-    "If they are, pass their logarithm, or every probability here is too flat."
+    "The logits look like probabilities: none is negative, and every row sums to 1 or to 100. "
+    "If they are, pass their logarithm, or every probability here is wrong."
 )
 SIGMOID_TWICE = (
     "Every gate logit lies from 0 to 1. If a sigmoid was applied already, pass torch.logit of them."
 )
+SQUASHED_LOGITS = "Every logit lies from 0 to 1. If they are probabilities, pass their logarithm."
 UNNAMED_POSITIONS = (
     "The logits were read as [steps, positions, classes]. If so, name them with positions= or grid=. "
     "If one axis is a batch, make a trace of each example."
@@ -73,12 +75,14 @@ class TraceInputs:
         vocabulary: Vocabulary | None = None,
         recordings: Mapping[str, Carry] | None = None,
     ) -> None:
-        self.model, self.question = str(model), str(question)
+        self.model, self.question = names.text_of(model), "" if question is None else names.text_of(question)
         self.warnings, self.notes = names.texts(warnings), names.texts(notes)
         self.group = names.group_name(group)
         self.stop_at = None if stop_at is None else arrays.whole("stop_at", stop_at)
         self.blocked = [(int(thing), int(step)) for thing, step in blocked]
         self.objects, self.removed = list(objects), list(removed)
+        if not all(isinstance(thing, SeenObject) for thing in chain(self.objects, self.removed)):
+            raise InputError("objects is a list of adaptviz.SeenObject.")
         self.vocabulary, self.recordings = vocabulary, dict(recordings or {})
         if rule is None and gate_logits is not None:
             raise InputError("Say what gate_logits mean: give a rule, DACT(), ACT() or PonderNet().")
@@ -87,6 +91,7 @@ class TraceInputs:
         self._read_positions(positions, grid)
         first, later = self._read_logits(logits, keep)
         self.key = zlib.crc32(first.numpy().tobytes()) if key is None else arrays.whole("key", key)
+        self.key = (self.key + 2**63) % 2**64 - 2**63  # a long hash is cut to what a tensor holds
         self._read_gates(gate_logits, gate_meaning, signals)
         if later is None:
             self.logits = first
@@ -102,7 +107,7 @@ class TraceInputs:
         self.grid = arrays.read_grid(grid)
         if not isinstance(positions, Iterable | None):
             raise InputError("positions is a list with a name for each position, such as the tokens.")
-        self.positions = [] if positions is None else [str(names.plain(name)) for name in positions]
+        self.positions = [] if positions is None else names.texts(list(positions))
         if self.grid:
             rows, columns = self.grid
             if self.positions and len(self.positions) != rows * columns:
@@ -135,6 +140,8 @@ class TraceInputs:
         if SOFTMAX_TWICE not in self.warnings and arrays.look_like_probabilities(first):
             self._doubt(SOFTMAX_TWICE)
             python_warnings.warn(SOFTMAX_TWICE, stacklevel=3)  # a script may never look at the trace
+        if SOFTMAX_TWICE not in self.warnings and arrays.look_squashed(first, 8) and (first % 1).any():
+            self._note(SQUASHED_LOGITS)
         return first, later
 
     def _read_gates(
@@ -153,7 +160,7 @@ class TraceInputs:
         if meaning is not None and meaning not in GATE_MEANINGS:
             raise InputError(f"gate_meaning is one of {', '.join(GATE_MEANINGS)}, not {meaning!r}.")
         self.gate_logits = arrays.per_step("gate_logits", gates, count, LARGEST_LOGIT)
-        if meaning is None and arrays.look_squashed(self.gate_logits):
+        if meaning is None and arrays.look_squashed(self.gate_logits, 3):
             self._note(SIGMOID_TWICE)
         self.gate_meaning = (
             meaning if meaning not in (None, "unknown") else self.rule.gate_meaning or "unknown"
@@ -176,13 +183,9 @@ class TraceInputs:
         self.answers = names.answer_names(classes if answers is None else answers, numbers)
         if not self.vocabulary and len(self.answers) != len(classes):
             raise InputError(f"logits has {len(classes)} columns for {len(self.answers)} answers.")
-        named = [names.label_name(label, self.answers) for label in labels]
-        for label, name in zip(labels, named, strict=True):
-            if isinstance(label, int) and not 0 <= label < len(self.answers) and name not in self.answers:
-                self._doubt(
-                    f"The label {label} is none of the classes, so it counts as wrong. −100 means no label."
-                )
-                break
+        named, doubt = names.label_names(labels, self.answers, whole_list=not self.vocabulary)
+        if doubt:
+            self._doubt(doubt)
         self.label: Any = None
         """The right answer's name; with positions, a list of them with None where there is none."""
         if named:
@@ -241,8 +244,11 @@ class TraceInputs:
     def _read_costs(self, costs: Array | None, fixed_cost: float) -> None:
         self.costs = None if costs is None else arrays.per_step("costs", costs, 0)
         fixed = arrays.as_tensor("fixed_cost", fixed_cost)
-        if fixed.numel() != 1 or fixed < 0 or (self.costs is not None and (self.costs < 0).any()):
-            raise InputError("costs has a number for each step and fixed_cost is one number, none below 0.")
+        paid = fixed if self.costs is None else torch.cat([fixed.flatten(), self.costs])
+        if fixed.numel() != 1 or paid.min() < 0 or paid.max() == torch.finfo(paid.dtype).max:
+            raise InputError(
+                "costs has a number for each step and fixed_cost is one number, none below 0 or infinite."
+            )
         self.fixed_cost = float(fixed_cost)
 
     def _read_attention(
@@ -265,6 +271,8 @@ class TraceInputs:
             aspect = self.picture.size[0] / self.picture.size[1] if self.picture else None
             self.image_attention, notes = read_image_attention(image_attention, len(self.objects), aspect)
             self._note(*notes)
+        if any(a is not None and (a < 0).any() for a in (self.word_attention, self.image_attention)):
+            self._note("Some attention is negative. If these are scores, pass their softmax.")
         if self.matches is not None and self.matches.ndim != 2:
             raise InputError(f"matches has shape {list(self.matches.shape)}, and needs [steps, objects].")
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule
-from adaptviz.halting.stepping import Carry, Stepper
+from adaptviz.halting.stepping import Carry, Stepper, stacked_curves
 from adaptviz.halting.thresholds import LEAST_PROBABILITY
 
 MOST_CLASSES = 1000
@@ -91,8 +91,8 @@ def condense(
             histories[i].append(_leading_part(carries[i], keep))
     if before is None:
         raise InputError("logits has no steps.")
-    whole = _stacked(figures)
-    return Condensed(whole.pop("leading"), Vocabulary(before.shape[-1], **whole), [*map(_stacked, histories)])
+    whole, curves = stacked_curves(figures, 0), [stacked_curves(history, 0) for history in histories]
+    return Condensed(whole.pop("leading"), Vocabulary(before.shape[-1], **whole), curves)
 
 
 def _figures(logits: Tensor, before: Tensor, keep: int, *, first: bool) -> Carry:
@@ -119,12 +119,12 @@ def _figures(logits: Tensor, before: Tensor, keep: int, *, first: bool) -> Carry
 def _leading_part(carry: Carry, keep: int) -> Carry:
     """Of the carry of a batch of one: its plain numbers, and its answer's leading classes."""
     answer, classes = carry["answer"][0].topk(keep)
-    numbers = {name: value[0] for name, value in carry.items() if value.shape == carry["stop"].shape}
+    numbers = {
+        name: value[0]
+        for name, value in carry.items()
+        if getattr(value, "shape", None) == carry["stop"].shape
+    }
     return numbers | {"answer": answer, "classes": classes}
-
-
-def _stacked(steps: Sequence[Carry]) -> Carry:
-    return {name: torch.stack([step[name] for step in steps]) for name in steps[0] if name in steps[-1]}
 
 
 def renumbered(

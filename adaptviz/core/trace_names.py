@@ -21,14 +21,22 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def texts(values: Iterable[Any] | str) -> list[str]:
+def texts(values: Iterable[Any] | str | None) -> list[str]:
     """A list of strings, also from one string alone."""
-    return [values] if isinstance(values, str) else [str(plain(value)) for value in values]
+    if values is None:
+        return []
+    return [text_of(value) for value in ([values] if isinstance(values, str) else values)]
+
+
+def text_of(value: Any) -> str:
+    """Text that any file can hold, also from bytes or from a file name that is not valid Unicode."""
+    encoded = value if isinstance(value, bytes) else str(plain(value)).encode(errors="backslashreplace")
+    return encoded.decode(errors="backslashreplace")
 
 
 def readable(name: Any) -> str:
     """The name itself, with signs for what could not be seen: all of a blank name, and control characters."""
-    text = name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(plain(name))
+    text = text_of(name)
     if not text.strip(" "):
         return "␣" * len(text) or "(blank)"
     if text.isprintable():
@@ -98,8 +106,35 @@ def read_labels(labels: Any, positions: int, classes: int) -> list[Label]:
     return [read_label(row, classes) for row in rows]
 
 
-def label_name(label: Label, answers: Sequence[str]) -> str | None:
-    """The name that a label stands for. A number that is no class is taken as a name."""
+def label_names(
+    labels: Sequence[Label], answers: Sequence[str], *, whole_list: bool
+) -> tuple[list[str | None], str | None]:
+    """The names that labels stand for, and any doubt about how they were read.
+
+    A number is a class number, unless one is past the classes and all are names, as the digits 1 to 9 are.
+    With the `whole_list` of classes at hand, a name also finds the one answer that differs only in case.
+    """
+    numbers = [label for label in labels if type(label) is int]
+    outside = [number for number in numbers if not 0 <= number < len(answers)]
+    known, doubt = set(answers) if labels else set(), None
+    if outside and known.issuperset(map(str, numbers)):
+        labels = [str(label) if type(label) is int else label for label in labels]
+        if len(numbers) == 1 and any(str(n) in known and name != str(n) for n, name in enumerate(answers)):
+            doubt = (
+                f"The label {outside[0]} was read as a name, but a smaller one would be read as a class number, "
+                "counted from 0. Give labels as text to mean the names."
+            )
+    elif foreign := [number for number in outside if str(number) not in known]:
+        doubt = f"The label {foreign[0]} is none of the classes, so it counts as wrong. −100 means no label."
+    names = [_label_name(label, answers) for label in labels]
+    for unknown in {name for name in names if name is not None and whole_list} - known:
+        alike = [answer for answer in answers if answer.strip().casefold() == unknown.strip().casefold()]
+        if len(alike) == 1:
+            names = [alike[0] if name == unknown else name for name in names]
+    return names, doubt
+
+
+def _label_name(label: Label, answers: Sequence[str]) -> str | None:
     if isinstance(label, bool):
         for name in answers:
             if name.lower() in (("true", "yes") if label else ("false", "no")):
@@ -116,7 +151,11 @@ def group_name(group: Any) -> str | None:
     group = plain(group)
     if _is_missing(group):
         return None
-    return str(int(group) if isinstance(group, float) and group.is_integer() else group)
+    if isinstance(group, float) and group.is_integer():
+        return str(int(group))
+    if isinstance(group, float) and float(np.float32(group)) == group:
+        return str(np.float32(group))  # "0.1", and not "0.10000000149011612"
+    return text_of(group)
 
 
 def joined(names: Iterable[str | None]) -> str:

@@ -6,14 +6,16 @@ which the trace has dropped, and for a user's rule, whose class may be missing w
 
 import json
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from adaptviz.core.trace_leading import Vocabulary
+from adaptviz.core.user_code import users_code
 from adaptviz.halting import Rule, Signal, StoredRule, rule_to_json
-from adaptviz.halting.rule import GATE_MEANINGS
+from adaptviz.halting.rule import GATE_MEANINGS, is_ours
 from adaptviz.halting.stepping import Carry
 
 
@@ -72,7 +74,7 @@ class Evidence:
             signals |= {
                 f"exact {name}": value for name, value in self.vocabulary.measures(self.logits).items()
             }
-        with torch.no_grad():
+        with torch.no_grad(), nullcontext() if is_ours(type(rule)) else users_code(f"the rule {rule.label}"):
             batch = rule.replay(
                 self.logits[None],
                 None if self.gate_logits is None else self.gate_logits[None],

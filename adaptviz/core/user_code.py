@@ -24,6 +24,8 @@ def users_code(what: str) -> Iterator[None]:
         places = [(f.filename, f.lineno, f.line) for f in frames if not f.filename.startswith(_NOT_THEIRS)]
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno, (error.text or "").strip()))
+        if isinstance(error, InputError) and not places:  # our own check of what it returned
+            raise
         where = ""
         if places:
             file, line, code = places[-1]

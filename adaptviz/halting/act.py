@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptviz.errors import InputError
 from adaptviz.halting import act_charts
 from adaptviz.halting.charts import Chart
 from adaptviz.halting.losses import per_position
@@ -26,6 +27,11 @@ class ACT(PricedRule):
     explanation = "Stops once its gates have added up to one."
     gate_meaning = "halt"
     epsilon: float = 0.01
+
+    def __post_init__(self) -> None:
+        self._check_numbers("cost", "epsilon")
+        if not 0 <= self.epsilon < 1:
+            raise InputError(f"ACT's epsilon is at least 0 and below 1, not {self.epsilon:g}.")
 
     def advance(self, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
         h = gate.sigmoid()

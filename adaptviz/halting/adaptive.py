@@ -1,6 +1,7 @@
 """Halting for any ordered modules: recurrent steps, residual blocks, an ensemble."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from adaptviz.errors import InputError
 from adaptviz.halting.loop import Step, record, run_until_halt
 from adaptviz.halting.losses import IGNORED, class_numbers, per_position
 from adaptviz.halting.rule import Rule, checked_rule
-from adaptviz.halting.state import State, tensors
+from adaptviz.halting.state import State, map_state, tensors
 from adaptviz.halting.thresholds import Fixed
 
 
@@ -23,30 +24,36 @@ class Adaptive(nn.Module):
     After each block, a head maps the state to [batch, classes + 1]: the logits, then the gate's
     logit. With [batch, positions, classes + 1], each position stops on its own. One logit alone
     stands for two classes, as under a sigmoid. `heads` is one module for all steps, or one for
-    each. PyTorch's own layers take one tensor, so as heads they get a nest's first.
+    each. PyTorch's own layers take one tensor, so as heads they get the first of a nest that the block changed.
     """
 
     def __init__(
         self, blocks: Iterable[nn.Module], heads: nn.Module | Iterable[nn.Module], rule: Rule
     ) -> None:
         super().__init__()
-        self.blocks, self.rule = nn.ModuleList(blocks), checked_rule(rule)
+        self.blocks, self.rule = _module_list("blocks", blocks), checked_rule(rule)
         self.max_steps = len(self.blocks)
         shared = isinstance(heads, nn.Module) and not isinstance(heads, nn.ModuleList)
-        self.heads = nn.ModuleList([heads] * self.max_steps if shared else heads)  # type: ignore[arg-type, list-item]
+        self.heads = _module_list("heads", [heads] * self.max_steps if shared else heads)
         if len(self.heads) != self.max_steps or not self.max_steps:
             raise InputError(f"{len(self.heads)} heads were given for {self.max_steps} blocks.")
+        if layer := next((block for block in self.blocks if isinstance(block, nn.RNNBase)), None):
+            name = type(layer).__name__
+            raise InputError(
+                f"nn.{name} runs over a whole sequence. For one step, use nn.{name}Cell as the block."
+            )
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         """Run block `n`, counted from 1. The first state is `{"x": x}`."""
         block, head = self.blocks[n - 1], self.heads[n - 1]
+        before = state.get("hidden", state["x"])
         if isinstance(block, nn.RNNCellBase):
-            x = block(state["x"], state.get("hidden"))
+            x = _run_cell(block, state["x"], state.get("hidden"))
             state = {"x": state["x"], "hidden": x}
         else:
-            x = block(state.get("hidden", state["x"]))
+            x = block(before)
             state = {"x": x}
-        return state, self._outputs(head(tensors(x)[0] if _takes_one_tensor(head) else x))
+        return state, self._outputs(head(_changed_tensor(before, x) if _takes_one_tensor(head) else x))
 
     def _outputs(self, out: Tensor) -> Step:
         if not isinstance(out, Tensor) or out.ndim not in (2, 3):
@@ -80,7 +87,7 @@ class Adaptive(nn.Module):
         loss = type(self.rule).loss
         if loss is Fixed.loss and len(set(self.heads)) > 1:
             loss = Rule.loss  # or the other heads would never learn
-        labelled = (labels != IGNORED).view(len(labels), -1).any(1).sum()
+        labelled = (labels != IGNORED)[..., None].flatten(1).any(1).sum()
         return per_position(loss)(self.rule, logits, gates, labels).sum() / labelled.clamp(min=1)
 
     def predict(self, x: State, keys: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -89,6 +96,33 @@ class Adaptive(nn.Module):
         Stopped rows are not computed.
         """
         return run_until_halt(self, {"x": x}, self.rule, keys)
+
+
+def _module_list(name: str, modules: Any) -> nn.ModuleList:
+    try:
+        return nn.ModuleList(modules)
+    except TypeError as error:
+        raise InputError(
+            f"{name} must be a list of PyTorch modules, one for each step, as in [module] * 8."
+        ) from error
+
+
+def _run_cell(cell: nn.Module, x: Tensor, hidden: State) -> State:
+    """PyTorch's cells take plain rows, so any positions are folded into those."""
+    after = cell(x.flatten(0, -2), map_state(lambda part: part.flatten(0, -2), hidden))
+    return map_state(lambda part: part.unflatten(0, x.shape[:-1]), after)
+
+
+def _changed_tensor(before: State, after: State) -> Tensor:
+    """An input or a mask that is only passed along would give every step the same answer."""
+    found, old = tensors(after), {id(tensor) for tensor in tensors(before)}
+    if not found:
+        raise InputError(
+            f"A block gave a {type(after).__name__}. A state is tensors, in tuples, lists or dicts."
+        )
+    return next(
+        (tensor for tensor in found if id(tensor) not in old and tensor.is_floating_point()), found[0]
+    )
 
 
 def _takes_one_tensor(head: nn.Module) -> bool:

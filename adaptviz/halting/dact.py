@@ -33,6 +33,7 @@ class DACT(PricedRule):
     bound: Literal["published", "tight"] = "published"
 
     def __post_init__(self) -> None:
+        self._check_numbers("cost")
         if self.bound not in ("published", "tight"):
             raise InputError(f"The bound is 'published' or 'tight', not {self.bound!r}.")
 

@@ -70,6 +70,8 @@ class EarlyExit:
         """
         state, outputs = self.model.step(state, 1)
         size, device = len(outputs["logits"]), outputs["logits"].device
+        if not size:
+            raise InputError("The batch holds no example.")
         rows = torch.arange(self.count, self.count + size, device=device)
         self.count, self.least = self.count + size, max(self.least, FULL_ENOUGH * size)
         carry = Stepper(self.rule, self.last, rows if keys is None else keys).advance({}, outputs, 1)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from adaptviz.errors import InputError
 from adaptviz.halting.early_exit import EarlyExit
 from adaptviz.halting.early_exit import StepModel as StepModel
 from adaptviz.halting.rule import Rule
@@ -27,6 +28,12 @@ def record(
     for n in range(1, (steps or model.max_steps) + 1):
         state, step = model.step(edit(state, n) if edit else state, n)
         history.append({name: value.clone() for name, value in step.items()})  # it may be updated in place
+    shapes = [{name: list(value.shape) for name, value in step.items()} for step in history]
+    for n, found in enumerate(shapes, 1):
+        if any(found.get(name) != shape for name, shape in shapes[0].items()):
+            raise InputError(
+                f"Step {n} gave {found}, and step 1 {shapes[0]}. All steps must give the same shapes."
+            )
     return {name: torch.stack([step[name] for step in history], 1) for name in history[0]}
 
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-import torch
 from torch import Tensor
 
 from adaptviz.errors import InputError
-from adaptviz.halting.stepping import finite
+from adaptviz.halting.arrays import all_logits, each_step, finite, tensor_of
 
 Loss = TypeVar("Loss", bound=Callable[..., Tensor])
 IGNORED = -100
@@ -31,7 +30,7 @@ def class_numbers(labels: Tensor, logits: Tensor) -> Tensor:
     They may come as whole floats, as booleans, one-hot, or with a last axis of 1.
     """
     shape, classes = (len(logits), *logits.shape[2:-1]), logits.shape[-1]
-    labels = torch.as_tensor(labels, device=logits.device)
+    labels = tensor_of("labels", labels, logits.device)
     if labels.shape == (*shape, 1):
         labels = labels[..., 0]
     elif labels.shape == (*shape, classes):
@@ -58,17 +57,22 @@ def per_position(loss: Loss) -> Loss:
 
     @wraps(loss)
     def of_examples(rule: Any, logits: Tensor, gates: Tensor | None, labels: Tensor) -> Tensor:
-        logits, labels = finite(logits), class_numbers(labels, logits)
-        gates = logits.new_zeros(logits.shape[:2]) if gates is None else finite(gates)
-        if gates.shape not in (logits.shape[:2], logits.shape[:-1]):
-            raise InputError(
-                f"The gates have shape {list(gates.shape)}, and the logits need {list(logits.shape[:-1])}."
-            )
+        if gates is None and rule.needs_gates:
+            raise InputError(f"{rule.label} needs gate_logits.")
+        logits = finite(all_logits(logits))
+        labels = class_numbers(labels, logits)
         known = labels != IGNORED
+        gates = (
+            logits.new_zeros(logits.shape[:2])
+            if gates is None
+            else finite(each_step("gate_logits", gates, logits))
+        )
+        if gates.ndim < logits.ndim - 1:
+            gates = gates[..., None].expand(logits.shape[:-1])
+        # What has no label is often padding, whose outputs may be NaN.
+        logits, gates = logits.where(known[:, None, ..., None], 0), gates.where(known[:, None], 0)
         if logits.ndim == 3:
             return loss(rule, logits, gates, labels.clamp(min=0)) * known
-        if gates.ndim == 2:
-            gates = gates[..., None].expand(logits.shape[:-1])
         rows = (values.transpose(1, 2).flatten(0, 1) for values in (logits, gates))
         losses = loss(rule, *rows, labels.clamp(min=0).flatten()).view_as(labels)
         return (losses * known).sum(1) / known.sum(1).clamp(min=1)

@@ -38,6 +38,7 @@ class PonderNet(Rule):
     seed: int = 0
 
     def __post_init__(self) -> None:
+        self._check_numbers("prior", "beta", "seed")
         if not 0 < self.prior < 1 or self.decide not in ("draw", "median"):
             raise InputError("The prior lies between 0 and 1, and decide is 'draw' or 'median'.")
 

@@ -9,9 +9,11 @@ from typing import Any, ClassVar, Literal, Self
 from torch import Tensor
 
 from adaptviz.errors import InputError
+from adaptviz.halting.arrays import all_logits, each_step
 from adaptviz.halting.charts import Chart, plain_charts
 from adaptviz.halting.losses import per_position, step_losses
 from adaptviz.halting.stepping import Carry, Halting, Stepper, first_stop, joint_stop
+from adaptviz.halting.stepping import is_ours as is_ours
 
 GateMeaning = Literal["continue", "halt", "hazard", "unknown"]
 GATE_MEANINGS: dict[str, str] = {
@@ -72,6 +74,7 @@ class Rule(ABC):
         cls.label = vars(cls).get("label", cls.__name__)
         if not is_ours(cls):
             cls.needs_all_classes = vars(cls).get("needs_all_classes", True)
+            cls.color = _hex_color(cls.color)
         RULES[registered_name(cls)] = cls
 
     @abstractmethod
@@ -103,9 +106,12 @@ class Rule(ABC):
         Gates and signals are [batch, N], or [batch, N, positions] for positions that stop on their
         own. `keys` [batch] seed the draws, and are by default the row numbers.
         """
-        outputs = {**(signals or {}), "logits": logits}
+        logits = all_logits(logits)
+        outputs = {"logits": logits}
+        if signals and self.reads in signals:
+            outputs[self.reads] = each_step(self.reads, signals[self.reads], logits)
         if gates is not None:
-            outputs["gate_logits"] = gates
+            outputs["gate_logits"] = each_step("gate_logits", gates, logits)
         return Stepper(self, logits.shape[1], keys).replay(outputs)
 
     def first_stops(self, stop: Tensor) -> Tensor:
@@ -168,6 +174,15 @@ class Rule(ABC):
         found.pop("together", None)
         return found | {"together": True} if self.together else found
 
+    def _check_numbers(self, *names: str) -> None:
+        """Make these fields plain numbers, also from NumPy's or PyTorch's, and refuse anything else."""
+        for name in names:
+            value = getattr(self, name)
+            value = value.tolist() if hasattr(value, "tolist") else value
+            if not isinstance(value, int | float) or value != value:
+                raise InputError(f"{self.label}'s {name} is not a number: {value!r}.")
+            object.__setattr__(self, name, value)
+
     # A plain subclass has no fields, and must still differ from itself with other attributes.
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and repr(other) == repr(self)
@@ -195,9 +210,15 @@ def checked_rule(rule: object) -> Rule:
         ) from error
 
 
-def is_ours(rule: type[Rule]) -> bool:
-    """Whether every copy of adaptviz has this class."""
-    return rule.__module__.startswith("adaptviz.")
+def _hex_color(color: Any) -> str:
+    """Figures mix colours, so they need "#RRGGBB". A user may give any that Matplotlib knows."""
+    from matplotlib.colors import is_color_like, to_hex  # loads only for a user's rule
+
+    if not is_color_like(color):
+        raise InputError(
+            f'A rule\'s color is a name such as "teal" or a code such as "#0E8A8A", not {color!r}.'
+        )
+    return to_hex(color).upper()
 
 
 def registered_name(rule: type[Rule]) -> str:

@@ -1,15 +1,16 @@
 """Feeding steps to a rule. A rule sees plain rows; positions are folded into them here."""
 
-from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from adaptviz.errors import InputError
-
-LARGEST_LOGIT = 1e4
-"""Stands for infinity, as in a masked class or a certain gate: as decisive, and 0 times it is 0."""
+from adaptviz.halting.arrays import finite, precise, tensor_of
+from adaptviz.halting.own_rules import checked_advance
+from adaptviz.halting.state import map_state
 
 Carry = dict[str, Tensor]
 """What a rule knows after a step, one row an example. Its entries are the curves to draw.
@@ -65,11 +66,12 @@ class Stepper:
         if rule.reads in outputs:
             before["read"] = _spread(rule.reads, precise(outputs[rule.reads]), shape)
         gate = _spread("gate_logits", gate, shape)
+        advance = rule.advance if is_ours(type(rule)) else partial(checked_advance, rule)
         if len(shape) == 1:
-            return self._checked(rule.advance(before, logits, gate, n, self.last))
-        rows = {name: value.flatten(0, 1) for name, value in before.items()}
-        rows = self._checked(rule.advance(rows, logits.flatten(0, 1), gate.flatten(), n, self.last))
-        after = {name: value.unflatten(0, shape) for name, value in rows.items()}
+            return advance(before, logits, gate, n, self.last)
+        rows = map_state(lambda value: value.flatten(0, 1), before)
+        rows = advance(rows, logits.flatten(0, 1), gate.flatten(), n, self.last)
+        after: Carry = map_state(lambda value: value.unflatten(0, shape), rows)
         if rule.together or shared:
             # A gate's stop is a decision, and stands. A threshold's is a condition, and must hold now.
             after["ready"] = after["stop"]
@@ -85,22 +87,29 @@ class Stepper:
         for n in range(1, self.last + 1):
             carry = self.advance(carry, {name: value[:, n - 1] for name, value in outputs.items()}, n)
             history.append(carry)
-        kept = [name for name in carry if all(name in step for step in history)]
-        return verdict({name: torch.stack([step[name] for step in history], 1) for name in kept})
+        return verdict(stacked_curves(history, 1))
 
     def _keys(self, logits: Tensor, shared: bool) -> Tensor:
-        keys = torch.arange(len(logits)) if self.keys is None else self.keys
-        keys = keys.to(logits.device)
+        given = torch.arange(len(logits), device=logits.device) if self.keys is None else self.keys
+        keys = tensor_of("keys", given, logits.device)
+        if keys.shape != logits.shape[:1]:
+            raise InputError(
+                f"keys has shape {list(keys.shape)}, and needs one for each of {len(logits)} examples."
+            )
         if logits.ndim == 2:
             return keys
         positions = torch.arange(logits.shape[1], device=logits.device)
         return position_key(keys[:, None], torch.zeros_like(positions) if shared else positions)
 
-    def _checked(self, carry: Carry) -> Carry:
-        if "answer" not in carry or "stop" not in carry:
-            raise InputError(f"{self.rule.label}'s advance must return a dictionary with answer and stop.")
-        carry["stop"] = carry["stop"].bool()
-        return carry
+
+def stacked_curves(history: Sequence[Carry], axis: int) -> Carry:
+    """The entries that are a tensor of one shape at every step. A rule may carry other things besides."""
+    curves = {}
+    for name in history[0]:
+        values: list[Any] = [step.get(name) for step in history]
+        if all(isinstance(v, Tensor) and v.ndim >= axis and v.shape == values[0].shape for v in values):
+            curves[name] = torch.stack(values, axis)
+    return curves
 
 
 def verdict(curves: Carry) -> Halting:
@@ -129,14 +138,9 @@ def position_key(key: Tensor, position: Tensor) -> Tensor:
     return key + (position << 32)
 
 
-def precise(values: Tensor) -> Tensor:
-    """In at least float32. Half precision has too few digits to add up gates or to meet a threshold."""
-    return values if values.dtype == torch.float64 else values.float()
-
-
-def finite(logits: Tensor) -> Tensor:
-    """Logits in at least float32, with `LARGEST_LOGIT` in place of infinity."""
-    return precise(logits).clamp(-LARGEST_LOGIT, LARGEST_LOGIT)
+def is_ours(rule: type) -> bool:
+    """Whether every copy of adaptviz has this class."""
+    return rule.__module__.startswith("adaptviz.")
 
 
 def _spread(name: str, values: Tensor, shape: torch.Size) -> Tensor:

@@ -40,8 +40,7 @@ class Threshold(Rule):
     threshold: float
 
     def __post_init__(self) -> None:
-        if self.threshold != self.threshold:
-            raise InputError(f"{self.label}'s threshold is not a number (NaN).")
+        self._check_numbers("threshold")
 
     def signal(self, carry: Carry, y: Tensor) -> Tensor:
         """The number to watch [batch], from this step's probabilities [batch, classes]."""

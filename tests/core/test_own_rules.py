@@ -1,5 +1,7 @@
 """A user's own rule saves, loads, draws and replays like ours."""
 
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -92,6 +94,56 @@ def test_it_stops_each_position_with_no_more_code(own):
     rule, _ = own
     trace = Trace(torch.stack([LOGITS, LOGITS], 1), GATES, rule=rule, positions="ab")
     assert Trace.load(trace.to_bytes()).position_steps == [2, 2]
+
+
+def giving(entries, **declared):
+    """A rule that adds `entries(carry, logits, n)` to a plain answer. It is kept out of `RULES`."""
+
+    def advance(self, carry, logits, gate, n, last):
+        return {"answer": logits.softmax(-1), "stop": n >= 2} | entries(carry, logits, n)
+
+    rule = type(
+        "Own", (Rule,), {"advance": advance, "needs_gates": False, "__module__": __name__, **declared}
+    )
+    del RULES["own"]
+    return rule()
+
+
+@pytest.mark.parametrize("logits", [LOGITS, torch.stack([LOGITS] * 3, 1)], ids=["plain", "positions"])
+def test_it_may_carry_anything_and_work_in_place(logits):
+    def entries(carry, logits, n):
+        total = carry.get("total", logits[:, 0] * 0).add_(1)
+        return {"total": total, "count": carry.get("count", 0) + 1, "seen": [*carry.get("seen", []), logits]}
+
+    back = Trace.load(Trace(logits, rule=giving(entries, color="red")).to_bytes())
+    assert back.curves["total"].view(4, -1)[:, 0].tolist() == [1, 2, 3, 4]
+    assert (back.steps, back.rule.color) == (2, "#FF0000")
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        (lambda carry, logits, n: {"answer": logits}, "^Own's advance must give probabilities"),
+        (lambda carry, logits, n: {"answer": logits.argmax(-1)}, "rows, classes"),
+        (lambda carry, logits, n: {"stop": logits[:, 0].sigmoid()}, "true or false"),
+        (lambda carry, logits, n: {"table": torch.zeros(7)}, "first axis"),
+        (lambda carry, logits, n: carry["absent"], r"test_own_rules.py, line \d+.*KeyError"),
+    ],
+)
+def test_its_mistakes_are_named(entries, cause):
+    with pytest.raises(InputError, match=cause):
+        _ = Trace(LOGITS, rule=giving(entries)).steps
+
+
+def test_an_evaluation_under_it_opens_in_a_process_that_does_not_know_it(tmp_path):
+    rule = giving(lambda carry, logits, n: {"gap": logits[:, 1]})
+    adaptviz.Evaluation.from_traces([Trace(LOGITS, rule=rule, label=1)] * 2).save(tmp_path / "a.parquet")
+    program = (
+        "import sys, adaptviz; e = adaptviz.Evaluation.load(sys.argv[1]); back = e.replay('fixed').replay(e.rule); "
+        "print(back.mean_steps, back.accuracy, 'gap' in adaptviz.figures.trace_figures(back.trace(1)))"
+    )
+    said = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.parquet"], text=True)
+    assert said.split() == ["2.0", "1.0", "True"]
 
 
 def test_plain_rules_with_other_attributes_differ():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 
-from adaptviz import ACT, DACT, Confidence, InputError, PonderNet, Signal, Trace
+from adaptviz import ACT, DACT, Confidence, Evaluation, InputError, PonderNet, Signal, Trace
 from adaptviz.core.pictures import read_picture
 
 LOGITS = [[0.0, 1, -1], [0, 3, -1]]
@@ -46,6 +46,45 @@ def test_labels_that_could_mislead():
     assert Trace([[0, 2]], answers=["3", "7"], label=7).right
     assert "none of the classes" in Trace(LOGITS, label=3).warnings[0]
     assert Trace(LOGITS, label=1).replace(answers="abc").label == "b"
+
+
+def test_labels_that_are_the_answers_names():
+    board = torch.eye(3)[None] * 5
+    assert Trace(board, answers="123", positions="abc", label=[1, 2, 3]).right
+    assert Trace(board, answers="123", positions="abc", label=[0, 1, 2]).right
+    assert "read as a name" in Trace(LOGITS, answers=[1, 2, 3], label=3).warnings[0]
+    assert Trace(LOGITS, answers=["Cat", "Dog", "x"], label="dog ").right
+    assert not Trace(LOGITS, answers=["DOG", "Dog", "x"], label="dog").right
+
+
+def test_an_evaluation_tells_of_its_traces_doubts():
+    traces = [Trace(LOGITS, answers="abc", label=label) for label in ("1", "2", "b")]
+    (warning,) = Evaluation.from_traces(traces).details["warnings"]
+    assert warning.startswith("In 2 of") and "counts as wrong" in warning
+    with pytest.raises(InputError, match="true or false"):
+        Evaluation.from_traces(traces).select([0, 2, 1])
+
+
+def test_large_logits_keep_their_order():
+    assert Trace([[-2e4, -10_500, -torch.inf]]).probabilities == {"0": 0, "1": 1, "2": 0}
+
+
+def test_text_of_any_kind_can_be_saved():
+    trace = Trace([LOGITS], question="\udcff", group=np.float32(0.1), positions=[b"a", b"\xff"], words=None)
+    back = Evaluation.load(Evaluation.from_traces([trace]).to_bytes()).trace(0)
+    assert (back.question, back.group, back.positions) == ("\\udcff", "0.1", ["a", "\\xff"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "note"),
+    [
+        ({"logits": torch.tensor(LOGITS * 2).sigmoid()}, "logarithm"),
+        ({"image_attention": torch.ones(2, 12, 198) / 198}, "heads or tokens"),
+        ({"words": "a b", "word_attention": [[-3, 2]] * 2}, "softmax"),
+    ],
+)
+def test_what_may_have_been_misread_is_noted(arguments, note):
+    assert note in Trace(**{"logits": LOGITS} | arguments).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +169,8 @@ def test_a_picture_as_a_tensor():
         ({"rule": Signal(signal="q"), "signals": {"r": [1, 2]}}, "This trace has: r"),
         ({"signals": {"q": [1, 2, 3]}}, "q has 3 steps"),
         ({"costs": [1, -1]}, "below 0"),
+        ({"costs": [1, float("inf")]}, "infinite"),
+        ({"objects": [{"name": "cube"}]}, "SeenObject"),
         ({"stop_at": 1.5}, "whole number"),
         ({"logits": [[1], [2]]}, "two logits"),
         ({"picture": torch.linspace(-2, 2, 300).view(3, 10, 10)}, "normalised"),

@@ -193,3 +193,13 @@ def test_really_stopping_at_positions_gives_the_replayed_table(files):
         adaptviz.evaluate(model, files / "questions.json", images=files, replayable=r) for r in (True, False)
     )
     assert early.table.equals(full.table) and early.table["steps"].tolist() == [2, 9, 9, 9, 2, 9]
+
+
+def test_a_certain_gate_gives_no_credit():
+    model = wrapped(
+        step=lambda state, n: (
+            state,
+            step(state, n)[1] | {"gate_logits": 1 / (0 * state["evidence"][0][0].abs())},
+        )
+    )
+    assert not adaptviz.attribute(model, model.ask(RED_CORNER, "is it red"), "halting").words.any()

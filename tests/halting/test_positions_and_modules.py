@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -107,11 +108,12 @@ class Pair(nn.Module):
 
 
 @pytest.mark.parametrize("rule", [*GATED, ACT(together=True), Confidence(threshold=0.6)], ids=repr)
-@pytest.mark.parametrize("form", ["pair", "cell", "positions"])
+@pytest.mark.parametrize("form", ["pair", "cell", "positions", "cell at positions"])
 def test_adaptive_really_stops_where_the_replay_does(rule, form):
     block, x = {
         "pair": (Pair(), (torch.randn(60, 4), torch.randn(60, 4))),
         "cell": (nn.LSTMCell(6, 4), torch.randn(60, 6)),
+        "cell at positions": (nn.LSTMCell(6, 4), torch.randn(60, 5, 6)),
         "positions": (nn.Linear(4, 4), torch.randn(60, 5, 4)),
     }[form]
     model = Adaptive([block] * 6, nn.Linear(4, 4), rule)
@@ -120,7 +122,7 @@ def test_adaptive_really_stops_where_the_replay_does(rule, form):
         steps, chances = model.predict(x)
         assert_close((steps, chances), rule.replay(*model(x))[:2])
     assert chances.shape == (*steps.shape, 3)
-    assert steps.equal(steps.flip(-1)) == (rule.together and form == "positions")
+    assert steps.equal(steps.flip(-1)) == (rule.together and "positions" in form)
     model.loss(x, torch.zeros_like(steps)).backward()
     assert all(weights.grad.any() for weights in model.parameters())
 
@@ -149,3 +151,60 @@ def test_outputs_that_a_step_updates_in_place_are_each_recorded():
             return state, {"logits": state.add_(1)}
 
     assert record(Counting(), torch.zeros(1, 2))["logits"][0, :, 0].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("rule", GATED, ids=repr)
+def test_steps_in_other_forms_give_the_same_loss_and_stops(rule):
+    z, gates, labels = torch.randn(6, 4, 1), torch.randn(6, 4), torch.tensor([0, 1] * 3)
+    logits = torch.cat([0 * z, z], -1)
+    for form in (z, gates), (logits, gates[..., None]), (logits.numpy(), gates.tolist()):
+        assert_close(rule.loss(*form, labels), rule.loss(logits, gates, labels))
+        assert_close(rule.replay(*form)[:2], rule.replay(logits, gates)[:2])
+    for wrong in (logits, None), (logits, torch.zeros(6, 5)), (logits[0], gates[0]):
+        with pytest.raises(InputError, match="need"):
+            rule.replay(*wrong)
+        with pytest.raises(InputError, match="need"):
+            rule.loss(*wrong, labels)
+
+
+@pytest.mark.parametrize("rule", GATED, ids=repr)
+def test_padding_whose_outputs_are_nan_is_left_out(rule):
+    outputs = torch.randn(2, 4, 3, 5).index_fill(2, torch.tensor([2]), math.nan).requires_grad_()
+    losses = rule.loss(outputs[..., :4], outputs[..., 4], [[0, 1, -100]] * 2)
+    assert_close(losses, rule.loss(outputs[:, :, :2, :4], outputs[:, :, :2, 4], [[0, 1]] * 2))
+    assert torch.autograd.grad(losses.sum(), outputs)[0].isfinite().all()
+
+
+def test_parameters_are_plain_numbers():
+    assert PonderNet(seed=np.int64(3), prior=torch.tensor(0.5)) == PonderNet(seed=3, prior=0.5)
+    for rule, wrong in (
+        (Confidence, {"threshold": "0.5"}),
+        (ACT, {"epsilon": 1.5}),
+        (DACT, {"cost": math.nan}),
+    ):
+        with pytest.raises(InputError, match=next(iter(wrong))):
+            rule(**wrong)
+
+
+def test_a_plain_head_reads_the_part_of_a_nest_that_the_block_changes():
+    class Think(nn.Module):
+        def forward(self, state):
+            return {"input": state["input"], "hidden": state["hidden"] + 1}
+
+    logits, _ = Adaptive([Think()] * 2, nn.Identity(), ACT())(
+        {"input": torch.zeros(1, 3), "hidden": torch.zeros(1, 3)}
+    )
+    assert logits[0, :, 0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("blocks", "heads", "cause"),
+    [
+        ([nn.LSTM(4, 4)], nn.Linear(4, 3), "LSTMCell"),
+        (nn.Linear(4, 4), nn.Linear(4, 3), "list of PyTorch modules"),
+        ([nn.Identity()] * 2, [nn.Linear(4, 3), nn.Linear(4, 4)], "same shapes"),
+    ],
+)
+def test_modules_that_cannot_work_are_named(blocks, heads, cause):
+    with pytest.raises(InputError, match=cause):
+        Adaptive(blocks, heads, DACT())(torch.zeros(2, 4))
