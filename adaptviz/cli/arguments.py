@@ -186,13 +186,14 @@ def parser() -> ArgumentParser:
         metavar="FILE",
         help=".html, .gif, .csv, .png, .svg or .pdf",
     )
-    export.add_argument("--in-cost", action="store_true", help="show evaluations in cost, in place of steps")
+    export.add_argument("--in-cost", action="store_true", help="show cost in place of steps")
     export.add_argument(
         "--chart",
         help=f"of traces: strip, view, or a panel such as gate; of evaluations: {', '.join(COMPARISONS)}",
     )
     export.add_argument("--width", type=float, metavar="INCHES", help="of a figure; a column is about 3.3")
     export.add_argument("--font-size", type=float, metavar="POINTS", help="default: 9")
+    export.add_argument("--no-captions", action="store_true", help="leave out the line under each title")
     export.add_argument("--models", nargs="+", metavar="NAME", help="show only these")
     export.add_argument("--steps", help="show only these, written like 1-4,8")
     export.add_argument("--step", type=_within(int, 1), help="show the viewer at this step")

@@ -89,7 +89,7 @@ def ask(args: Namespace) -> None:
     if args.html:
         storage.write_bytes(args.html, viewer_html(trace, attribution=credit).encode())
     for path in args.export:
-        adaptviz.export(trace, path)
+        adaptviz.export(trace, path, attribution=credit)
     if args.json:
         print(json.dumps(result))
         return

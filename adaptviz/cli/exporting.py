@@ -10,7 +10,6 @@ from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
-from adaptviz.figures.options import parse_steps
 from adaptviz.tasks.opening import open_file
 
 _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
@@ -38,12 +37,13 @@ def export(args: Namespace) -> None:
         width=args.width,
         font_size=args.font_size,
         models=args.models,
-        steps=None if args.steps is None else parse_steps(args.steps),
+        steps=args.steps,
         step=args.step,
         position=None if args.position is None else args.position - 1,
+        captions=not args.no_captions,
     )
     if len(traces) == len(opened):
-        write(traces, chart=args.chart)
+        write(traces, chart=args.chart, cost=args.in_cost)
     elif len(results) < len(opened):
         raise InputError("Give one or more traces, or one or more evaluations.")
     elif args.chart and args.chart not in _COMPARISONS:

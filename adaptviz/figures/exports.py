@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -12,12 +12,16 @@ import plotly.graph_objects as go
 from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
+from adaptviz.core.trace_names import plain
 from adaptviz.errors import InputError
 from adaptviz.figures import selection, view_exports
-from adaptviz.figures.options import FONT_SIZE, Options
+from adaptviz.figures.options import FONT_SIZE, Options, parse_steps
 from adaptviz.figures.paper.redraw import figure_bytes
 from adaptviz.figures.tables import csv_bytes
 from adaptviz.figures.view import StepView
+
+if TYPE_CHECKING:
+    from adaptviz.analysis.attribution import Attribution
 
 Exportable: TypeAlias = Trace | Sequence[Trace] | StepView | Evaluation | go.Figure | pd.DataFrame
 PRINT = ("png", "svg", "pdf")
@@ -31,6 +35,7 @@ class Offer(NamedTuple):
     models: list[str]
     steps: bool
     sized: bool
+    captions: bool = False
 
 
 def export(
@@ -40,10 +45,13 @@ def export(
     width: float | None = None,
     font_size: float | None = None,
     models: Iterable[str] | str | None = None,
-    steps: Iterable[int] | None = None,
+    steps: Iterable[int] | str | None = None,
     chart: str | None = None,
     step: int | None = None,
     position: int | None = None,
+    cost: bool = False,
+    captions: bool = True,
+    attribution: "Attribution | None" = None,
 ) -> None:
     """Write a file in the format that the suffix names. What cannot be drawn or set is refused by name.
 
@@ -52,22 +60,33 @@ def export(
 
     width, font_size  in inches and points: exactly those of the file
     models            the traces, or a figure's lines and heatmaps, to keep, by name
-    steps             the steps to keep, from 1; a chart runs from the first of them to the last
+    steps             the steps to keep, from 1, or as "1-4,8"; a chart runs from the first of them to the last
     chart             of traces: "strip" for every step, "view" for the viewer's panels at one step,
                       or one panel's name, such as "gate"
     step, position    where the viewer stands: a step from 1, and a token or cell from 0
+    cost              of traces that have costs: the charts run over cost, in place of steps
+    captions          of traces: False leaves out the line that explains each panel
+    attribution       of the first trace, to show beside its attention
     """
     if isinstance(models, str):
         models = [models]
+    if steps is not None and (isinstance(steps, str) or not isinstance(steps, Iterable)):
+        steps = parse_steps(str(steps))
     options = Options(
         width=width,
         font_size=font_size,
         models=None if models is None else list(models),
-        steps=None if steps is None else sorted(set(steps)),
+        steps=None if steps is None else sorted(set(map(plain, steps))),
         chart=chart,
         step=step,
         position=position,
+        cost=cost or None,
+        captions=None if captions else False,
     )
+    if attribution is not None:
+        if not isinstance(thing, Trace | Sequence):
+            raise InputError("An attribution is shown with its trace.")
+        thing = StepView.of([thing] if isinstance(thing, Trace) else thing, attributions=[attribution])
     storage.write_bytes(path, export_bytes(thing, Path(path).suffix[1:].lower(), options))
 
 
@@ -118,7 +137,8 @@ def offer(thing: Exportable, kind: str) -> Offer:
         return Offer({}, selection.model_names(thing), steps=bool(selection.step_axes(thing)), sized=True)
     view, usable = _view(thing), view_exports.usable(kind)
     charts = view_exports.chart_titles(view) if "chart" in usable else {}
-    return Offer(charts, [side.name for side in view.sides], "steps" in usable, "width" in usable)
+    models = [side.name for side in view.sides]
+    return Offer(charts, models, "steps" in usable, "width" in usable, "captions" in usable)
 
 
 def file_name(thing: Exportable, kind: str, options: Options, stem: str = "") -> str:

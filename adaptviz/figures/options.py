@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 
 from adaptviz.errors import InputError
 
@@ -20,16 +21,21 @@ class Options:
     chart: str | None = None
     step: int | None = None
     position: int | None = None
+    cost: bool | None = None
+    captions: bool | None = None
 
     def __post_init__(self) -> None:
         for name, value, (least, most), unit in (
             ("width", self.width, WIDTHS, "inches"),
             ("font size", self.font_size, FONT_SIZES, "points"),
         ):
-            if value is not None and not (isinstance(value, int | float) and least <= value <= most):
+            if value is not None and not (isinstance(value, Real) and least <= float(value) <= most):
                 raise InputError(f"The {name} is from {least:g} to {most:g} {unit}, not {value!r}.")
-        if self.steps is not None and (not self.steps or min(self.steps) < 1):
-            raise InputError("Choose at least one step. Steps are counted from 1.")
+        if self.steps is not None and not self.steps:
+            raise InputError("Choose at least one step.")
+        for step in (*(self.steps or ()), self.step):
+            if step is not None and not (isinstance(step, Integral) and step >= 1):
+                raise InputError(f"Steps are whole numbers, counted from 1, not {step!r}.")
 
     def only(self, what: str, *usable: str) -> None:
         """Refuse a setting that would have no effect on `what`."""

@@ -55,7 +55,8 @@ def answers_chart(trace: Trace) -> Chart:
     """The leading answers' probabilities over the steps of a trace without positions."""
     rule, a, y = trace.rule, _by_answer(trace, own=False), _by_answer(trace, own=True)
     rank = torch.fmax(a, y).nan_to_num().amax(0)
-    rank[trace.answers.index(trace.answer)] = math.inf
+    rank[a[-1].nan_to_num().argmax()] = 2  # what all the steps would have said, however faintly
+    rank[trace.answers.index(trace.answer)] = 3
     leading, series = rank.topk(min(LEADING, len(rank))).indices.tolist(), []
     colors = [rule.color, *(color for color in SERIES if color != rule.color)]
     for i, color in zip(leading, colors, strict=False):

@@ -4,6 +4,7 @@ import pandas as pd
 import torch
 
 from adaptviz.core.trace import Trace
+from adaptviz.figures.chart_axes import costs_so_far, has_costs
 from adaptviz.figures.view import Side, StepView
 
 
@@ -32,8 +33,8 @@ def step_table(trace: Trace) -> pd.DataFrame:
         if curve.shape == guesses.shape and name not in skipped:
             columns[name] = cells(curve)
     columns |= {f"signal: {name}": cells(values) for name, values in trace.signals.items()}
-    if trace.costs is not None:
-        columns["cost so far"] = cells(trace.fixed_cost + trace.costs.double().cumsum(0))
+    if has_costs(trace):
+        columns["cost so far"] = cells(torch.tensor(costs_so_far(trace), dtype=torch.double))
     for kind, names, weights in (
         ("word", trace.words, trace.word_attention),
         ("object", [o.name for o in trace.objects], trace.image_attention),

@@ -16,7 +16,7 @@ TERMS = {
     "logits": "The network's raw scores, one for each answer.",
     "softmax": "Turns scores into probabilities that sum to 1.",
     "aₙ": "The answer so far: the guesses of steps 1 to n, mixed by their weights.",
-    "yₙ": "Step n's own guess, before it is mixed with the earlier ones.",
+    "yₙ": "Step n's own guess, which takes no account of the earlier guesses.",
     "leader": "The answer that is ahead at this step.",
     "rival": "The answer in second place.",
     "bound": "The worst that all the steps still to come could do to the leader.",
@@ -29,6 +29,7 @@ TERMS = {
     "margin": "The leading answer's probability, less that of the second.",
     "KL": "The Kullback–Leibler divergence: how far the probabilities moved since the step before.",
     "patience": "How many steps in a row have given the same answer.",
+    "cost": "The work done up to a step, in the model's own unit, such as operations. G is a billion.",
     "token": "A word or a piece of one, as the model reads text. ␣ is a space and ↵ a new line.",
     "position": "A token or a cell. The network answers at each of them.",
 }

@@ -6,17 +6,17 @@ import plotly.graph_objects as go
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures.base import Mark, figure, line, text
+from adaptviz.figures.chart_axes import step_axis
 from adaptviz.figures.palette import AMBER, METHODS, NEUTRAL
-from adaptviz.figures.steps import Chart, Series, step_charts
+from adaptviz.figures.steps import Chart, Series, first_position, step_charts
 
 
-def _mark(chart: Chart, series: Series) -> Mark:
-    steps = list(range(1, len(series.values) + 1))
+def _mark(chart: Chart, series: Series, places: list[float]) -> Mark:
     if series.style == "bar":
         return {
             "type": "bar",
             "name": text(series.name),
-            "x": steps,
+            "x": places,
             "y": list(series.values),
             "marker": {"color": series.color},
         }
@@ -24,30 +24,32 @@ def _mark(chart: Chart, series: Series) -> Mark:
         name = series.name + ", this step" * (chart.name == "answers")
         return line(
             name,
-            steps,
+            places,
             series.values,
             series.color,
             mode="markers",
             marker={"color": series.color, "size": 7, "symbol": "circle-open"},
         )
     return line(
-        series.name, steps, series.values, series.color, "dash" if series.style == "dash" else "solid"
+        series.name, places, series.values, series.color, "dash" if series.style == "dash" else "solid"
     )
 
 
-def trace_figures(trace: Trace) -> dict[str, go.Figure]:
-    """The viewer's charts by name: `answers` and, as the rule has them, `gate`, `bounds`, `sum`, `prior`, `threshold`."""
-    figures = {}
+def trace_figures(trace: Trace, *, position: int | None = None, cost: bool = False) -> dict[str, go.Figure]:
+    """The viewer's charts by name: `answers` and, as the rule has them, `gate`, `bounds`, `sum`, `prior`, `threshold`.
+
+    `position` chooses a token or cell, from 0. With `cost`, they run over cost in place of steps.
+    """
+    axis, figures = step_axis(trace, cost=cost), {}
+    if trace.positions or position is not None:
+        trace = trace.at(first_position(trace) if position is None else position)
+    x = {"title": axis.title} if cost else {"title": axis.title, "dtick": max(1, trace.max_steps // 10)}
     for chart in step_charts(trace):
-        stop = line("stops", [trace.steps] * 2, [0, 1.05 * chart.top], NEUTRAL, "dot", mode="lines")
-        x = {"title": "Step", "dtick": max(1, len(trace.logits) // 10)}
-        figures[chart.name] = figure(
-            chart.title,
-            [*(_mark(chart, s) for s in chart.series), stop],
-            x,
-            {"range": [-0.02 * chart.top, 1.05 * chart.top]},
-            360,
-        )
+        span = chart.top - chart.bottom
+        heights = [chart.bottom - 0.02 * span, chart.top + 0.05 * span]
+        stop = line("stops", [axis.places[trace.steps - 1]] * 2, heights, NEUTRAL, "dot", mode="lines")
+        marks = [_mark(chart, series, axis.places) for series in chart.series]
+        figures[chart.name] = figure(text(chart.title), [*marks, stop], x, {"range": heights}, 360)
     return figures
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
+from adaptviz.figures import wording
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -33,6 +34,10 @@ class StepView:
     """From 0."""
     flip: int = 0
     """How often a rule that stops by chance has been given new coins."""
+    cost: bool = False
+    """Whether the charts run over cost, in place of steps."""
+    remark: str = ""
+    """Stands under the question in a file, such as what a what-if changed."""
 
     @classmethod
     def of(
@@ -45,6 +50,9 @@ class StepView:
         if not traces or not all(isinstance(trace, Trace) for trace in traces):
             raise InputError("Give one trace or more.")
         titled, credits = dict(enumerate(titles)), dict(enumerate(attributions))
+        for trace, credit in zip(traces, attributions, strict=False):
+            if credit and not _fits(credit, trace):
+                raise InputError("This attribution is of another trace: its steps, words or objects differ.")
         names = [f"{titled[i]}: {t.model}" if titled.get(i) else t.model for i, t in enumerate(traces)]
         for extras in ([trace.rule.label for trace in traces], range(1, len(traces) + 1)):
             names = [
@@ -61,6 +69,10 @@ class StepView:
     @property
     def shown_step(self) -> int:
         return self.step or self.flipped(self.sides[0].trace).steps
+
+    def notes(self, side: Side) -> list[str]:
+        """The remarks beside that side's answer."""
+        return wording.notes(side.trace, self.sides[0].trace)
 
     def flipped(self, trace: Trace) -> Trace:
         """The trace under the coins that are on screen."""
@@ -82,6 +94,12 @@ class StepView:
         return replace(
             self, sides=sides, step=self.step and min(self.step, max(s.trace.max_steps for s in sides))
         )
+
+
+def _fits(credit: "Attribution", trace: Trace) -> bool:
+    parts = (credit.words, trace.words), (credit.objects, trace.objects)
+    same = all(values is None or values.shape[1] == len(names) for values, names in parts)
+    return same and len(credit.change) == trace.max_steps
 
 
 def can_flip(trace: Trace) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from adaptviz.errors import InputError
+from adaptviz.figures.chart_axes import costs_so_far
 from adaptviz.figures.options import FONT_SIZE, Options
 from adaptviz.figures.paper.film import draw_strip, gif_bytes
 from adaptviz.figures.paper.page import to_bytes
@@ -13,9 +14,9 @@ from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer import view_html
 
 _USABLE = {
-    "html": ("models", "step", "position"),
+    "html": ("models", "step", "position", "cost"),
     "csv": ("models", "steps"),
-    "gif": ("models", "steps", "width", "font_size"),
+    "gif": ("models", "steps", "width", "font_size", "cost", "captions"),
     "trace": ("models",),
 }
 _PAGE, _PANEL = 7.0, 4.5
@@ -38,6 +39,7 @@ def view_bytes(view: StepView, kind: str, options: Options) -> bytes:
     options.only(f"a .{kind} file", *usable(kind))
     view, steps, font_size = _chosen(view, options), options.steps, options.font_size or FONT_SIZE
     one_panel = options.width or min(_PAGE, _PANEL * len(view.sides))
+    captions = options.captions is not False
     if kind == "html":
         return view_html(view).encode()
     if kind == "csv":
@@ -49,12 +51,12 @@ def view_bytes(view: StepView, kind: str, options: Options) -> bytes:
         return view.flipped(view.sides[0].trace).to_bytes()
     if kind == "gif":
         taken = range(1, max(view.flipped(side.trace).steps for side in view.sides) + 1)
-        return gif_bytes(view, steps or taken, one_panel, options.font_size or FONT_SIZE + 1)
-    chart = options.chart or _usual_chart(view)
+        return gif_bytes(view, steps or taken, one_panel, font_size, captions=captions)
+    chart = options.chart or _usual_chart(view, options)
     if chart not in (titles := chart_titles(view)):
         raise InputError(f"There is no chart {chart!r} here. There are: {', '.join(titles)}.")
     is_page = chart in ("view", "strip", "text", "table")
-    with blank_sheet(options.width or _PAGE if is_page else one_panel, font_size) as page:
+    with blank_sheet(options.width or _PAGE if is_page else one_panel, font_size, captions=captions) as page:
         if chart == "strip":
             draw_strip(page, view, steps)
         else:
@@ -63,16 +65,16 @@ def view_bytes(view: StepView, kind: str, options: Options) -> bytes:
         return to_bytes(page.sheet.page, kind)
 
 
-def _usual_chart(view: StepView) -> str:
-    """A strip, unless a step is chosen, or a text would make it run to pages."""
-    trace = view.sides[0].trace
-    is_text = trace.positions and not trace.grid
-    return "view" if is_text or view.step or view.position is not None else "strip"
+def _usual_chart(view: StepView, options: Options) -> str:
+    """A strip, unless a setting asks for the charts, or all the steps of a text or board would run to pages."""
+    if view.step or view.position is not None or view.cost:
+        return "view"
+    return "view" if view.sides[0].trace.positions and options.steps is None else "strip"
 
 
 def _chosen(view: StepView, options: Options) -> StepView:
     step = view.step if options.step is None else options.step
-    view = replace(view, step=step)
+    view = replace(view, step=step, cost=options.cost or view.cost)
     for wanted in (*(options.steps or ()), step):
         if wanted is not None and wanted not in range(1, view.last + 1):
             raise InputError(f"There is no step {wanted} here. They run from 1 to {view.last}.")
@@ -81,4 +83,8 @@ def _chosen(view: StepView, options: Options) -> StepView:
         if options.position not in range(-count, count):
             raise InputError(f"There is no such position here. There are {count}.")
         view = replace(view, position=options.position % count)
-    return view if options.models is None else view.with_models(options.models)
+    view = view if options.models is None else view.with_models(options.models)
+    if view.cost:
+        for side in view.sides:
+            costs_so_far(side.trace)  # refuses a trace that has none
+    return view

@@ -33,7 +33,8 @@ def stylesheet() -> str:
 def view_html(view: StepView) -> str:
     """The view as one page that works offline, and that is not allowed to fetch anything."""
     position = None if view.position is None else view.position + 1
-    options = {"showQuestion": True, "state": {"step": view.step, "flip": view.flip, "position": position}}
+    state = {"step": view.step, "flip": view.flip, "position": position, "costs": int(view.cost)}
+    options = {"showQuestion": True, "state": state}
     data = json.dumps(viewer_data(view), separators=(",", ":")).replace("<", "\\u003c")
     title = [view.sides[0].trace.question[:80], ", ".join(side.name for side in view.sides), "adaptviz"]
     return f"""<!doctype html>

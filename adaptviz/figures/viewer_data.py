@@ -15,9 +15,10 @@ from torch import Tensor
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, positions, wording
+from adaptviz.figures.chart_axes import has_costs, levels, step_axis
 from adaptviz.figures.palette import AMBER, VIOLET
 from adaptviz.figures.steps import Chart, find_curve, first_position, step_charts
-from adaptviz.figures.terms import terms_in
+from adaptviz.figures.terms import TERMS, terms_in
 from adaptviz.figures.view import Side, StepView, can_flip
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def viewer_data(view: StepView) -> Json:
     """`id` stays the same as long as the first trace and its stop do."""
     first = view.sides[0].trace
     identity = hashlib.sha1(first.logits.numpy().tobytes() + repr(first.rule).encode()).hexdigest()
-    return {"id": identity, "sides": [_side(side) for side in view.sides]}
+    return {"id": identity, "remark": view.remark, "sides": [_side(view, side) for side in view.sides]}
 
 
 def data_url(image: Image.Image) -> str:
@@ -41,7 +42,7 @@ def data_url(image: Image.Image) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _side(side: Side) -> Json:
+def _side(view: StepView, side: Side) -> Json:
     trace, seen = side.trace, wording.seen_heading(side.trace)
     charts = step_charts(trace)
     endings = {trace.steps - 1: wording.headline(trace)}
@@ -61,7 +62,9 @@ def _side(side: Side) -> Json:
         "endings": {step: ending._asdict() for step, ending in endings.items()},
         "guesses": [wording.readable(trace.answers[i]) for i in guesses],
         "warnings": trace.warnings,
-        "notes": trace.notes,
+        "notes": view.notes(side),
+        "stepAxis": step_axis(trace)._asdict(),
+        "costAxis": _cost_axis(trace) if has_costs(trace) else None,
         "seen": seen and _heading(seen),
         "listed": _heading(wording.OBJECTS) if trace.objects or trace.removed else None,
         "words": trace.words,
@@ -83,6 +86,11 @@ def _side(side: Side) -> Json:
     }
 
 
+def _cost_axis(trace: Trace) -> Json:
+    axis = step_axis(trace, cost=True)
+    return axis._asdict() | {"amounts": list(map(wording.amount, axis.places)), "meaning": TERMS["cost"]}
+
+
 def _numbers(values: Tensor | None) -> Any:
     return None if values is None else values.double().round(decimals=4).tolist()
 
@@ -97,7 +105,7 @@ def _short(value: float | None) -> float | None:
 
 def _chart(chart: Chart) -> Json:
     series = [one._asdict() | {"values": list(map(_short, one.values))} for one in chart.series]
-    return chart._asdict() | {"series": series}
+    return chart._asdict() | {"series": series, "levels": levels(chart.bottom, chart.top)}
 
 
 def _explained(chart: Chart) -> Json:

@@ -36,6 +36,13 @@ def percent(share: float) -> str:
     return ">99%" if share >= 0.995 else f"{math.floor(100 * share + 0.5)}%"
 
 
+def amount(value: float, digits: int = 3) -> str:
+    """A number in few characters: 0.5, 120, 1.5k, 32G."""
+    value = float(f"{value:.{digits}g}")
+    thousands = min(5, int(math.log10(abs(value)) // 3)) if abs(value) >= 1 else 0
+    return f"{value / 1000**thousands:.{digits}g}{' kMGTP'[thousands]}".strip()
+
+
 def readable(name: str) -> str:
     """A token or an answer, with the spaces at its ends and its line breaks made visible."""
     return re.sub(r"^ +| +$", lambda spaces: "␣" * len(spaces[0]), name.translate(_BLANKS)) or "∅"
@@ -50,16 +57,25 @@ def headline(trace: Trace, stop: int | None = None) -> Headline:
         answer, parts[0] = _all_positions(trace), f"least sure: {percent(trace.confidence)}"
     elif trace.answer_at is not None:
         parts[0] += f" at “{readable(trace.positions[trace.answer_at])}”"
+        if len(set(trace.position_steps)) > 1:
+            parts[0] += f", step {trace.position_steps[trace.answer_at]}"
     if trace.rule.random and trace.stop_at is None and not trace.positions:
         expected = sum(n * chance for n, chance in enumerate(trace.curves["p"].tolist(), 1))
         parts.append(f"{expected:.1f} steps expected")
     if trace.costs is not None and ended.cost is not None:
         whole = trace.fixed_cost + float(trace.costs.double().sum())
         if whole:
-            parts.append(f"stopping saved {max(0, 1 - ended.cost / whole):.0%} of the cost of all steps")
+            parts.append(f"cost {amount(ended.cost)} of {amount(whole)}")
     if isinstance(trace.label, str):
         parts.append("right" if ended.right else f"should be {readable(trace.label)}")
     return Headline(answer, " · ".join(parts))
+
+
+def notes(trace: Trace, first: Trace) -> list[str]:
+    """The trace's own, and what sets it apart but would not show. `first` heads the view that it is in."""
+    asked = [f"Asked: {trace.question}"] if trace.question not in ("", first.question) else []
+    hidden = [f"The {trace.objects[i].name} is hidden from step {step}." for i, step in trace.blocked]
+    return [*asked, *hidden, *trace.notes]
 
 
 def _stopping(trace: Trace, *, forced: bool) -> str:

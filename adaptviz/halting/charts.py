@@ -14,7 +14,7 @@ class Series(NamedTuple):
     name: str
     values: Sequence[float | None]
     """One for each step; None leaves a gap."""
-    style: Literal["line", "dash", "bar", "dot"]
+    style: Literal["line", "dash", "bar", "dot", "tally"]
     color: str
 
 

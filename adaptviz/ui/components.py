@@ -78,6 +78,7 @@ def step_viewer(
         step=step and min(step, shown.last),
         position=position and position - 1,
         flip=state.get("flip") or 0,
+        cost=bool(state.get("costs")),
     )
 
 

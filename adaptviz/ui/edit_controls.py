@@ -127,5 +127,10 @@ def edited(model: Model, trace: Trace) -> Trace | None:
         )
     except InputError as error:
         raise InputError(f"{error} Undo takes the last edit back.") from error
-    st.caption(plain(f"What if we {'; '.join(whatif.describe(edit, trace) for edit in edits)}?"))
+    st.caption(plain(described(trace)))
     return after
+
+
+def described(trace: Trace) -> str:
+    """The edits so far, which must fit this trace, as a question."""
+    return f"What if we {'; '.join(whatif.describe(edit, trace) for edit in _edits() or [])}?"

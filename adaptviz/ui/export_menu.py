@@ -58,6 +58,8 @@ def _settings(thing: "Exportable", stem: str, key: str) -> None:
             )
         if offer.steps and (typed := st.text_input("Steps", key=f"{key} steps", placeholder="all, or 1-4,8")):
             chosen["steps"] = parse_steps(typed)
+    if offer.captions:
+        chosen["captions"] = st.checkbox("A line that explains each panel", True, key=f"{key} captions")
     options = Options(**chosen)
     content, name = exports.export_bytes(thing, kind, options), exports.file_name(thing, kind, options, stem)
     st.download_button("Download", content, name, on_click="ignore", type="primary", key=f"{key} download")

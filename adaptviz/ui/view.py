@@ -16,7 +16,7 @@ from adaptviz.ui.pages import pages
 Value = str | int | float | bool | Iterable[str] | None
 """A parameter's value. `None` takes the parameter out."""
 
-IN_BROWSER = ("step", "position", "flip")
+IN_BROWSER = ("step", "position", "flip", "costs")
 """The viewer writes these into the URL itself, with no message to the server."""
 
 

@@ -96,6 +96,8 @@ def workbench(sides: list[Side]) -> None:
         on_cover=edit_controls.cover if whatif.Cover in edits and tool == WHAT_IF else None,
         show_question=sides[0].model is None,
     )
+    if titles:
+        shown = replace(shown, remark=edit_controls.described(trace))
     with export_place:
         export_menu(shown, opened=view.current().get("tool") == EXPORT)
 

@@ -25,8 +25,10 @@ DASHES = {
 # Each lists the properties that are drawn, and those that change only the styling or the screen.
 _ANY_MARK = r"type name x y [xy]axis visible opacity showlegend legend\w* hover\w* [xy]hoverformat customdata meta uid ids text textfont cliponaxis zorder"
 _ERRORS = r"error_[xy]\.(type|array|arrayminus|symmetric|visible|color|thickness|width)"
+_SCATTER = rf"{_ANY_MARK} {_ERRORS} mode orientation fill fillcolor textposition connectgaps line\.(color|dash|width|shape) marker\.(color|size|symbol|opacity|line)"
 _PROPERTIES = {
-    "scatter": rf"{_ANY_MARK} {_ERRORS} mode orientation fill fillcolor textposition connectgaps line\.(color|dash|width|shape) marker\.(color|size|symbol|opacity|line)",
+    "scatter": _SCATTER,
+    "scattergl": _SCATTER,  # Plotly Express changes to it past 1,000 points
     "bar": rf"{_ANY_MARK} {_ERRORS} orientation textposition alignmentgroup offsetgroup marker\.(color|opacity|line|cornerradius)",
     "heatmap": rf"{_ANY_MARK} z zmin zmax zmid zsmooth [xy]gap colorscale coloraxis reversescale showscale colorbar texttemplate",
     "layout": r"template title font margin height width autosize legend showlegend hover\w* dragmode clickmode uirevision modebar meta \w+_bgcolor colorway barmode bar(group)?gap shapes annotations "

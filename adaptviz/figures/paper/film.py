@@ -20,17 +20,16 @@ _MOVING = ("seen", "credit", "board", "text")
 
 def draw_strip(page: Column, view: StepView, steps: Sequence[int] | None) -> None:
     """Each side's steps in rows: the stop is framed, and the steps that it saved are pale."""
-    if view.sides[0].trace.question and not view.sides[0].trace.positions:
-        page.text(view.sides[0].trace.question, "bold")
+    panels.question(page, view)
     for side in view.sides:
+        panels.verdict(page, view, side)
         side = side._replace(trace=view.flipped(side.trace))
         trace, own = side.trace, own_steps(side.trace, steps)
-        panels.verdict(page, side)
         page.skip(0.3)
         if trace.grid:
             _boards(page, side, own)
         elif trace.positions:
-            page.text(positions.TABLE.caption, color=GREY)
+            page.caption(positions.TABLE.caption)
             position_panels.guesses(page, trace, positions.positions_of(trace), own)
         else:
             _frames(page, side, own)
@@ -38,27 +37,39 @@ def draw_strip(page: Column, view: StepView, steps: Sequence[int] | None) -> Non
 
 
 def _label(side: Side, step: int) -> str:
-    return f"{step}, stop" if step == side.trace.steps else str(step)
+    return f"Step {step}, stop" if step == side.trace.steps else f"Step {step}"
+
+
+def _key(side: Side) -> str:
+    """How to read the frames."""
+    lines = ["Each step’s answer so far; steps after the stop are pale."]
+    if side.trace.image_attention is not None:
+        lines.append("The lit parts have its attention.")
+    if side.trace.word_attention is not None and side.trace.words:
+        lines.append("In quotes, the word that it read most.")
+    if side.attribution:
+        lines.append(
+            f"Underneath, {side.attribution.title}. {wording.credit_heading(side.attribution).caption}"
+        )
+    return " ".join(lines)
 
 
 def _frames(page: Column, side: Side, steps: Sequence[int]) -> None:
     trace, across = side.trace, page.fitting(_FRAME, min(_ACROSS, max(2, len(steps))))
     guesses, chances = (values[:, 0].tolist() for values in trace.leaders())
+    page.caption(_key(side))
     if side.attribution:
-        page.text(f"Under each step’s attention: {side.attribution.title}.", color=GREY)
         panels.credit_key(page, side)
     for start in range(0, len(steps), across):
-        set_height(
-            page.sheet.page, page.top / POINTS
-        )  # refuse a strip that is too long before it is all drawn
+        # Refuse a strip that is too long before it is all drawn.
+        set_height(page.sheet.page, page.top / POINTS)
         row = steps[start : start + across]
         with page.split(across, gap=0.5) as columns:
             for column, step in zip(columns, row, strict=False):
                 guess = wording.readable(trace.answers[guesses[step - 1]])
-                column.text(
-                    f"{_label(side, step)}: {guess} ({wording.percent(chances[step - 1])})",
-                    color=GREY if step > trace.steps else "black",
-                )
+                ink = GREY if step > trace.steps else "black"
+                column.text(_label(side, step), "bold", ink)
+                column.text(f"{guess} ({wording.percent(chances[step - 1])})", color=ink)
         with page.split(across, gap=0.5) as columns:
             for column, step in zip(columns, row, strict=False):
                 _frame(column, side, step)
@@ -90,19 +101,20 @@ def _boards(page: Column, side: Side, steps: Sequence[int]) -> None:
     for start in range(0, len(steps), across):
         with page.split(across) as columns:
             for column, step in zip(columns, steps[start : start + across], strict=False):
-                column.text(f"Step {_label(side, step)}", color=GREY if step > trace.steps else "black")
+                column.text(_label(side, step), "bold", GREY if step > trace.steps else "black")
                 position_panels.board(column, trace, table, step)
         page.skip(0.4)
 
 
-def gif_bytes(view: StepView, steps: Sequence[int], width: float, font_size: float) -> bytes:
+def gif_bytes(
+    view: StepView, steps: Sequence[int], width: float, font_size: float, *, captions: bool
+) -> bytes:
     """A frame a step, at 100 pixels an inch: the words and picture, the board or the text, or else the answers."""
     offered = {panel.heading.name for side in view.sides for panel in side_panels(view, side)}
     frames = []
     for step in steps:
-        with blank_sheet(width, font_size) as page:
-            if view.sides[0].trace.question and not offered & {"board", "text"}:
-                page.text(view.sides[0].trace.question, "bold")
+        with blank_sheet(width, font_size, captions=captions) as page:
+            panels.question(page, view)
             draw_view(page, replace(view, step=step), only=offered & set(_MOVING) or {"answers"})
             page.text(_guesses(view, step))
             page.sheet.end_at(page.top)

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 from torch import Tensor
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, wording
+from adaptviz.figures.chart_axes import StepAxis, levels, round_numbers
 from adaptviz.figures.palette import AMBER, VIOLET
 from adaptviz.figures.paper.page import POINTS, text_width, wrapped
 from adaptviz.figures.paper.sheet import GREY, Column
 from adaptviz.figures.steps import Chart, Series
-from adaptviz.figures.view import Side
+from adaptviz.figures.view import Side, StepView
 
 _RIVALS = ("--", ":", "-.")
+_ABOVE: dict[str, Any] = {"linestyle": "none", "marker": "^", "markersize": 3}
 
 
 def pixels(column: Column) -> int:
@@ -25,15 +26,24 @@ def pixels(column: Column) -> int:
     return min(1200, max(200, round(column.width / POINTS * 250)))
 
 
-def verdict(column: Column, side: Side, *, brief: bool = False) -> None:
+def question(column: Column, view: StepView) -> None:
+    """What the first side was asked. A board or a text shows that itself."""
+    trace = view.sides[0].trace
+    if trace.question and not trace.positions:
+        column.text(trace.question, "bold")
+    if view.remark:
+        column.text(view.remark)
+
+
+def verdict(column: Column, view: StepView, side: Side, *, brief: bool = False) -> None:
     """Whose answer it is and what doubts it; unless `brief`, also how it came about."""
-    trace, said = side.trace, wording.headline(side.trace)
+    trace, said = side.trace, wording.headline(view.flipped(side.trace))
     column.text(f"{side.name} → {said.answer}", "bold", trace.rule.color)
     if not brief:
         column.text(f"{trace.rule.label} · {said.detail}")
     for warning in trace.warnings:
         column.text(f"⚠ In doubt: {warning}", "bold", "#8A5A00")
-    for note in () if brief else trace.notes:
+    for note in () if brief else view.notes(side):
         column.text(note, color=GREY)
 
 
@@ -118,45 +128,64 @@ def _drawn(chart: Chart) -> list[tuple[Series, dict[str, Any]]]:
     return drawn + [(series, _look("dash", GREY) | {"linestyle": dash}) for series, dash in dashed]
 
 
-def chart(column: Column, shown: Chart, stop: int, step: int | None, steps: Sequence[int] | None) -> None:
+def chart(
+    column: Column, shown: Chart, axis: StepAxis, stop: int, step: int | None, steps: Sequence[int] | None
+) -> None:
     """With a cursor and readings at `step`, if given, and only from the first of `steps` to the last."""
-    sheet, last = column.sheet, len(shown.series[0].values)
-    levels = [shown.bottom, (shown.bottom + shown.top) / 2, shown.top]
-    labels = [f"{level:.2g}" for level in levels]
+    sheet, edges, last = column.sheet, axis.edges, len(axis.places)
+    heights, labels = zip(*levels(shown.bottom, shown.top), strict=True)
     indent, height = max(map(text_width, labels)) + 7, max(6 * sheet.font_size, 0.36 * column.width)
-    column.skip(1)
-    axes = sheet.axes(column.left + indent, column.top, column.width - indent - sheet.font_size, height)
-    first, final = (min(steps), min(last, max(steps))) if steps else (1, last)
-    margin, keys = 0.03 * (shown.top - shown.bottom), []
+    width = column.width - indent - sheet.font_size
+    column.skip(1.15)
+    axes = sheet.axes(column.left + indent, column.top, width, height)
+    first, final = (min(last, *steps), min(last, max(steps))) if steps else (1, last)
+    margin, keys = 0.04 * (shown.top - shown.bottom), []
     for series, look in _drawn(shown):
-        _series(axes, series, look)
+        _series(axes, series, look, axis, shown.top, room=width / (final - first + 1))
         keys.append((_reading(shown, series, step), look))
-    axes.set(xlim=(first - 0.5, final + 0.5), ylim=(shown.bottom - margin, shown.top + margin))
-    axes.set_yticks(levels, labels)
-    axes.xaxis.set_major_locator(MaxNLocator(column.fitting(2.6, 12), integer=True, min_n_ticks=1))
+    if any(value is not None and value > shown.top + 1e-6 for one in shown.series for value in one.values):
+        keys.append(("above the chart", {"color": GREY} | _ABOVE))
+    _ticks(axes, axis, first, final, width / (2.2 * sheet.font_size))
+    axes.set_yticks(heights, labels)
+    axes.set(xlim=(edges[first - 1], edges[final]), ylim=(shown.bottom - margin, shown.top + margin))
     axes.tick_params(length=2, pad=2)
-    axes.set_xlabel("Step", labelpad=1)
-    axes.axvspan(stop + 0.5, last + 0.5, color="black", alpha=0.05, linewidth=0)
-    axes.axvline(stop, color=GREY, linestyle=":", linewidth=0.8)
+    axes.set_xlabel(axis.title, labelpad=1)
+    axes.axvspan(edges[stop], edges[-1], color="black", alpha=0.05, linewidth=0, zorder=0)
+    axes.axvline(at := axis.places[stop - 1], color=GREY, linestyle=":", linewidth=0.8)
     if first <= stop <= final:
-        axes.text(stop, 1.02, "stop", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+        axes.text(at, 1.02, "stop", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
     if step:
-        axes.axvspan(step - 0.5, step + 0.5, color=GREY, alpha=0.18, linewidth=0)
+        axes.axvspan(edges[step - 1], edges[step], color=GREY, alpha=0.18, linewidth=0, zorder=0)
     column.top += height + 2.3 * sheet.line
     legend(column, keys)
 
 
-def _series(axes: Axes, series: Series, look: dict[str, Any]) -> None:
-    values = np.array(series.values, float)
-    places = np.arange(1, len(values) + 1)
-    if series.style in ("bar", "tally"):
-        axes.bar(places, values, 0.68 if series.style == "bar" else 0.28, color=series.color)
+def _ticks(axes: Axes, axis: StepAxis, first: int, final: int, most: float) -> None:
+    """At most so many, from step `first` to step `final`."""
+    if axis.title == "Cost":
+        places = round_numbers(max(0, axis.edges[first - 1]), axis.edges[final], max(3, int(most / 2)))
     else:
-        axes.plot(places, values, **look)
+        places = [n for n in round_numbers(first, final, max(3, int(most))) if n == round(n)]
+    axes.set_xticks(places, [wording.amount(place, 5) for place in places])
+
+
+def _series(
+    axes: Axes, series: Series, look: dict[str, Any], axis: StepAxis, top: float, room: float
+) -> None:
+    """`room` is each step's, in points."""
+    values, places = np.array(series.values, float), np.array(axis.places)
+    if series.style in ("bar", "tally"):
+        widths = np.minimum(places - axis.edges[:-1], axis.edges[1:] - places) * 2
+        axes.bar(places, values, widths * (0.68 if series.style == "bar" else 0.28), color=series.color)
+    else:
+        size = min(look.get("markersize", 0), 0.6 * room)
+        axes.plot(places, values, **look | {"markersize": size, "markeredgewidth": size / 4})
+    above = places[values > top + 1e-6]
+    axes.plot(above, np.full(len(above), top), color=series.color, **_ABOVE)
 
 
 def _reading(shown: Chart, series: Series, step: int | None) -> str:
     value = series.values[step - 1] if step else None
     if value is None:
         return series.name
-    return f"{series.name}: {wording.percent(value) if shown.name == 'answers' else f'{value:.2g}'}"
+    return f"{series.name}: {wording.percent(value) if shown.name == 'answers' else wording.amount(value)}"

@@ -60,7 +60,7 @@ def figure_bytes(figure: go.Figure, kind: str, width: float | None, font_size: f
             page.suptitle("\n".join(filter(None, (title, plain(layout.title.subtitle.text)))))
             lines += 2 + title.count("\n")
         if keys and (layout.showlegend or (layout.showlegend is None and len(shown) > 1)):
-            lines += _legend(page, keys, font_size)
+            lines += _legend(page, keys, plain(layout.legend.title.text), font_size)
         set_height(page, (rows * tall + 1.3 * font_size * lines) / POINTS)
         check_fit(page)
         return to_bytes(page, kind)
@@ -112,7 +112,7 @@ def _draw(page: Figure, plots: dict[Pair, Plot], shown: Sequence[Any], layout: A
             drawn = marks.bars(plot, own, layout.barmode or "group")
             keys |= {id(mark): key for (mark, _), key in zip(own, drawn, strict=True)}
     for mark, ink in colored:
-        if mark.type == "scatter":
+        if mark.type in ("scatter", "scattergl"):
             keys[id(mark)] = marks.scatter(plots[_pair(mark)], mark, ink)
         elif mark.type == "heatmap":
             mesh = marks.heatmap(plots[_pair(mark)], mark, layout.coloraxis)
@@ -162,11 +162,12 @@ def _is_title(plot: Plot, part: Any) -> bool:
     return str(part.yref).endswith("domain") and part.y >= 1 and str(part.xref).endswith("domain")
 
 
-def _legend(page: Figure, keys: Sequence[tuple[Any, str]], font_size: float) -> int:
+def _legend(page: Figure, keys: Sequence[tuple[Any, str]], title: str, font_size: float) -> int:
     """Under the plots, in as many columns as fit. Returns the lines that it takes."""
     room, handle = 0.97 * POINTS * page.get_figwidth(), 4 * font_size
     labels = [wrapped(label, room - handle) for _, label in keys]
     columns = max(1, int(room // (max(map(text_width, labels)) + handle)))
     handles = [key for key, _ in keys]
-    page.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1, labelspacing=0.3)
-    return 1 + math.ceil(sum(1 + label.count("\n") for label in labels) / columns)
+    spacing: dict[str, Any] = {"ncols": columns, "columnspacing": 1, "labelspacing": 0.3}
+    page.legend(handles, labels, title=wrapped(title, room), loc="outside lower center", **spacing)
+    return 1 + bool(title) + math.ceil(sum(1 + label.count("\n") for label in labels) / columns)

@@ -30,8 +30,11 @@ class Scale:
     def places(self, values: Any) -> NDArray[np.float64]:
         if any(re.match(r"\d{4}-\d\d-\d\d", str(value)) for value in values[:1]):
             raise refusal("axis of dates")
+        if any(np.ndim(value) for value in values[:1]):
+            raise refusal("axis of nested categories")
         if self.settings.type == "category" or any(isinstance(value, str) for value in values):
-            values = [self.categories.setdefault(str(value), len(self.categories)) for value in values]
+            known = self.categories
+            values = [None if value is None else known.setdefault(str(value), len(known)) for value in values]
         return np.array(values, float)
 
     def ticks(self) -> tuple[list[float], list[str]]:

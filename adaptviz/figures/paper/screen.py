@@ -8,8 +8,9 @@ import torch
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import positions, wording
+from adaptviz.figures.chart_axes import step_axis
 from adaptviz.figures.paper import panels, position_panels
-from adaptviz.figures.paper.sheet import GREY, Column
+from adaptviz.figures.paper.sheet import Column
 from adaptviz.figures.steps import Chart, Series, find_curve, first_position, step_charts
 from adaptviz.figures.view import Side, StepView, can_flip
 from adaptviz.figures.wording import Heading
@@ -23,6 +24,8 @@ class Panel(NamedTuple):
     heading: Heading
     draw: Callable[[Column], None]
     wide: bool = False
+    subject: str = ""
+    """The position that it shows."""
 
 
 def side_panels(
@@ -39,8 +42,9 @@ def side_panels(
         found.append(Panel(heading, partial(panels.credit, side=side, step=step)))
 
     def chart_panel(chart: Chart, stop: int, subject: str = "") -> Panel:
-        heading = Heading(chart.name, chart.title, " ".join(filter(None, (subject, chart.caption))))
-        return Panel(heading, partial(panels.chart, shown=chart, stop=stop, step=cursor, steps=steps))
+        axis = step_axis(trace, cost=view.cost)
+        draw = partial(panels.chart, shown=chart, axis=axis, stop=stop, step=cursor, steps=steps)
+        return Panel(Heading(chart.name, chart.title, chart.caption), draw, subject=subject)
 
     if not trace.positions:
         found += [chart_panel(chart, view.flipped(trace).steps) for chart in _charts(view, trace)]
@@ -56,7 +60,7 @@ def side_panels(
         draw = partial(position_panels.text, trace=trace, table=table, step=step)
         found.append(Panel(positions.TEXT, draw, wide=True))
     found.append(chart_panel(positions.settling_chart(trace, table), trace.steps))
-    subject = f"{positions.subject(trace, at)}."
+    subject = positions.subject(trace, at)
     found += [chart_panel(chart, table.stops[at], subject) for chart in step_charts(trace, at)]
     if not trace.grid:
         rows, around = own_steps(trace, steps), None if alone else at
@@ -94,20 +98,20 @@ def draw_view(
 ) -> None:
     """A column for each side where they fit, or else one under another. `only` names the panels to draw."""
     alone = only is not None
-    if view.sides[0].trace.question and not alone:
-        page.text(view.sides[0].trace.question, "bold")
+    if not alone:
+        panels.question(page, view)
     count = len(view.sides) if page.fitting(NARROWEST, len(view.sides)) == len(view.sides) else 1
     for start in range(0, len(view.sides), count):
         sides = view.sides[start : start + count]
         with page.split(count) as columns:
             for column, side in zip(columns, sides, strict=True):
-                panels.verdict(column, side._replace(trace=view.flipped(side.trace)), brief=alone)
+                panels.verdict(column, view, side, brief=alone)
         listed = [
             [p for p in side_panels(view, side, steps, alone=alone) if only is None or p.heading.name in only]
             for side in sides
         ]
         if not alone or view.step or {"seen", "credit", "objects", "board", "text"} & set(only or ()):
-            page.text(f"Step {view.shown_step} of {view.last}")
+            page.text(f"Shown at step {view.shown_step} of {view.last}")
         if count == 1:
             _pack(page, listed[0])
         else:
@@ -118,7 +122,9 @@ def draw_view(
 def _draw(column: Column, panel: Panel) -> None:
     column.skip(0.5)
     column.text(panel.heading.title, "bold")
-    column.text(panel.heading.caption, color=GREY)
+    column.caption(panel.heading.caption)
+    if panel.subject:
+        column.text(panel.subject)
     panel.draw(column)
 
 

@@ -30,8 +30,8 @@ MARGIN, GREY = 3, "#555555"
 class Sheet:
     """Places text, boxes and axes on a Matplotlib figure whose height is not yet known."""
 
-    def __init__(self, page: Any, font_size: float) -> None:
-        self.page, self.font_size, self.line = page, font_size, 1.3 * font_size
+    def __init__(self, page: Any, font_size: float, *, captions: bool) -> None:
+        self.page, self.font_size, self.line, self.captions = page, font_size, 1.3 * font_size, captions
         self._axes: list[tuple[Axes, tuple[float, float, float, float]]] = []
         top_left = ScaledTranslation(0, 1, page.transFigure)
         self._points = Affine2D().scale(1 / POINTS, -1 / POINTS) + page.dpi_scale_trans + top_left
@@ -92,6 +92,11 @@ class Column:
             self.sheet.write(self.left, self.top, line, weight=weight, color=color)
             self.skip(1)
 
+    def caption(self, text: str) -> None:
+        """A line that explains, which a paper may rather put in its own caption."""
+        if self.sheet.captions:
+            self.text(text, color=GREY)
+
     def flow(self, widths: Sequence[float], gap: float) -> Iterator[float]:
         """The left edge of each thing in turn, on as many lines as they need."""
         x = self.left
@@ -128,9 +133,9 @@ class Column:
 
 
 @contextmanager
-def blank_sheet(width: float, font_size: float) -> Iterator[Column]:
+def blank_sheet(width: float, font_size: float, *, captions: bool) -> Iterator[Column]:
     """The one column of a page so many inches wide. Call `sheet.end_at` and save it before leaving."""
     with blank_page(width, font_size) as page:
         if POINTS * width < 12 * font_size:
             raise too_narrow(page)
-        yield Column(Sheet(page, font_size), MARGIN, POINTS * width - 2 * MARGIN, MARGIN)
+        yield Column(Sheet(page, font_size, captions=captions), MARGIN, POINTS * width - 2 * MARGIN, MARGIN)

@@ -1,74 +1,78 @@
 // The charts. They are laid out in percentages, so they fill any box while their text keeps its size.
 
-// Draws a chart's series over the steps. Returns its node, and a function that moves the cursor.
-function stepPlot(chart, stop, go) {
-  const count = chart.series[0].values.length;
-  const slot = 100 / count;
-  const x = (step) => slot * (step + 0.5);
+// Draws a chart's series along `axis`. Returns its node, and a function that moves the cursor.
+function stepPlot(chart, axis, stop, go) {
+  const count = axis.places.length;
+  const along = (value) => (100 * (value - axis.edges[0])) / (axis.edges[count] - axis.edges[0]);
+  const [places, edges] = [axis.places.map(along), axis.edges.map(along)];
   const y = (value) => (100 * (chart.top - value)) / (chart.top - chart.bottom);
   const floor = clamp(y(0), 0, 100);
   const pc = (share) => `${+share.toFixed(3)}%`;
-  const column = (from, to, kind) => svg("rect", { class: kind, x: pc(slot * from), width: pc(slot * (to - from)), height: "100%" });
+  const column = (from, to) => ({ x: pc(edges[from]), width: pc(edges[to] - edges[from]), height: "100%" });
 
   function marks({ values, style, color, dash }) {
-    const points = values.flatMap((value, step) => (value === null ? [] : [[x(step), y(value)]]));
+    const points = values.flatMap((value, step) => (value === null ? [] : [[places[step], y(value), step]]));
     if (style === "bar" || style === "tally") {
-      const width = slot * (style === "bar" ? 0.68 : 0.28);
-      return points.map(([at, end]) => {
+      return points.map(([at, end, step]) => {
+        const width = 2 * Math.min(at - edges[step], edges[step + 1] - at) * (style === "bar" ? 0.68 : 0.28);
         const [top, bottom] = [clamp(Math.min(end, floor), 0, 100), clamp(Math.max(end, floor), 0, 100)];
         return svg("rect", { class: style, x: pc(at - width / 2), width: pc(width), y: pc(top), height: pc(bottom - top), fill: color });
       });
     }
     const dots = points
       .filter(([, high]) => high >= -0.5 && high <= 100.5)
-      .map(([cx, cy]) => svg("circle", { class: style, cx: pc(cx), cy: pc(cy), r: count > 40 ? 1.6 : 3, color }));
+      .map(([cx, cy]) => svg("circle", { class: style, cx: pc(cx), cy: pc(cy), r: count > 24 ? 1.6 : 3, color }));
+    const above = points
+      .filter(([, high]) => high < -0.5)
+      .map(([at]) => svg("svg", { class: "above", x: pc(at) }, svg("title", {}, "Above the chart"), svg("path", { d: "M-3.5,3L0,-3L3.5,3Z", color })));
     // The pen lifts over a step that has no value.
-    const strokes = values.map((value, step) => (value === null ? "" : `${(values[step - 1] ?? null) === null ? "M" : "L"}${x(step)},${y(value)}`));
+    const strokes = values.map((value, step) => (value === null ? "" : `${(values[step - 1] ?? null) === null ? "M" : "L"}${places[step]},${y(value)}`));
     const line = svg(
       "svg",
       { y: "-2%", height: "104%", viewBox: "0 -2 100 104", preserveAspectRatio: "none" },
       svg("path", { class: style, d: strokes.join(""), stroke: color, "stroke-dasharray": dash }),
     );
-    return { line: dash ? [line] : [line, dots], dash: [line], dot: dots }[style];
+    return [above, { line: dash ? [line] : [line, ...dots], dash: [line], dot: dots }[style]].flat();
   }
 
   function pick(event) {
     const box = plot.getBoundingClientRect();
-    go({ step: Math.floor(((event.clientX - box.left) / box.width) * count) });
+    go({ step: edges.findLastIndex((edge) => edge <= (100 * (event.clientX - box.left)) / box.width) });
   }
 
-  const cursor = column(0, 1, "cursor");
-  const every = [1, 2, 5, 10, 20, 50].find((gap) => count / gap <= (gap > 2 ? 8 : 12));
-  const steps = Array.from({ length: count }, (_, step) => step).filter((step) => (step + 1) % every === 0);
-  const levels = chart.top === 1.5 && !chart.bottom ? [0, 0.5, 1, 1.5] : [chart.bottom, (chart.bottom + chart.top) / 2, chart.top];
+  const cursor = svg("rect", { class: "cursor" });
   const plot = svg(
     "svg",
     { role: "img", "aria-label": `${chart.title} (stops at step ${stop})`, onclick: pick },
-    column(stop, count, "unused"),
+    svg("rect", { class: "unused", ...column(stop, count) }),
     cursor,
-    levels.map((level) => [
+    chart.levels.map(([level, label]) => [
       svg("line", { class: "rule", x2: "100%", y1: pc(y(level)), y2: pc(y(level)) }),
-      svg("text", { x: -5, y: pc(y(level)), dy: "0.35em", "text-anchor": "end" }, String(+level.toPrecision(2))),
+      svg("text", { x: -5, y: pc(y(level)), dy: "0.35em", "text-anchor": "end" }, label),
     ]),
-    steps.map((step) => svg("text", { x: pc(x(step)), y: "100%", dy: "1.25em" }, String(step + 1))),
-    svg("text", { x: -2, y: "100%", dy: "1.35em", "text-anchor": "end" }, "step"),
-    svg("line", { class: "stop", x1: pc(x(stop - 1)), x2: pc(x(stop - 1)), y2: "100%" }),
-    svg("text", { class: "stop", x: pc(x(stop - 1)), dy: "-0.45em" }, "stop"),
+    axis.ticks.map(([value, label]) => {
+      const anchor = along(value) < 4 && label.length > 2 ? "start" : null; // clear of the axis' title
+      return svg("text", { class: "tick", x: pc(along(value)), y: "100%", dy: "1.35em", "text-anchor": anchor }, label);
+    }),
+    svg("text", { x: -4, y: "100%", dy: "1.35em", "text-anchor": "end" }, axis.title.toLowerCase()),
+    svg("line", { class: "stop", x1: pc(places[stop - 1]), x2: pc(places[stop - 1]), y2: "100%" }),
+    svg("text", { class: "stop", x: pc(places[stop - 1]), dy: "-0.45em" }, "stop"),
     chart.series.flatMap(marks),
   );
-  return { node: el("div", { class: "plot" }, plot), move: (step) => cursor.setAttribute("x", pc(slot * step)) };
+  return { node: el("div", { class: "plot" }, plot), move: (step) => fill(cursor, column(step, step + 1), []) };
 }
 
 const swatch = ({ style, color }) => el("i", { class: style, style: `color: ${color}` });
 
 function reading(value) {
   if (value === null) return "–";
+  if (value > 0.995 && value < 1) return ">0.99"; // 1.00 would look like a threshold reached
   if (!value || Math.abs(value) >= 0.01) return value.toFixed(2);
   return Math.abs(value) < 1e-4 ? value.toExponential(0) : value.toPrecision(1);
 }
 
-function lineChart(chart, stop, go) {
-  const plot = stepPlot(chart, stop, go);
+function lineChart(chart, axis, stop, go) {
+  const plot = stepPlot(chart, axis, stop, go);
   const readings = chart.series.map(() => el("b"));
   const keys = chart.series.map((series, i) => el("span", {}, swatch(series), series.name, readings[i]));
   function show(step) {
@@ -80,7 +84,7 @@ function lineChart(chart, stop, go) {
 
 // The leading answers over the steps, beside their bars at this step. Rivals are told apart by
 // dashes, because answers are often colours, and an amber line named "cyan" misleads.
-function answerChart(chart, stop, go) {
+function answerChart(chart, axis, stop, go) {
   const rows = chart.series
     .filter((series) => series.style === "line")
     .map((series, i) => {
@@ -90,7 +94,7 @@ function answerChart(chart, stop, go) {
       return { line: { ...series, ...look }, own: own?.style === "dot" ? own : null, thick, thin, number, small };
     });
   const series = [...rows.map((row) => row.line).reverse(), rows[0].own].filter(Boolean);
-  const plot = stepPlot({ ...chart, series }, stop, go);
+  const plot = stepPlot({ ...chart, series }, axis, stop, go);
   const bars = rows.map(({ line, own, thick, thin, number, small }) =>
     el(
       "div",
@@ -118,13 +122,13 @@ function answerChart(chart, stop, go) {
 function chartPanel(first, choose, viewer) {
   const [body, formula] = [el("div", { class: "chart" }), el("p", { class: "formula" })];
   let drawn;
-  const draw = whenNew((chart, stop, subject) => {
-    drawn = (chart.name === "answers" ? answerChart : lineChart)(chart, stop, viewer.go);
+  function draw(chart, axis, stop, subject) {
+    drawn = { chart, axis, ...(chart.name === "answers" ? answerChart : lineChart)(chart, axis, stop, viewer.go) };
     body.replaceChildren(subject ? el("p", { class: "subject" }, subject) : "", ...drawn.nodes);
-  });
+  }
   function show(now) {
     const [chart, stop, subject] = choose(now);
-    draw(chart, stop, subject);
+    if (chart !== drawn?.chart || now.axis !== drawn.axis) draw(chart, now.axis, stop, subject);
     drawn.show(now.step);
     formula.replaceChildren(...withSubscripts(chart.formulas[now.step] ?? ""));
   }

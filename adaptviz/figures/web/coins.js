@@ -35,7 +35,7 @@ function flipper(side) {
     );
     const chances = charts[chanceChart];
     chances.series.push({ name: "share of your flips", values: counts.map((n) => n / total), style: "tally", color: "var(--ink)" });
-    chances.top = Math.max(chances.top, Math.ceil((10 * Math.max(...counts)) / total) / 10);
+    if (Math.max(...counts) / total > chances.top) Object.assign(chances, { top: 1, levels: charts[coinChart].levels });
     const mean = counts.reduce((sum, n, step) => sum + n * (step + 1), 0) / total;
     return { ...side.endings[stop - 1], stop, charts, mean };
   };

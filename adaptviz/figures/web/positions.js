@@ -36,6 +36,8 @@ function positionList(kind, label, items, columns, viewer) {
   return { node, show: (next) => choose(items[(now = next).position]) };
 }
 
+const hint = (unit) => el("span", { class: "caption" }, `Click a ${unit} for its own charts.`);
+
 function textPanel(side, viewer) {
   if (!side.positions?.text) return null;
   const { text, names, stops, guesses, answers } = side.positions;
@@ -48,7 +50,7 @@ function textPanel(side, viewer) {
   const list = positionList("tokens", "Tokens", tokens, 0, viewer);
   const scale = el("i", { class: "scale", style: `background: linear-gradient(to right, ${shade(1)}, ${shade(count)})` });
   const running = el("span");
-  const legend = el("p", { class: "legend" }, el("span", {}, "stops at step 1", scale, count), el("span", {}, el("i", { class: "dash" }), running));
+  const legend = el("p", { class: "legend" }, el("span", {}, "stops at step 1", scale, count), el("span", {}, el("i", { class: "dash" }), running), hint("token"));
   function show(now) {
     list.show(now);
     tokens.forEach((token, i) => token.classList.toggle("running", stops[i] > now.step + 1));
@@ -155,7 +157,7 @@ function boardPanel(side, viewer) {
     list.show(now);
     paint(now.step);
   }
-  return { ...board, body: [el("div", { class: "fit" }, list.node), el("p", { class: "legend" }, keys)], show };
+  return { ...board, body: [el("div", { class: "fit" }, list.node), el("p", { class: "legend" }, keys, hint("cell"))], show };
 }
 
 function settlingPanel(side, viewer) {

@@ -13,7 +13,7 @@ function verdict(side) {
       answer,
       doubted && el("strong", { class: "doubt" }, "⚠ In doubt"),
       detail,
-      el("span", { class: "model", title: side.ruleMeaning }, `${side.rule} · ${side.model}`),
+      el("span", { class: "model" }, el("b", {}, side.model), ` · ${side.rule}`, side.ruleMeaning && el("span", { class: "meaning" }, `: ${side.ruleMeaning}`)),
     ),
     side.warnings.map((text) => el("p", { class: "warning", role: "alert" }, text)),
     side.notes.map((text) => el("p", { class: "note" }, text)),
@@ -38,12 +38,20 @@ function filmStrip(side, viewer) {
       el("span", {}, el("b", {}, `${step + 1}: `), guess),
     );
   });
+  const node = el("div", { class: "strip", tabindex: 0, role: "group", "aria-label": `The steps of ${side.name}`, style: `--method: ${side.color}` }, frames);
+  const reveal = whenNew((frame) =>
+    requestAnimationFrame(() => {
+      const before = frame.offsetLeft - node.scrollLeft;
+      if (before < 0 || before + frame.offsetWidth > node.clientWidth) node.scrollLeft = frame.offsetLeft - node.clientWidth / 2;
+    }),
+  );
   function show({ step, outcome }) {
+    reveal(frames[step]);
     frames.forEach((frame, i) => {
       frame.classList.toggle("current", i === step);
       frame.classList.toggle("stop", i + 1 === outcome.stop);
       frame.classList.toggle("saved", i >= outcome.stop);
     });
   }
-  return { node: el("div", { class: "strip", style: `--method: ${side.color}; --frames: ${Math.min(frames.length, 20)}` }, frames), show };
+  return { node, show };
 }

@@ -13,31 +13,43 @@ function follower(side, redraw) {
   return (state) => {
     toss(state.flip);
     const step = Math.min(state.step, side.steps - 1);
-    if (!side.positions) return { step, outcome };
+    const axis = state.costs ? side.costAxis : side.stepAxis;
+    if (!side.positions) return { step, axis, outcome };
     const { first, stops, subjects } = side.positions;
     const position = Math.min(state.position ?? first, stops.length - 1);
     const drawn = chartsAt ? position : first;
-    return { step, position, outcome: { ...own, charts: chartsAt?.[position] ?? own.charts, chartStop: stops[drawn], subject: subjects[drawn] } };
+    return { step, axis, position, outcome: { ...own, charts: chartsAt?.[position] ?? own.charts, chartStop: stops[drawn], subject: subjects[drawn] } };
   };
+}
+
+// Lays the charts out by cost in place of steps, and says what the steps so far have cost.
+function costSwitch(sides, go) {
+  const box = el("input", { type: "checkbox", onchange: () => go({ costs: box.checked }) });
+  const spent = el("b");
+  function show(checked, nows) {
+    box.checked = checked;
+    write(spent, sides.map((side, i) => side.costAxis.amounts[nows[i].step]).join(" / "));
+  }
+  return { node: el("label", { class: "costs", title: sides[0].costAxis.meaning }, box, "By cost:", spent), show };
 }
 
 // Whether an arrow key pressed here is free to move the step.
 function leavesArrows(event, view) {
   const path = event.composedPath();
-  const widgets = "input, textarea, select, [contenteditable], [role=slider], [role=listbox], [role=menu], [role=grid], [role=tab], .guesses";
+  const widgets = "input:not([type=checkbox]), textarea, select, [contenteditable], [role=slider], [role=listbox], [role=menu], [role=grid], [role=tab], .guesses";
   const elsewhere = path.some((node) => node.matches?.("dialog, [role=dialog]") && !view.contains(node));
   const busy = path.some((node) => node.matches?.(widgets) || node.role === "application");
   return !elsewhere && !busy && !event.altKey && !event.metaKey && !event.ctrlKey;
 }
 
-// options: showQuestion; state, as onChange last gave it; onChange({ step, flip, position }), all
-// from 1 or null; onPick(object); onCover(box); arrowsFree(event), to claim more arrow keys.
+// options: showQuestion; state, as onChange last gave it; onChange({ step, flip, position, costs }),
+// all from 1 or null; onPick(object); onCover(box); arrowsFree(event), to claim more arrow keys.
 // Returns a function that takes the viewer down again.
 function mountViewer(root, data, options = {}) {
   const sides = data.sides.map((side) => ({ ...side, painter: side.picture && makePainter(side) }));
   const count = Math.max(...sides.map((side) => side.steps));
   const followers = sides.map((side) => follower(side, () => show({})));
-  const state = { step: 0, flip: 0, position: null };
+  const state = { step: 0, flip: 0, position: null, costs: false };
   let [timer, stops] = [null, []];
 
   function show(changes) {
@@ -49,6 +61,7 @@ function mountViewer(root, data, options = {}) {
     track.style.setProperty("--done", state.step / Math.max(1, count - 1));
     stopMarks.forEach((mark, i) => mark.style.setProperty("--at", (stops[i] - 1) / Math.max(1, count - 1)));
     write(position, `Step ${state.step + 1} of ${count}`);
+    costs?.show(state.costs, nows);
     view.dataset.step = state.step + 1;
     flips?.show(state.flip, nows.map(({ outcome }) => outcome));
     parts.forEach((own, i) => [own.verdict, own.strip, ...own.cards].forEach((part) => part.show(nows[i])));
@@ -60,7 +73,8 @@ function mountViewer(root, data, options = {}) {
   }
 
   function report() {
-    options.onChange?.({ step: state.step + 1, flip: state.flip || null, position: state.position === null ? null : state.position + 1 });
+    const position = state.position === null ? null : state.position + 1;
+    options.onChange?.({ step: state.step + 1, flip: state.flip || null, position, costs: state.costs ? 1 : null });
   }
 
   function go(changes) {
@@ -97,7 +111,8 @@ function mountViewer(root, data, options = {}) {
   const track = el("div", { class: "rail" }, stopMarks, slider);
   const play = el("button", { type: "button", class: "play", onclick: toggle }, "▶ Play");
   const position = el("output", { class: "position", "aria-live": "off" });
-  const scrubber = el("div", { class: "scrubber" }, play, track, position);
+  const costs = sides.every((side) => side.costAxis) ? costSwitch(sides, go) : null;
+  const scrubber = el("div", { class: "scrubber" }, play, track, position, costs?.node);
   const { dialog, enlarge } = enlarger(scrubber);
   const viewer = { go, enlarge, flip: (times) => go({ flip: state.flip + times, step: stopAfter(state.flip + times) }) };
   const flips = sides.some((side) => side.coins) ? flipControls(viewer) : null;
@@ -118,7 +133,8 @@ function mountViewer(root, data, options = {}) {
   const view = el(
     "div",
     { class: sides.length > 1 ? "adaptviz several" : "adaptviz single", style: `--method: ${sides[0].color}; --sides: ${sides.length}` },
-    options.showQuestion && sides[0].question && el("h2", { class: "question" }, sides[0].question),
+    options.showQuestion && sides[0].question && !sides[0].positions && el("h2", { class: "question" }, sides[0].question),
+    data.remark && el("p", { class: "remark" }, data.remark),
     row("verdict"),
     flips?.node,
     scrubber,
@@ -129,7 +145,8 @@ function mountViewer(root, data, options = {}) {
   root.replaceChildren(view);
   const given = options.state ?? {};
   const flip = flips ? given.flip || 0 : 0;
-  show({ flip, position: given.position ? given.position - 1 : null, step: given.step ? given.step - 1 : stopAfter(flip) });
+  Object.assign(state, { flip, position: given.position ? given.position - 1 : null, costs: Boolean(costs && given.costs) });
+  show({ step: given.step ? given.step - 1 : stopAfter(flip) });
   document.addEventListener("keydown", onKey, true);
   return () => {
     pause();

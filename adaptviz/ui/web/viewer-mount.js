@@ -1,7 +1,7 @@
 // Puts the step viewer into Streamlit. Its state goes into the URL without a word to the server,
 // which is told only when the user turns to an export menu.
 
-const KEPT = ["step", "flip", "position"];
+const KEPT = ["step", "flip", "position", "costs"];
 
 function readState() {
   const query = new URL(location.href).searchParams;
@@ -18,9 +18,19 @@ function writeState(state) {
   history.replaceState(history.state, "", url);
 }
 
+// Mounting anew replaces every node. The focus goes to the control that stands where the focused one stood.
+function rememberFocus(root) {
+  const controls = () => [...root.querySelectorAll("button, input, [tabindex]")];
+  const focused = root.getRootNode().activeElement;
+  const alike = () => controls().filter((node) => node.className === focused?.className);
+  const place = alike().indexOf(focused);
+  return () => alike()[place]?.focus({ preventScroll: true });
+}
+
 export default function ({ data: [data], parentElement, setTriggerValue, setStateValue }) {
   const root = parentElement.querySelector("div#viewer");
   const earlier = root.viewer;
+  const refocus = rememberFocus(root);
   earlier?.remove();
   const same = earlier?.id === data.id;
   const state = (same && earlier.unwritten ? earlier.state : readState()) ?? (same ? earlier.state : {});
@@ -58,6 +68,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
       }, 200);
     },
   });
+  refocus();
   const listening = new AbortController();
   const options = { capture: true, signal: listening.signal };
   for (const type of ["pointerover", "pointerdown", "focusin"]) document.addEventListener(type, onTurn, options);
