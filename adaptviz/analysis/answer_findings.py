@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.analysis.findings import Finding, some
+from adaptviz.analysis.findings import Finding, share, some
 from adaptviz.analysis.replay import sweep
 from adaptviz.analysis.stop_findings import NEARLY_ALL, slow_down
 from adaptviz.core.evaluation import Evaluation
@@ -35,6 +35,7 @@ class Scores:
 
     def __init__(self, result: Evaluation) -> None:
         self.result = result
+        self.of_what = "" if result.positions is None else " of the positions"
         self.labelled = result.answered["answer"].notna().to_numpy()
         self.right = right_at_each_step(result)
         self.rows, self._starts, self._counts = np.unique(
@@ -70,7 +71,7 @@ def no_gain(scores: Scores) -> Finding | None:
     last = scores.steps[:, -1].mean()
     return Finding(
         kind="no-gain",
-        message=f"Later steps are no more accurate, as far as {len(first):,} examples can show: {first.mean():.1%} are right after step 1, and {last:.1%} after the last.",
+        message=f"Later steps are no more accurate, as far as {len(first):,} examples can show: {share(first.mean())}{scores.of_what} are right after step 1, and {share(last)} after the last.",
         advice=_MAKE_STEPS_COUNT,
         evidence={"first": float(first.mean()), "last": float(last)},
         examples=some(scores.rows[scores.steps[:, -1] <= first]),
@@ -84,7 +85,7 @@ def never_changes(result: Evaluation) -> Finding | None:
         return None
     return Finding(
         kind="no-gain",
-        message=f"Later steps can hardly be more accurate: they leave {same.mean():.1%} of the first step's answers as they are.",
+        message=f"Later steps can hardly be more accurate: they leave {share(same.mean())} of the first step's answers as they are.",
         advice=_MAKE_STEPS_COUNT,
         evidence={"unchanged": float(same.mean())},
         examples=some(result.owners[same]),
@@ -98,20 +99,18 @@ def overthinks(scores: Scores) -> Finding | None:
     sure = scores.right & (scores.result.signals["confidence"] >= SURE)
     lost = scores.per_example((sure[:, 1:] & sure[:, :-1]).any(1) & ~scores.right[:, -1])
     if Change.of(scores.steps[:, peak] - last).exceeds(0.01):
-        facts = (
-            f"{accuracy[peak]:.1%} are right after step {peak + 1}, and only {last.mean():.1%} after the last"
-        )
+        facts = f"{share(accuracy[peak])}{scores.of_what} are right after step {peak + 1}, and only {share(last.mean())} after the last"
         rows = scores.rows[scores.steps[:, peak] > last]
     elif Change.of(lost).exceeds(0.1):
         facts, rows = (
-            f"{lost.mean():.1%} are right and confident for two steps, and wrong after the last",
+            f"{share(lost.mean())}{scores.of_what} are right and confident for two steps, and wrong after the last",
             scores.rows[lost > 0],
         )
     else:
         return None
     return Finding(
         kind="overthinks",
-        message=f"Later steps lose answers that were right: {facts}. Where it stops, {scores.own.mean():.1%} are right.",
+        message=f"Later steps lose answers that were right: {facts}. Where it stops, {share(scores.own.mean())} are right.",
         advice="Stop sooner, with Confidence or Patience, or train with a loss on every step's answer.",
         evidence={
             "best_step": peak + 1,
@@ -130,11 +129,13 @@ def stops_too_early(scores: Scores) -> Finding | None:
     at_once = float((result.answered["steps"] <= 2).mean())
     collapsed = result.rule.needs_gates and at_once >= NEARLY_ALL and result.max_steps > 3
     lead = (
-        f"Its gate has collapsed: {at_once:.0%} stop within two steps" if collapsed else "It stops too early"
+        f"Its gate has collapsed: {share(at_once)} stop within two steps"
+        if collapsed
+        else "It stops too early"
     )
     return Finding(
         kind="collapsed" if collapsed else "stops-too-early",
-        message=f"{lead}. {scores.own.mean():.1%} are right where it stops, and {last.mean():.1%} would be after the last step.",
+        message=f"{lead}. {share(scores.own.mean())}{scores.of_what} are right where it stops, and {share(last.mean())} would be after the last step.",
         advice=slow_down(result),
         evidence={"own": float(scores.own.mean()), "last": float(last.mean()), "within_two_steps": at_once},
         examples=some(scores.rows[last > scores.own]),
@@ -152,7 +153,7 @@ def wastes_steps(scores: Scores) -> Finding | None:
             threshold = replayed.rule.parameters["threshold"]
             return Finding(
                 kind="wastes-steps",
-                message=f"It goes on after the answer is settled: on these examples, stopping at a confidence of {threshold:g} gets {accuracy:.1%} right in {fewer.mean():.1f} steps, against its {scores.own.mean():.1%} in {steps.mean():.1f}.",
+                message=f"It goes on after the answer is settled: on these examples, stopping at a confidence of {threshold:g} gets {share(accuracy)}{scores.of_what} right in {fewer.mean():.1f} steps, against its {share(scores.own.mean())} in {steps.mean():.1f}.",
                 advice="Charge more for a step in the loss, or stop by a threshold that calibrate has chosen.",
                 evidence={
                     "threshold": threshold,
@@ -173,7 +174,7 @@ def overconfident(scores: Scores) -> Finding | None:
         return None
     return Finding(
         kind="overconfident",
-        message=f"It is sure of itself and wrong: of the guesses that are at least {SURE:.0%} confident at the stop, {wrong[sure].mean():.0%} are wrong.",
+        message=f"It is sure of itself and wrong: of the guesses that are at least {SURE:.0%} confident at the stop, {share(wrong[sure].mean())} are wrong.",
         advice="Do not stop by confidence without calibrate, and check that these examples are like those it was trained on.",
         evidence={"wrong": float(wrong[sure].mean())},
         examples=some(result.owners[wrong]),

@@ -63,6 +63,8 @@ class Calibration:
     examples: int
     observed: float
     """The risk of `rule` on these examples."""
+    safe: bool
+    """Whether any threshold keeps the risk. If none does, `rule` runs every step."""
     replayed: Evaluation
     full_depth: Evaluation
     warnings: list[str]
@@ -70,6 +72,12 @@ class Calibration:
     @property
     def promise(self) -> str:
         return f"With {100 * self.confidence:g}% confidence, at most {100 * self.risk:g}% of {LOSSES[self.loss]}."
+
+    @property
+    def code(self) -> str:
+        """The rule as one would write it in Python."""
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.rule.parameters.items())
+        return f"{type(self.rule).__name__}({arguments})"
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz calibrate --json` prints."""
@@ -108,9 +116,9 @@ def calibrate(
            "positions" counts the share of an example's positions that change, where "answer" counts
            the whole example if any does
 
-    The examples must be independent
-    draws from those that the rule will meet. If no threshold is safe, the result is `Fixed()`, which
-    runs every step. With too few examples, an `InputError` says how many are needed.
+    The examples must be independent draws from those that the rule will meet. If no threshold is safe,
+    the result is `Fixed()`, which runs every step. With too few examples, an `InputError` says how
+    many are needed.
     """
     return calibration(evaluation, rule, risk, confidence, loss).rule
 
@@ -157,6 +165,7 @@ def calibration(
         loss=loss,
         examples=examples,
         observed=float((shares if in_shares else shares > 0).sum() / examples),
+        safe=threshold is not None,
         replayed=replayed,
         full_depth=full_depth,
         warnings=warnings,

@@ -5,12 +5,21 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 
 Grouping = Literal["family", "group", "answer", "position", "token"]
 OF_POSITIONS = ("position", "token")
+ROW_NAMES: dict[Grouping, tuple[str, str]] = {
+    "family": ("family", "families"),
+    "group": ("group", "groups"),
+    "answer": ("right answer", "right answers"),
+    "position": ("position", "positions"),
+    "token": ("token", "tokens"),
+}
+"""What one row is, and several."""
 
 
 def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
@@ -30,22 +39,16 @@ def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
 
 
 def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
-    """For each result, what is counted: `row` (its label), `steps`, and `example` and `position`, to find it again.
+    """For each result, what is counted: `row` (its label), `steps`, `prediction`, `answer`, `right`, and to
+    find it again, `example` (its row in the result's table) and `position` (−1 for a whole example).
 
     Families and groups count examples. The other groupings count positions, where there are any.
     """
     if by in ("family", "group"):
         tables = _with_shared_names([r.table for r in results])
         return [
-            pd.DataFrame(
-                {
-                    "row": _family_labels(t, by).array,
-                    "steps": t["steps"].array,
-                    "example": np.arange(len(t)),
-                    "position": -1,
-                }
-            )
-            for t in tables
+            _counted(table, _family_labels(table, by), result.right, np.arange(len(table)))
+            for table, result in zip(tables, results, strict=True)
         ]
     return [_of_answers(result, by) for result in results]
 
@@ -71,10 +74,11 @@ def _with_shared_names(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
 
 def _family_labels(table: pd.DataFrame, by: Grouping) -> "pd.Series[str]":
     family, name, group = (table[column].fillna("") for column in ("family", "family_name", "group"))
-    labels = (family + " " + name.where(name != family, "")).str.strip()
+    says_both = (name == family) | (name.str.replace(r".* ", "", regex=True) == family)  # as "digit 7"
+    labels = name.where(says_both, (family + " " + name).str.strip())
     if by == "group":
         labels = group.str.replace("_", " ").where(group != "", labels)
-    return labels.where(labels != "", "all examples")
+    return labels.where(labels != "", "other examples" if (labels != "").any() else "all examples")
 
 
 def _of_answers(result: Evaluation, by: Grouping) -> pd.DataFrame:
@@ -91,12 +95,11 @@ def _of_answers(result: Evaluation, by: Grouping) -> pd.DataFrame:
         labels = answered["name"]  # as the cells of a grid
     else:
         labels = "position " + (answered["position"] + 1).astype("string")
-    position = -1 if result.positions is None else answered["position"].array
-    return pd.DataFrame(
-        {
-            "row": labels.array,
-            "steps": answered["steps"].array,
-            "example": result.owners,
-            "position": position,
-        }
-    )
+    return _counted(answered, labels, answered["prediction"] == answered["answer"], result.owners)
+
+
+def _counted(
+    table: pd.DataFrame, labels: "pd.Series[str]", right: "pd.Series[bool]", examples: NDArray[np.int64]
+) -> pd.DataFrame:
+    counted = table.reindex(columns=["steps", "prediction", "answer", "position"], fill_value=-1)
+    return counted.assign(row=labels, right=right.astype("Float64"), example=examples).reset_index(drop=True)

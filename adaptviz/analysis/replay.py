@@ -14,7 +14,7 @@ from adaptviz.halting import Signal, Threshold, threshold_rules
 def replayable_rules(result: Evaluation) -> dict[str, Threshold]:
     """The threshold rules that can be replayed on it, by label, and one for each of the model's own signals."""
     rules = {kind.label: kind(threshold=kind.slider(result.max_steps).default) for kind in threshold_rules()}
-    rules |= {f"Signal {name}": Signal(signal=name) for name in result.named_signals}
+    rules |= {f"{Signal.label}: {name}": Signal(signal=name) for name in result.named_signals}
     return {
         label: rule
         for label, rule in rules.items()
@@ -52,9 +52,3 @@ def shared_examples(a: Evaluation, b: Evaluation) -> pd.DataFrame:
     if len(first) != len(second) or conflict[nameless].any():
         both = both[~nameless]
     return both.drop(columns=["repeat", "answer_b"])
-
-
-def disagreements(a: Evaluation, b: Evaluation) -> pd.DataFrame:
-    """Those of the shared examples that the two answer differently."""
-    both = shared_examples(a, b)
-    return both[both["prediction"] != both["prediction_b"]]

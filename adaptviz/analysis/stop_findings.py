@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from adaptviz.analysis.costs import savings
-from adaptviz.analysis.findings import Finding, some
+from adaptviz.analysis.findings import Finding, share, some
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_store import GATE
 
@@ -28,7 +28,7 @@ def always_first(result: Evaluation) -> Finding | None:
         return None
     return Finding(
         kind="always-first",
-        message=f"It stops at step 1 on {first.mean():.1%} of the {_noun(result)}, so its other steps are hardly used.",
+        message=f"It stops at step 1 on {share(first.mean())} of the {_noun(result)}, so its other steps are hardly used.",
         advice=slow_down(result),
         evidence={"share": float(first.mean())},
         examples=some(result.owners[first]),
@@ -45,7 +45,7 @@ def never_stops(result: Evaluation) -> Finding | None:
         advice = "Choose a looser threshold: calibrate finds one."
     return Finding(
         kind="never-stops",
-        message=f"It runs to the last step on {last.mean():.1%} of the {_noun(result)}, so stopping saves next to nothing.",
+        message=f"It runs to the last step on {share(last.mean())} of the {_noun(result)}, so stopping saves next to nothing.",
         advice=advice,
         evidence={"share": float(last.mean())},
         examples=some(result.owners[last]),
@@ -64,10 +64,10 @@ def ignores_input(result: Evaluation) -> Finding | None:
         evidence = {"deviation": spread}
     else:
         usual = int(np.bincount(steps).argmax())
-        if (share := float((steps == usual).mean())) < 0.99 or usual in (1, result.max_steps):
+        if (alike := float((steps == usual).mean())) < 0.99 or usual in (1, result.max_steps):
             return None
-        message = f"It stops at step {usual} on {share:.1%} of the {_noun(result)}, whatever they are."
-        evidence = {"share": share, "step": usual}
+        message = f"It stops at step {usual} on {share(alike)} of the {_noun(result)}, whatever they are."
+        evidence = {"share": alike, "step": usual}
     return Finding(
         kind="ignores-input",
         message=message,

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from adaptviz.analysis.grouping import Grouping, grouped
+from adaptviz.analysis.replay import shared_examples
+from adaptviz.analysis.stops_summary import summary
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
 from adaptviz.errors import InputError
@@ -28,9 +30,15 @@ class Panel(NamedTuple):
     """[rows, columns]: one of those examples' questions, or None where there is none."""
     means: list[float | None]
     """[rows]: mean steps."""
+    sizes: list[int]
+    """[rows]: how many examples or positions it counts."""
+    accuracies: list[float | None]
+    """[rows]: the percentage of them that is right."""
 
 
 class Stops(NamedTuple):
+    by: Grouping
+    difference: bool
     rows: list[str]
     columns: list[tuple[int, int]]
     """The first and last step of each."""
@@ -84,9 +92,15 @@ def stops(
         _panel(place, names[place], results[place], tables[place], rows, width, len(columns))
         for place in range(len(results))
     ]
+    if not all(_same_examples(results[0], other) for other in results[1:]):
+        notes.append("These models were not all evaluated on the same examples.")
     if difference:
         panels = [_less(panel, panels[0]) for panel in panels[1:]]
-    return Stops(rows, columns, panels, notes, _summary(names, tables, means.loc[rows]))
+    return Stops(by, difference, rows, columns, panels, notes, summary(names, tables, means, by))
+
+
+def _same_examples(a: Evaluation, b: Evaluation) -> bool:
+    return len(a.table) == len(b.table) == len(shared_examples(a, b))
 
 
 def _rows(
@@ -148,6 +162,8 @@ def _panel(
         _listed(100 * counts / sizes[:, None]),
         examples.reshape(counts.shape).tolist(),
         _listed(np.bincount(row, steps, len(rows)) / sizes),
+        counts.sum(1).tolist(),
+        _listed(100 * table.groupby("row")["right"].mean().reindex(rows).to_numpy(float, na_value=np.nan)),
     )
 
 
@@ -156,30 +172,9 @@ def _less(panel: Panel, first: Panel) -> Panel:
         np.array(a, float) - np.array(b, float)
         for a, b in ((panel.values, first.values), (panel.means, first.means))
     )
-    return panel._replace(detail=f"less {first.model}", values=_listed(values), means=_listed(means))
+    return panel._replace(detail=f"minus {first.model}", values=_listed(values), means=_listed(means))
 
 
 def _listed(values: np.ndarray) -> list:  # type: ignore[type-arg]
     """For JSON, which has no NaN."""
     return list(np.where(np.isnan(values), None, values.round(2)).tolist())  # type: ignore[call-overload]
-
-
-def _summary(names: list[str], tables: list[pd.DataFrame], means: pd.DataFrame) -> str:
-    spans = []
-    for name, table, (_, own) in zip(names, tables, means.items(), strict=True):
-        across = f" ({own.min():.1f} to {own.max():.1f} by row)" if own.count() > 1 else ""
-        spans.append(f"{name} {table['steps'].mean():.1f}{across}")
-    summary = f"Mean steps: {', '.join(spans)}."
-    if len(names) < 2:
-        return summary
-    gaps = (means[1] - means[0]).dropna()
-    if gaps.empty:
-        return f"{summary} {names[0]} and {names[1]} have no row in common."
-    if len(gaps) == 1 or not gaps.any():
-        return summary
-    widest = gaps.abs().idxmax()
-    first, second = means.loc[widest, [0, 1]]
-    return (
-        f"{summary} {names[1]} takes longer than {names[0]} in {(gaps > 0).sum()} of {len(gaps)} rows. "
-        f"They differ most on “{widest}”: {second:.1f} against {first:.1f}."
-    )

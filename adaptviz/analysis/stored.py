@@ -13,6 +13,7 @@ RESULTS = SHIPPED / "results"
 
 
 def evaluation_names() -> list[str]:
+    """The shipped evaluations, each named after its model."""
     return sorted(path.stem for path in RESULTS.glob("*.parquet"))
 
 

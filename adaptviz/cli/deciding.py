@@ -37,8 +37,7 @@ def calibrate(args: Namespace) -> None:
         print(json.dumps(found.to_json()))
         return
     stopped, full = found.replayed, found.full_depth
-    arguments = ", ".join(f"{name}={value!r}" for name, value in found.rule.parameters.items())
-    print(f"{type(found.rule).__name__}({arguments})\n{found.promise}\n")
+    print(f"{found.code}\n{found.promise}\n")
     print(f"On the {found.examples:,} examples of {result.model}:")
     print(f"Risk:       {found.observed:.2%}")
     print(f"Mean steps: {stopped.answered['steps'].mean():.2f} of {result.max_steps}")

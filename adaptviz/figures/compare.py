@@ -15,7 +15,7 @@ from adaptviz.figures.palette import shade
 
 MOST_NAMED = 12
 """Beyond so many points, the legend names methods and not models."""
-_DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _SYMBOLS = ("square-open", "circle-open", "diamond-open", "triangle-up-open", "cross", "star")
 
 
@@ -39,7 +39,7 @@ def _styled(results: Sequence[Evaluation]) -> Iterator[_Styled]:
         # The first keeps the colour itself; the others go lighter and darker in turn.
         share = (0.5 if earlier % 2 else -0.45) * ((earlier + 1) // 2) / pairs
         symbol = _SYMBOLS[(earlier - 1) % len(_SYMBOLS)] if earlier else result.rule.symbol
-        yield _Styled(result, name, shade(colors[i], share), _DASHES[earlier % len(_DASHES)], symbol)
+        yield _Styled(result, name, shade(colors[i], share), DASHES[earlier % len(DASHES)], symbol)
 
 
 def points(name: str, results: Sequence[Evaluation], marker: Mark, cost: bool, joined: bool = False) -> Mark:

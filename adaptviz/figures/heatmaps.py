@@ -7,19 +7,20 @@ from typing import Any
 import plotly.graph_objects as go
 
 from adaptviz.analysis.costs import amount
-from adaptviz.analysis.grouping import Grouping, groupings
+from adaptviz.analysis.grouping import ROW_NAMES, Grouping, groupings
 from adaptviz.analysis.stops import Order, Panel, Stops, stops
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures.base import Mark, figure, text
 from adaptviz.figures.measures import cost_by_step, cost_title
-from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
+from adaptviz.figures.palette import AMBER, INDIGO, NEUTRAL, VIOLET, faded
 
-_SHARES = [[0, "rgba(86,110,170,0.05)"], [0.25, "rgba(112,120,224,0.45)"], [1, INDIGO]]
-_DIFFERENCES = [[0, VIOLET], [0.5, "rgba(128,128,128,0.05)"], [1, AMBER]]
+_SHARES = [[0, faded(INDIGO, 0.05)], [0.25, faded(INDIGO, 0.42)], [1, INDIGO]]
+_DIFFERENCES = [[0, VIOLET], [0.5, faded(NEUTRAL, 0.05)], [1, AMBER]]
 
 
-def _mark(panel: Panel, table: Stops, difference: bool) -> Mark:
-    width = table.columns[0][1]
+def _mark(panel: Panel, table: Stops) -> Mark:
+    difference = table.difference
+    width, unit = table.columns[0][1], " points" if difference else "%"
     return {
         "type": "heatmap",
         "name": text(panel.model),
@@ -32,7 +33,7 @@ def _mark(panel: Panel, table: Stops, difference: bool) -> Mark:
         "xgap": 1,
         "ygap": 1,
         "text": [["<br>".join(map(text, textwrap.wrap(q or "", 50))) for q in row] for row in panel.examples],
-        "hovertemplate": "step %{x}: %{z:.0f}%<br><i>%{text}</i><extra></extra>",
+        "hovertemplate": f"step %{{x}}: %{{z:.0f}}{unit}<br><i>%{{text}}</i><extra></extra>",
         "colorbar": {
             "title": {
                 "text": "Difference (points)" if difference else "Share of the row (%)",
@@ -77,18 +78,16 @@ def step_heatmaps(
     cost        label the steps with what they have cost so far
     """
     by = by or ("group" if folded else groupings(results)[0])
-    return heatmap_figure(results, stops(results, by, order, difference), difference, cost)
+    return heatmap_figure(results, stops(results, by, order, difference), cost)
 
 
-def heatmap_figure(
-    results: Sequence[Evaluation], table: Stops, difference: bool, cost: bool = False
-) -> go.Figure:
+def heatmap_figure(results: Sequence[Evaluation], table: Stops, cost: bool = False) -> go.Figure:
     """The figure of a table that `stops` made of these results."""
     rows, panels = table.rows, table.panels
     marks, layout, titles = [], {}, []
     for i, panel in enumerate(panels):
         axis, left = f"{i + 1 if i else ''}", i / len(panels)
-        marks.append(_mark(panel, table, difference) | {"xaxis": f"x{axis}", "showscale": not i})
+        marks.append(_mark(panel, table) | {"xaxis": f"x{axis}", "showscale": not i})
         layout[f"xaxis{axis}"] = _step_axis(results[panel.place], table.columns[-1][1], len(panels), cost) | {
             "domain": [left, left + 0.95 / len(panels)]
         }
@@ -114,7 +113,7 @@ def heatmap_figure(
     }
     notes = [line for note in table.notes for line in textwrap.wrap(note, 70)]
     built = figure(
-        "<br>".join(["The step at which each kind of example stops", *notes]),
+        "<br>".join([f"Where the stops fall, by {ROW_NAMES[table.by][0]}", *notes]),
         marks,
         layout.pop("xaxis"),
         y,

@@ -17,6 +17,12 @@ def _costs(result: Evaluation) -> NDArray[np.float32]:
     return result.costs
 
 
+def can_show_cost(results: Sequence[Evaluation]) -> bool:
+    """Whether all have costs, in one unit."""
+    units = {result.details.get("cost_unit", "") for result in results}
+    return len(units) == 1 and all(result.mean_cost for result in results)
+
+
 def cost_by_step(result: Evaluation) -> list[float]:
     """[N]: the mean cost of stopping at each step."""
     return list(_costs(result).mean(0, np.float64).cumsum()[1:].tolist())

@@ -1,6 +1,9 @@
 """What other rules make of one model's steps, at every threshold."""
 
+from dataclasses import replace
 from functools import lru_cache
+from itertools import cycle
+from typing import NamedTuple
 
 import plotly.graph_objects as go
 
@@ -8,7 +11,7 @@ from adaptviz.analysis.replay import replayable_rules, sweep
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import guesses, kept_signal
 from adaptviz.figures.base import Mark, figure, line, text
-from adaptviz.figures.compare import points
+from adaptviz.figures.compare import DASHES, points
 from adaptviz.figures.measures import accuracy_title, effort, effort_title, judged
 from adaptviz.figures.palette import NEUTRAL
 from adaptviz.halting import Fixed, Rule, Threshold
@@ -26,18 +29,41 @@ def _score(replayed: Evaluation, full_depth: Evaluation) -> float:
     return 100 * float(judged(replayed, full_depth if replayed.accuracy is None else None).mean())
 
 
+class _Point(NamedTuple):
+    effort: float
+    score: float
+    title: str
+
+    @classmethod
+    def of(cls, replayed: Evaluation, full_depth: Evaluation, cost: bool) -> "_Point":
+        return cls(
+            effort(replayed, cost).mean(), _score(replayed, full_depth), text(rule_title(replayed.rule))
+        )
+
+
 @lru_cache(maxsize=4)
-def _curves(result: Evaluation, cost: bool) -> list[Mark]:
+def _sweeps(result: Evaluation, cost: bool) -> dict[str, tuple[Threshold, list[_Point]]]:
+    full_depth = result.replay(Fixed())
+    return {
+        label: (rule, [_Point.of(replayed, full_depth, cost) for replayed in sweep(result, rule)])
+        for label, rule in replayable_rules(result).items()
+        if kept_signal(result, rule) is not None  # any other would read every trace for each point
+    }
+
+
+def _curves(result: Evaluation, marked: list[Evaluation], cost: bool) -> list[Mark]:
+    """Each passes through the marked thresholds of its rule. They often coincide, so their dashes differ."""
     marks, full_depth = [], result.replay(Fixed())
-    for label, rule in replayable_rules(result).items():
-        if kept_signal(result, rule) is not None:  # any other would read every trace for each point
-            curve = [
-                (effort(r, cost).mean(), _score(r, full_depth), text(rule_title(r.rule)))
-                for r in sweep(result, rule)
-            ]
-            x, y, titles = zip(*curve, strict=True)
-            marker = {"color": rule.color, "symbol": rule.symbol, "size": 5}
-            marks.append(line(label, x, y, rule.color, hovertext=titles, marker=marker))
+    for (label, (rule, swept)), dash in zip(_sweeps(result, cost).items(), cycle(DASHES)):
+        on_it = [
+            _Point.of(replayed, full_depth, cost)
+            for replayed in marked
+            if isinstance(replayed.rule, Threshold)
+            and replace(replayed.rule, threshold=rule.threshold) == rule
+        ]
+        x, y, titles = zip(*sorted([*swept, *on_it]), strict=True)
+        marker = {"color": rule.color, "symbol": rule.symbol, "size": 5}
+        marks.append(line(label, x, y, rule.color, dash, hovertext=titles, marker=marker))
     return marks
 
 
@@ -58,15 +84,15 @@ def rule_replay(
     for label, variant in own.variants().items():
         if any(variant == known for known, _ in result.outcomes):
             marked.append((label, result.replay(variant), {"color": own.color, "symbol": "square-open"}))
-    if result.accuracy is not None:
-        marked.append(("Oracle", result.oracle(), {"color": NEUTRAL, "symbol": "star", "size": 14}))
     if chosen:
         ring = {"color": chosen.rule.color, "symbol": "circle-open", "size": 20}
         marked.append((f"Your choice: {rule_title(chosen.rule)}", chosen, ring))
     if calibrated:
         frame = {"color": calibrated.color, "symbol": "diamond-open", "size": 20}
         marked.append((f"Calibrated: {rule_title(calibrated)}", result.replay(calibrated), frame))
-    curves = _curves(result, cost)
+    curves = _curves(result, [replayed for _, replayed, _ in marked], cost)
+    if result.accuracy is not None:
+        marked.append(("Oracle", result.oracle(), {"color": NEUTRAL, "symbol": "star", "size": 14}))
     marks = [_point(name, replayed, marker, cost) for name, replayed, marker in marked]
     title = accuracy_title([result]) if result.accuracy is not None else "Same answer as the last step (%)"
     y = _score_axis(title, [mark["y"][0] for mark in marks], [y for curve in curves for y in curve["y"]])

@@ -5,7 +5,7 @@ OTHER_RULE = "#CC79A7"
 NEUTRAL = "#85888E"
 AMBER, VIOLET = "#E69F00", "#8662E0"
 """For and against, in attributions and differences."""
-INDIGO = "#5B4BE0"
+INDIGO = "#6A5CF0"
 """The step heatmaps."""
 SERIES = (AMBER, VIOLET, "#56B4E9", OTHER_RULE, NEUTRAL)
 
@@ -16,6 +16,11 @@ def method_color(rule_name: str) -> str:
 
 def rgb(color: str) -> tuple[int, int, int]:
     return int(color[1:3], 16), int(color[3:5], 16), int(color[5:7], 16)
+
+
+def faded(color: str, opacity: float) -> str:
+    """For the low end of a scale. It fades into the page, so more stands out on a dark page as on a light one."""
+    return f"rgba({','.join(map(str, rgb(color)))},{opacity:g})"
 
 
 def shade(color: str, share: float) -> str:

@@ -1,8 +1,9 @@
 """Every task, and so every model by name. The app and the commands reach tasks only through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
@@ -90,6 +91,13 @@ def automatic_models() -> list[str]:
 def comparisons() -> dict[str, Comparison]:
     """The sets of examples with stored evaluations, by title."""
     return {comparison.title: comparison for task in TASKS for comparison in task.comparisons}
+
+
+def question_texts(comparison: Comparison, folder: Path) -> Mapping[str, str]:
+    """The questions that a comparison's evaluations hold only as ids, from the user's folder."""
+    task = next(task for task in TASKS if comparison in task.comparisons)
+    texts: Mapping[str, str] = task.code(comparison.questions)(folder)
+    return texts
 
 
 def recipes() -> tuple[dict[str, "Recipe"], dict[str, list[str]]]:

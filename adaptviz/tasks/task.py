@@ -24,6 +24,12 @@ class Comparison:
     """The families in their own order, where that is not by name."""
     attention: str = ""
     """A stored study of where the models look."""
+    attention_note: str = ""
+    """What to bear in mind when reading that study."""
+    folder: str = ""
+    """Where the examples are not ours to ship: a sentence on which folder of the user's holds them."""
+    questions: str = ""
+    """A function from that folder to the questions' texts, by the ids in the evaluations' `scene` column."""
 
 
 class TourStop(NamedTuple):

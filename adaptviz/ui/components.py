@@ -1,29 +1,21 @@
-"""The parts of the app that run in the browser: the step viewer and the heatmaps."""
+"""The step viewer, mounted in the app. It runs in the browser."""
 
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 import streamlit as st
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import viewer
-from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
 from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer_data import viewer_data
 from adaptviz.ui import view
+from adaptviz.ui.parts import web_file
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
-    from adaptviz.analysis.stops import Stops
-
-
-@cache
-def _web(name: str) -> str:
-    return (files("adaptviz.ui") / "web" / name).read_text("utf-8")
 
 
 def step_viewer(
@@ -51,7 +43,7 @@ def step_viewer(
         "adaptviz_viewer",
         html='<div id="viewer"></div>',
         css=viewer.stylesheet(),
-        js=viewer.script() + _web("viewer-mount.js"),
+        js=viewer.script() + web_file("viewer-mount.js"),
     )
     shown = StepView.of(traces, titles, attributions)
     data = viewer_data(shown) | {
@@ -80,21 +72,3 @@ def step_viewer(
         flip=state.get("flip") or 0,
         cost=bool(state.get("costs")),
     )
-
-
-def heatmap_table(stops: "Stops", difference: bool) -> tuple[int, str, int] | None:
-    """The cell just clicked, if any: its evaluation's place, its row and its step."""
-    mount = st.components.v2.component(
-        "adaptviz_heatmap",
-        html='<div id="heatmap"></div>',
-        css=_web("heatmap.css"),
-        js=viewer.script(("dom",)) + _web("heatmap.js"),
-    )
-    data = stops._asdict() | {
-        "panels": [panel._asdict() for panel in stops.panels],
-        "difference": difference,
-        "steps": len(stops.columns),
-        "colors": [VIOLET, AMBER if difference else INDIGO],
-    }
-    cell: tuple[int, str, int] | None = mount(key="heatmap", data=data, on_cell_change=lambda: None).cell
-    return cell

@@ -136,11 +136,13 @@ def multiselect(
     default: Sequence[str] = (),
     *,
     drops: Sequence[str] = (),
+    formerly: Mapping[str, str] | None = None,
     **style: Any,
 ) -> list[str]:
     """Several of `options`. Nothing stands in for one that is missing."""
     listed = list(options)
-    wanted = list(dict.fromkeys(view.current().get_all(key) if key in view.current() else default))
+    named = view.current().get_all(key) if key in view.current() else default
+    wanted = list(dict.fromkeys((formerly or {}).get(name, name) for name in named))
     picked = [name for name in wanted if name in listed][: style.get("max_selections")]
     st.multiselect(label, listed, **_bound(key, picked, drops, list), **style)
     for name in wanted:

@@ -1,5 +1,6 @@
 """One example of an evaluation, opened in Ask by a link with `case=NAME:ROW`."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -102,15 +103,22 @@ class EvaluatedExample:
         return model.reopen(self.row, last)
 
 
-def folder_control() -> None:
+def folder_control(**style: Any) -> None:
     """A path is this tab's own affair: no link can make the app read one."""
+    style = {"placeholder": "Only if asked for"} | style
     st.text_input(
         "Data folder",
         key="data-folder",
         persist_state="session",
-        placeholder="Only if asked for",
         help="Where this evaluation’s pictures or puzzles are on this machine, if it did not keep them.",
+        **style,
     )
+
+
+def typed_folder() -> Path | None:
+    """What stands in `folder_control`, on any page."""
+    typed = st.session_state.get("data-folder", "").strip().strip("\"'")
+    return Path(os.path.expanduser(typed)) if typed else None  # noqa: PTH111 (Path's own fails on "~nobody")
 
 
 def linked() -> EvaluatedExample | None:
@@ -128,8 +136,7 @@ def linked() -> EvaluatedExample | None:
         raise Waiting(f"The evaluation {not_open(name or row)}")
     if not row.isdecimal() or int(row) >= len(evaluation.table):
         raise Waiting(f"“{name}” has no example {row}. Pick a sample, or go back to Compare.")
-    typed = st.session_state.get("data-folder", "").strip()
-    folders = (*COMMAND_LINE.folders, *([Path(typed).expanduser()] if typed else []))
+    folders = (*COMMAND_LINE.folders, *filter(None, [typed_folder()]))
     return remembered(
         "example", (evaluation, row, folders), lambda: EvaluatedExample(evaluation, int(row), folders)
     )

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
 from adaptviz.errors import InputError
-from adaptviz.halting import Confidence, Entropy, Fixed, Patience, Rule
-from adaptviz.ui.opened import own as own
+from adaptviz.ui.export_menu import export_menu
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
     from adaptviz.figures.exports import Exportable
 
 T = TypeVar("T")
-URL: Literal["query-params"] = "query-params"
-"""For `bind`: the widget's value is kept in the URL."""
 
 
 def plain(text: object) -> str:
@@ -60,58 +57,20 @@ def web_file(name: str) -> str:
     return (files("adaptviz.ui") / "web" / name).read_text("utf-8")
 
 
-def _export(thing: "Exportable | Callable[[], Exportable]", kind: str) -> bytes:
-    from adaptviz.figures.exports import export_bytes  # Matplotlib loads at the first export
-
-    return export_bytes(thing() if callable(thing) else thing, kind)
-
-
-def download(label: str, make: Callable[[], bytes], name: str, **style: Any) -> None:
-    st.download_button(label, make, name, on_click="ignore", key=f"download {name}", **style)
-
-
-def downloads(
-    thing: "Exportable | Callable[[], Exportable]",
-    stem: str,
-    kinds: tuple[str, ...] = ("png", "svg", "pdf"),
-    lead: str = "Save as",
-) -> None:
-    """A function is called only when a file is asked for."""
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(lead, width="content")
-        for kind in kinds:
-            download(kind.upper(), partial(_export, thing, kind), f"{stem}.{kind}", type="tertiary")
-
-
 def chart(figure: Any, stem: str, caption: str) -> None:
+    """A Plotly figure, a line on how to read it, and its export. `stem` names the file."""
     st.plotly_chart(figure, key=f"chart {stem}", config={"displayModeBar": False})
-    st.caption(caption)
-    downloads(figure, stem)
+    _footer(figure, stem, caption)
 
 
 def data_table(table: "pd.DataFrame", stem: str, caption: str = "") -> None:
+    """As `chart`, for a table."""
     st.dataframe(table, hide_index=True, placeholder="", height="content" if len(table) < 30 else "auto")
-    if caption:
-        st.caption(caption)
-    downloads(table, stem, ("csv",))
+    _footer(table, stem, caption)
 
 
-def threshold_rule(name: str, last: int) -> Rule:
-    """The rule of this name, with a slider for its threshold."""
-    if name == "Confidence":
-        return Confidence(
-            threshold=st.slider(
-                "Stop at a confidence of", 0.3, 0.999, 0.9, 0.001, "%.3f", key="confidence", bind=URL
-            )
-        )
-    if name == "Entropy":
-        return Entropy(
-            threshold=st.slider(
-                "Stop at an entropy of", 0.001, 0.5, 0.1, 0.001, "%.3f", key="entropy", bind=URL
-            )
-        )
-    if name == "Patience":
-        return Patience(
-            threshold=st.slider("Stop after equal answers", 1, max(2, last), 2, key="patience", bind=URL)
-        )
-    return Fixed(threshold=st.slider("Stop after steps", 1, max(2, last), 2, key="fixed", bind=URL))
+def _footer(thing: "Exportable", stem: str, caption: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="right"):
+        if caption:
+            st.caption(caption, width="stretch")
+        export_menu(thing, stem)

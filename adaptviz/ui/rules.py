@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
+import numpy as np
 import streamlit as st
+from numpy.typing import ArrayLike
 
 from adaptviz.core.trace import Trace
 from adaptviz.halting import RULES, Rule, Signal, threshold_rules
@@ -33,6 +35,10 @@ def parameters(rule: Rule, own: Rule) -> dict[str, view.Value]:
     return {"rule": rule.label}
 
 
+def _signal_label(name: str) -> str:
+    return f"{Signal.label}: {name}"
+
+
 def threshold_rule(kind: type[Threshold], last: int, prefix: str = "") -> Threshold:
     """A rule of this class for a model of `last` steps, with a slider for its threshold."""
     label, low, high, default, step = kind.slider(last)
@@ -40,19 +46,16 @@ def threshold_rule(kind: type[Threshold], last: int, prefix: str = "") -> Thresh
     return kind(threshold=controls.slider(label, prefix + kind.name, low, high, default, step, **style))
 
 
-def _signal_label(name: str) -> str:
-    return f"{Signal.label}: {name}"
-
-
-def _signal_rule(name: str, trace: Trace, prefix: str) -> Rule:
-    values = trace.signals[name].nan_to_num(0, 0, 0)
-    low, high = float(values.min().floor()), float(values.max().floor()) + 1
+def signal_rule(name: str, values: ArrayLike, prefix: str = "") -> Rule:
+    """A rule on the model's own signal, with a slider over the values that it takes."""
+    finite = np.floor(np.nan_to_num(np.asarray(values), posinf=0, neginf=0))
+    low, high = float(finite.min()), float(finite.max()) + 1
     key = prefix + Signal.name
     threshold = controls.slider("Stop at a value of", key, low, high, (low + high) / 2, 0.01)
     return Signal(signal=name, threshold=threshold)
 
 
-def _users_rules() -> dict[str, Rule]:
+def users_rules() -> dict[str, Rule]:
     """Those that need no settings. One that needs only a threshold is among the threshold rules."""
     rules = {}
     for kind in RULES.values():
@@ -65,7 +68,7 @@ def _users_rules() -> dict[str, Rule]:
 def replayed(trace: Trace, label: str = "Stopping rule", prefix: str = "") -> Trace:
     """Offer the rules that fit this trace, and return it under the one that is chosen."""
     last = trace.max_steps
-    others = trace.rule.variants() | {name: r for name, r in _users_rules().items() if r != trace.rule}
+    others = trace.rule.variants() | {name: r for name, r in users_rules().items() if r != trace.rule}
     ready = {OWN: trace.rule} | {name: rule for name, rule in others.items() if trace.accepts(rule)}
     kinds = {k.label: k for k in threshold_rules() if trace.accepts(k(threshold=k.slider(last).default))}
     signals = {_signal_label(name): name for name in trace.signals}
@@ -80,7 +83,7 @@ def replayed(trace: Trace, label: str = "Stopping rule", prefix: str = "") -> Tr
     if name in kinds:
         rule: Rule = threshold_rule(kinds[name], last, prefix)
     elif name in signals:
-        rule = _signal_rule(signals[name], trace, prefix)
+        rule = signal_rule(signals[name], trace.signals[signals[name]], prefix)
     else:
         rule = ready[name]
     if rule.explanation:

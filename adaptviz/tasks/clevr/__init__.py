@@ -19,6 +19,7 @@ TASK = Task(
             data="generated from CLEVR’s question families, about scenes never trained on",
             families=range(90),
             attention="attention",
+            attention_note="In training, hints from the questions’ programs told most of these models where to look, so a good match is partly taught.",
         ),
         Comparison(
             title="Everyday CLEVR forms",

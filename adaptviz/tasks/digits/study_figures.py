@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from adaptviz.figures.base import ACCURACY, STEPS, band, figure, line
-from adaptviz.figures.palette import NEUTRAL, VIOLET, method_color, shade
+from adaptviz.figures.palette import NEUTRAL, VIOLET, faded, method_color, shade
 
 Study = Mapping[str, Any]
 Seed = Mapping[str, Sequence[Mapping[str, Any]]]
@@ -106,7 +106,7 @@ def _digit_heatmap(study: Study, name: str, view: str, title: str) -> go.Figure:
         "z": steps.round(2).tolist(),
         "x": list(range(10)),
         "y": list(range(len(angles))),
-        "colorscale": [[0, shade(color, 0.9)], [1, shade(color, -0.3)]],
+        "colorscale": [[0, faded(color, 0.08)], [1, color]],
         "xgap": 1,
         "ygap": 1,
         "colorbar": {"title": {"text": STEPS, "side": "right"}, "thickness": 10},

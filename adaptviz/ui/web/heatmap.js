@@ -1,6 +1,7 @@
-// The step heatmaps as one table. Plotly takes seconds to load, and its cells take no keyboard focus.
+// The step heatmaps as one table, in blocks that stand side by side. Plotly takes seconds to load,
+// and its cells take no keyboard focus.
 
-const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+const BLOCK = 30; // rows, as many as a laptop's screen is tall
 
 // Streamlit's dialog cannot hand the focus back into a component.
 function afterDialog(then) {
@@ -14,85 +15,171 @@ function afterDialog(then) {
   }).observe(document.body, { childList: true, subtree: true });
 }
 
-export default function ({ data, parentElement, setTriggerValue }) {
+function plusOrMinus(value, digits) {
+  const size = Math.abs(value).toFixed(digits);
+  return Number(size) ? `${value < 0 ? "−" : "+"}${size}` : size;
+}
+
+// A cell's colour fades into the page, so more is darker on a light page and brighter on a dark one.
+function colorOf({ colors }, value) {
+  const share = Math.abs(value) / 100;
+  const full = `color-mix(in srgb, var(--st-text-color) ${Math.round(30 * share)}%, ${colors[+(value > 0)]})`;
+  return tint(full, 0.1 + 0.9 * share ** 0.6);
+}
+
+// `x` is a column of steps, or null for the whole row.
+function description(data, { panel, y, x }) {
+  const example = (x !== null && panel.examples[y][x]) || data.panels.flatMap((each) => each.examples[y]).find(Boolean);
+  const lines = [];
+  if (panel.means[y] === null) lines.push(`${panel.model}: nothing to show in this row`);
+  else if (data.difference) {
+    if (x !== null) lines.push(`${stepName(data, panel, x)}: ${plusOrMinus(panel.values[y][x], 1)} points`);
+    lines.push(`${panel.model} minus ${data.first}: ${plusOrMinus(panel.means[y], 2)} mean steps`);
+  } else {
+    if (x !== null) lines.push(`${panel.model}, ${stepName(data, panel, x)}: ${+panel.values[y][x].toFixed(1)}% of ${panel.sizes[y]}`);
+    for (const each of data.panels.filter((each) => each.means[y] !== null)) {
+      const right = each.accuracies[y] === null ? "" : `, ${Math.floor(10 * each.accuracies[y]) / 10}% right`;
+      lines.push(`${each.model}: ${each.means[y].toFixed(2)} mean steps${right}`);
+    }
+  }
+  return [el("b", {}, data.rows[y]), ...lines.map((line) => el("div", {}, line)), el("i", {}, example)];
+}
+
+const costAt = (panel, step) => panel.costs[Math.min(step, panel.costs.length) - 1];
+
+function stepName(data, panel, x) {
+  const [first, last] = data.columns[x];
+  const steps = first === last ? `step ${first}` : `steps ${first} to ${last}`;
+  return panel.costs ? `${steps} (${`${costAt(panel, last)} ${data.unit}`.trim()})` : steps;
+}
+
+function legend(data) {
+  const scale = Array.from({ length: 11 }, (_, i) => colorOf(data, data.difference ? 20 * i - 100 : 10 * i));
+  const bar = el("span", { class: "bar", style: `background: linear-gradient(90deg, ${scale})` });
+  const other = data.panels.length > 1 ? "the other" : data.panels[0].model;
+  const [low, high] = data.difference ? [`More often: ${data.first}`, other] : ["Share of the row: 0", "100%"];
+  const hint = `Each row is a ${data.noun}, and each column a step. Hover for an example; click a cell for all of its examples.`;
+  return el("div", { class: "legend" }, el("span", {}, hint), el("span", { class: "scale" }, low, bar, high));
+}
+
+function headings(data, blocks) {
+  const { panels, columns } = data;
+  const room = blocks > 1 || panels.length > 3 ? 4 : 16; // labels that fit over a panel
+  const every = Math.ceil(columns.length / (panels[0].costs ? room * 0.7 : room));
+  const tick = (panel, [first, last], x) => (x % every ? "" : panel.costs ? costAt(panel, last) : first);
+  const head = (attributes, ...children) => el("th", { role: "columnheader", ...attributes }, ...children);
+  const title = (panel) =>
+    head({ class: "model", colspan: columns.length + 1, style: `border-color: ${panel.color}` }, el("b", {}, panel.model), data.difference && ` ${panel.detail}`);
+  const ticks = (panel) => [
+    ...columns.map((column, x) => head({ class: "tick", "aria-label": stepName(data, panel, x) }, tick(panel, column, x))),
+    head({ class: "mean", "aria-label": "Mean steps" }, panel.costs ? "steps" : "mean"),
+  ];
+  return [
+    el("tr", { role: "row" }, el("td", { role: "gridcell", class: "name" }), panels.map(title)),
+    el("tr", { role: "row" }, head({ class: "name" }, panels[0].costs ? `Cost at the stop ${data.unit && `(${data.unit})`}` : "Stops at step"), panels.map(ticks)),
+  ];
+}
+
+export default function ({ data: [data], parentElement, setTriggerValue }) {
   const root = parentElement.querySelector("div#heatmap");
+  root.choose = (cell) => setTriggerValue("cell", cell);
   const drawn = JSON.stringify(data);
-  if (root.drawn === drawn) return; // keeps the focus while a cell's questions are open
+  if (root.drawn === drawn) return; // keeps the place while a cell's examples are open
   root.drawn = drawn;
 
-  const { rows, panels, difference, colors } = data;
-  const steps = Array.from({ length: data.steps }, (_, i) => i + 1);
-  const color = (value) => tint(colors[+(value > 0)], 0.04 + 0.96 * (Math.abs(value) / 100) ** 0.7);
+  const { rows, columns, panels } = data;
   const tip = el("div", { class: "tip", role: "tooltip", hidden: "" });
 
-  function cell(panel, y, step) {
-    const [value, example] = [panel.values[y][step - 1], panel.examples[y][step - 1]];
-    const node = el("td", { class: example === null ? null : "filled", tabindex: -1 });
-    if (value) node.style.background = color(value);
-    node.facts = { panel, y, step, value, example };
+  function cell(panel, y, x) {
+    const value = x === null ? panel.means[y] : panel.values[y][x];
+    // In a difference, a negative cell's examples are the first model's.
+    const place = x !== null && value < 0 ? 0 : panel.place;
+    const filled = x === null ? panel.sizes[y] > 0 : value < 0 || panel.examples[y][x] !== null;
+    const node = el("td", { role: "gridcell", id: `cell-${panel.place}-${y}-${x}` });
+    node.classList.add(x === null ? "mean" : "share");
+    node.classList.toggle("filled", filled);
+    if (x === null && value !== null) node.textContent = data.difference ? plusOrMinus(value, 1) : value.toFixed(1);
+    else if (value) node.style.background = colorOf(data, value);
+    node.facts = { panel, y, x, place };
     return node;
   }
 
-  function describe({ target }) {
-    tip.hidden = !target.facts || target.facts.value === null;
+  const cells = rows.map((_, y) => panels.flatMap((panel) => [...columns.keys(), null].map((x) => cell(panel, y, x))));
+  let current = cells.flat().find((node) => node.matches(".filled")) ?? cells[0][0];
+
+  function describe(node) {
+    tip.hidden = !node.facts;
     if (tip.hidden) return;
-    const { panel, y, step, value, example } = target.facts;
-    const amount = difference ? `${value > 0 ? "+" : ""}${value} points` : `${value}%`;
-    tip.replaceChildren(el("b", {}, rows[y]), el("div", {}, `${panel.model}, step ${step}: ${amount}`), el("i", {}, example));
-    target.ariaLabel = [...tip.children].map((line) => line.textContent).join(". ");
-    const box = target.getBoundingClientRect();
+    tip.replaceChildren(...description(data, node.facts));
+    const box = node.getBoundingClientRect();
     const below = box.bottom + tip.offsetHeight + 12 < innerHeight;
-    tip.style.left = `${Math.max(8, Math.min(box.left, innerWidth - tip.offsetWidth - 16))}px`;
+    tip.style.left = `${clamp(box.left, 8, innerWidth - tip.offsetWidth - 16)}px`;
     tip.style.top = `${below ? box.bottom + 6 : box.top - tip.offsetHeight - 6}px`;
   }
 
   const hide = () => (tip.hidden = true);
 
-  function open({ target }) {
-    if (!target.matches(".filled")) return;
-    hide();
-    afterDialog(() => target.focus({ preventScroll: true }));
-    setTriggerValue("cell", [target.facts.panel.place, rows[target.facts.y], target.facts.step]);
+  // The table holds the focus, and names the current cell to a screen reader.
+  function moveTo(node) {
+    current.classList.remove("current");
+    (current = node).classList.add("current");
+    node.ariaLabel = description(data, node.facts).map((line) => line.textContent).join(". ");
+    table.setAttribute("aria-activedescendant", node.id);
   }
 
-  const cells = rows.map((_, y) => panels.flatMap((panel) => steps.map((step) => cell(panel, y, step))));
-  let entry = cells.flat().find((node) => node.matches(".filled")) ?? cells[0][0];
-  entry.tabIndex = 0;
+  function showCurrent() {
+    if (!table.matches(":focus-visible")) return;
+    current.scrollIntoView({ block: "nearest", inline: "nearest" });
+    describe(current);
+  }
 
-  function focused(event) {
-    if (!event.target.facts) return;
-    entry.tabIndex = -1;
-    (entry = event.target).tabIndex = 0;
-    describe(event);
+  function open(node) {
+    if (!node.matches(".filled")) return;
+    const { place, y, x } = node.facts;
+    moveTo(node);
+    hide();
+    afterDialog(() => table.focus({ preventScroll: true }));
+    root.choose({ place, row: rows[y], stop: x === null ? null : columns[x][0] });
   }
 
   function pressed(event) {
-    const move = MOVES[event.key];
-    if (!move && event.key !== "Enter" && event.key !== " ") return;
+    const { y } = current.facts;
+    if (event.altKey || event.metaKey) return; // Back and Forward
+    if (event.key in ARROWS) {
+      const [right, down] = ARROWS[event.key];
+      moveTo(cells[y + down]?.[cells[y].indexOf(current) + right] ?? current);
+      showCurrent();
+    } else if (event.key === "Enter" || event.key === " ") open(current);
+    else return void hide();
     event.preventDefault();
-    const { y } = entry.facts;
-    if (move) cells[y + move[0]]?.[cells[y].indexOf(entry) + move[1]]?.focus();
-    else open(event);
   }
 
-  const every = 1 + Math.floor(data.steps / 25);
-  const spaced = (make) => panels.flatMap((panel, i) => [el("td", { class: "gap" }), make(panel, i)].flat());
-  const line = (head, make) => el("tr", {}, head, spaced(make));
+  function line(y) {
+    const name = el("th", { role: "rowheader", class: "name" }, rows[y]);
+    name.facts = { panel: panels[0], y, x: null };
+    return el("tr", { role: "row" }, name, cells[y]);
+  }
+
+  const blocks = Math.ceil(rows.length / BLOCK);
+  const height = Math.ceil(rows.length / blocks);
+  const block = (_, i) => el("tbody", { role: "rowgroup" }, headings(data, blocks), [...rows.keys()].slice(i * height, (i + 1) * height).map(line));
   const table = el(
     "table",
-    { role: "grid", "aria-label": "Where each kind of question stops", onmouseover: describe, onmouseleave: hide, onfocusin: focused, onfocusout: hide, onclick: open, onkeydown: pressed },
-    el("colgroup", {}, el("col", { class: "names" }), panels.flatMap(() => [el("col", { class: "gap" }), el("col", { span: data.steps })])),
-    el(
-      "thead",
-      {},
-      line(el("th"), (panel) => el("th", { colspan: data.steps }, el("b", {}, panel.model), ` ${panel.detail}`)),
-      line(el("th", { class: "name" }, "Stops at step"), () => steps.map((step) => el("th", {}, step % every ? "" : step))),
-    ),
-    el("tbody", {}, rows.map((row, y) => line(el("th", { class: "name", scope: "row", title: row }, row), (_, i) => cells[y].slice(i * data.steps, (i + 1) * data.steps)))),
+    {
+      role: "grid",
+      tabindex: 0,
+      "aria-label": `Where the stops fall, by ${data.noun}`,
+      style: `--panels: ${panels.length}; --columns: ${columns.length}; --rows: ${height}; --cells: ${`repeat(${columns.length}, minmax(0, 1fr)) var(--mean) `.repeat(panels.length)}`,
+      onmouseover: ({ target }) => describe(target),
+      onmouseleave: hide,
+      onfocus: showCurrent,
+      onblur: hide,
+      onclick: ({ target }) => open(target),
+      onkeydown: pressed,
+    },
+    Array.from({ length: blocks }, block),
   );
-  table.style.setProperty("--row", rows.length > 30 ? "15px" : "24px");
-  const scale = Array.from({ length: 11 }, (_, i) => color(difference ? 20 * i - 100 : 10 * i));
-  const bar = el("span", { class: "bar", style: `background: linear-gradient(90deg, ${scale})` });
-  const legend = el("div", { class: "legend" }, difference ? "−100" : "0", bar, difference ? "+100 points" : "100% of the row’s questions");
-  root.replaceChildren(legend, el("div", { class: "scroll" }, table), tip);
+  table.classList.toggle("blocks", blocks > 1);
+  moveTo(current);
+  root.replaceChildren(legend(data), el("div", { class: "scroll" }, table), tip);
 }

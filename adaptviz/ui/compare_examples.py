@@ -1,0 +1,82 @@
+"""Lists of an evaluation's examples, each a link to that example in the viewer."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from adaptviz.core.evaluation import Evaluation
+from adaptviz.ui import view
+from adaptviz.ui.parts import plain
+
+PAGE = 8
+LIST_KEYS = ("cell", "row", "stop", "finding", "page")
+"""The parameters that say which list is open, and where."""
+
+
+def open_list(parameters: Mapping[str, view.Value]) -> None:
+    """From a callback: show this list in place of any other."""
+    view.change({**dict.fromkeys(LIST_KEYS), **parameters})
+
+
+def dialog(title: str, content: Callable[[], None]) -> None:
+    """It is open for as long as the view names a list, so Back from an example returns to it."""
+    st.dialog(title, width="large", on_dismiss=lambda: open_list({}))(content)()
+
+
+def _brief(text: object, most: int) -> str:
+    return str(text) if len(str(text)) <= most else f"{str(text)[: most - 1]}…"
+
+
+def answer(text: object) -> str:
+    """An answer in quotes. A whole board or text is cut short."""
+    return f"“{_brief(text, 24)}”"
+
+
+def outcome(row: Any) -> str:
+    """From a row with `prediction`, `answer` and `steps`."""
+    said = f"{answer(row.prediction)} at step {row.steps}"
+    return (
+        said
+        if pd.isna(row.answer) or row.answer == row.prediction
+        else f"{said}, should be {answer(row.answer)}"
+    )
+
+
+def _title(result: Evaluation, example: int, position: int) -> str:
+    question, image = result.table[["question", "image"]].iloc[[example]].fillna("").iloc[0]
+    title = _brief(question, 220) or f"Example {result.table.index[example]}{f' ({image})' if image else ''}"
+    return title if position < 0 else f"{_brief(title, 110)} · position {position + 1}"
+
+
+def example_list(
+    name: str,
+    result: Evaluation,
+    rows: pd.DataFrame,
+    note: Callable[[Any], str] = outcome,
+    rule: Mapping[str, view.Value] | None = None,
+) -> None:
+    """`rows` has `example`, a place in the result's table, perhaps `position`, and what `note` reads.
+
+    `rule` holds the parameters with which Ask replays another rule.
+    """
+    pages, wanted = -(-len(rows) // PAGE), view.current().get("page")
+    page = max(1, min(int(wanted[:9]) if wanted.isdecimal() else 1, pages))
+    with st.container(key="listed", gap="small"):
+        shown: list[Any] = list(rows.iloc[(page - 1) * PAGE : page * PAGE].itertuples())
+        for row in shown:
+            position = getattr(row, "position", -1)
+            link = {
+                "case": f"{name}:{result.table.index[row.example]}",
+                "position": None if position < 0 else int(position) + 1,
+            }
+            label = f"{plain(_title(result, row.example, position))} → **{plain(note(row))}**"
+            view.link("Ask", label, {**link, **(rule or {})}, icon=":material/play_circle:", width="stretch")
+    if pages > 1:
+        with st.container(horizontal=True, vertical_alignment="center", key="pager"):
+            st.button(
+                "Previous", "previous", on_click=view.change, args=[{"page": page - 1}], disabled=page == 1
+            )
+            st.button("Next", "next", on_click=view.change, args=[{"page": page + 1}], disabled=page == pages)
+            st.caption(f"Page {page} of {pages:,}")
