@@ -225,12 +225,17 @@ class Evaluation:
             return replace(self, store=None, signals=rounded_signals(self.signals), rounded=True)
         return replace(self, signals={})
 
-    def with_costs(self, costs: ArrayLike, fixed: float = 0.0) -> Self:
+    def with_costs(self, costs: ArrayLike, fixed: float = 0.0, unit: str = "") -> Self:
         """With each step's cost [N], and what is paid before step 1, the same for every example."""
         row = np.append(as_tensor("fixed", fixed, np.inf).numpy(), as_tensor("costs", costs, np.inf).numpy())
         if row.shape != (1 + self.max_steps,) or not (np.isfinite(row) & (row >= 0)).all():
             raise InputError(f"Costs are {self.max_steps} numbers, one for each step, and none is negative.")
-        return replace(self, costs=np.broadcast_to(row, (len(self.table), len(row))))
+        outdated = (
+            () if self.costs is None else ("cost_unit", "head_costs")
+        )  # they describe the earlier costs
+        details = {key: value for key, value in self.details.items() if key not in outdated}
+        each = np.broadcast_to(row, (len(self.table), len(row)))
+        return replace(self, costs=each, details=details | ({"cost_unit": unit} if unit else {}))
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz evaluate --json` prints."""

@@ -10,6 +10,7 @@ from adaptviz.analysis.costs import savings
 from adaptviz.analysis.replay import shared_examples
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures import compare
+from adaptviz.figures.measures import can_show_cost
 from adaptviz.figures.traces import deletion_figure
 from adaptviz.tasks import registry
 from adaptviz.ui import controls
@@ -74,7 +75,8 @@ def steps(selection: Selection) -> None:
                 "length",
                 "A longer program is a harder question. ρ is the rank correlation: at 1, steps always rise with it.",
             )
-    figure = compare.steps_against_cost(selection.whole_set(), cost=cost)
+    every = selection.whole_set()
+    figure = compare.steps_against_cost(every, cost=cost and can_show_cost(every))
     if any(len(set(line.x)) > 1 for line in figure.data):
         chart(
             figure,

@@ -89,3 +89,11 @@ def test_cost_stands_in_for_steps_in_figures():
     assert "saves 33% of the steps, and 16% of the cost" in str(savings(result))
     with pytest.raises(InputError, match="no costs"):
         figures.accuracy_against_steps([Evaluation.from_traces([traces[0].replace(costs=None)])], cost=True)
+
+
+def test_new_costs_forget_the_unit_and_the_heads_of_the_counted_ones(model, clevr_files):
+    counted = adaptviz.evaluate(model, clevr_files / "questions.json", scenes=clevr_files / "scenes.json")
+    assert savings(counted).unit == "FLOPs" and savings(counted).plain
+    timed = savings(counted.with_costs([2] * 12, 6, "ms"))
+    assert (timed.unit, timed.plain) == ("ms", None) and not savings(counted.with_costs([2] * 12)).unit
+    assert timed.saved == pytest.approx(1 - (6 + 2 * counted.mean_steps) / 30)
