@@ -68,6 +68,12 @@ def picture_paths(examples: Sequence[Example], folder: Path) -> dict[str, Path]:
     return paths
 
 
+def picture_in(folder: Path, image: str) -> Path | None:
+    """An evaluated example's picture. Only its name is used, so that an evaluation cannot point outside the folder."""
+    name = PureWindowsPath(image).name
+    return next((path for path in (folder / name, folder / "images" / name) if path.is_file()), None)
+
+
 def check_present(examples: Sequence[Example], found: Container[str], what: str) -> None:
     """Refuses examples whose `image` is not among those found, by name."""
     missing = [(number, e.image) for number, e in enumerate(examples, 1) if e.image not in found]

@@ -16,13 +16,13 @@ import torch
 from torch import Tensor
 
 from adaptviz.core import storage
-from adaptviz.core.capabilities import Probe
+from adaptviz.core.capabilities import Downloads, Probe
 from adaptviz.core.checkpoint import Card
 from adaptviz.core.checkpoint_model import CheckpointModel, restore
 from adaptviz.core.examples import DataFiles, Dataset, Example
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.trace import SeenObject, Trace
-from adaptviz.data.question_files import check_present, picture_dataset
+from adaptviz.data.question_files import check_present, picture_dataset, picture_in
 from adaptviz.data.question_records import read_questions
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import State, Step
@@ -111,6 +111,12 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
         return replace(self.perceive_objects(trace.objects), picture=trace.picture, blocked=trace.blocked)
 
     def reopen(self, row: Mapping[str, Any], folder: Path | None = None) -> Perception:
+        """On its own picture if `folder` has that, and the same objects are seen there. Else on a sketch."""
+        path = folder and picture_in(folder, row["image"])
+        if path and not (isinstance(self, Downloads) and self.download_size()):
+            seen = self.see(path)
+            if scene_perception(self.domain, self.scene_of(seen.objects)).scene == row["scene"]:
+                return seen
         with storage.intact("evaluation"):
             return self.show_scene(json.loads(row["scene"]), row["image"])
 

@@ -14,6 +14,7 @@ from adaptviz.core.capabilities import EditsObjects, Reopens
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
+from adaptviz.data.question_files import picture_in
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import fetching, model_choice, view
@@ -87,16 +88,16 @@ class EvaluatedExample:
             return model.see(perception.picture) if perception.picture and not alike else perception
         if "picture" not in model.takes:
             return Perception()
-        # Only the name is used, so that an evaluation cannot point outside the folder.
-        name = Path(self.row["image"]).name
-        for path in (place / name for folder in self.folders for place in (folder, folder / "images")):
-            if path.is_file():
+        for folder in self.folders:
+            if path := picture_in(folder, self.row["image"]):
                 return model.see(path)
+        name = self.row["image"]
         raise Waiting(f"This evaluation did not keep the picture {name}. Give its folder as the data folder.")
 
     def _reopened(self, model: Reopens) -> Perception:
         """The last folder's refusal is the one to show: that is the folder that the user typed."""
-        *others, last = self.folders or (None,)
+        with_picture = [folder for folder in self.folders if picture_in(folder, self.row["image"])]
+        *others, last = with_picture or self.folders or (None,)
         for folder in others:
             with suppress(InputError):
                 return model.reopen(self.row, folder)

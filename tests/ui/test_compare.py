@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 
 import pytest
 from app_runs import Tab
+from conftest import write_mnist
 from made_up import sentences, stopping_at
 
 import adaptviz
@@ -177,3 +178,21 @@ def test_a_set_that_ships_only_ids_reads_its_questions_from_the_users_folder(mon
     assert "No questions here" in tab.set("data-folder", "~nobody/else").alerts
     assert heatmap(tab.set("data-folder", str(tmp_path)))["panels"][0]["examples"][0][0] == "Is it a bird?"
     assert not tab.url
+
+
+def test_an_evaluated_digit_opens_with_its_picture(tmp_path):
+    result = adaptviz.evaluate(adaptviz.load("mnist-pondernet"), mnist=write_mnist(tmp_path))
+    opened = {"digits": adaptviz.Evaluation.load(result.to_bytes())}
+    tab = Tab(opened=opened, **links(compare(opened, yours="digits", cell="digits", row="digit 7"))[0])
+    (trace,) = tab.traces
+    assert (trace.answer, trace.steps, trace.picture.size) == ("7", result.table["steps"][7], (28, 28))
+    assert not tab.alerts
+
+
+def test_a_question_evaluated_from_pixels_opens_on_its_picture_once_the_folder_is_given(model, clevr_files):
+    result = adaptviz.evaluate(model, clevr_files / "questions.json", images=clevr_files / "images")
+    tab = Tab(opened={"mine": result}, case="mine:0")
+    (sketched,), (shown,) = tab.traces, tab.set("data-folder", str(clevr_files)).traces
+    real = model.see(clevr_files / "images" / result.table["image"][0]).picture.image
+    assert shown.picture.image.tobytes() == real.tobytes() != sketched.picture.image.tobytes()
+    assert (shown.answer, shown.steps) == (sketched.answer, result.table["steps"][0]) and not tab.alerts

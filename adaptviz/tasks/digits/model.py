@@ -1,11 +1,14 @@
 """A digit network as a model."""
 
+import base64
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
 from adaptviz.core.capabilities import Probe, patches
@@ -82,4 +85,19 @@ class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
             images = turn(images, torch.full([len(images)], float(files.degrees)))
             name += f", turned {files.degrees:g}°"
         examples = [Example("", str(i), str(d), d, f"digit {d}") for i, d in enumerate(labels.tolist())]
-        return Dataset(name, examples, lambda image: Perception(features=images[int(image)].numpy()), True)
+
+        def look(image: str) -> Perception:
+            features = images[int(image)].numpy()
+            pixels = (255 * features).round().astype(np.uint8).tobytes()
+            return Perception(features=features, scene=base64.b64encode(zlib.compress(pixels)).decode())
+
+        return Dataset(name, examples, look, True)
+
+    def reopen(self, row: Mapping[str, Any], folder: Path | None = None) -> Perception:
+        """A digit is small enough for an evaluation to keep whole."""
+        try:
+            pixels = zlib.decompressobj().decompress(base64.b64decode(row["scene"]), SIDE * SIDE)
+            shown = read_picture(Image.frombytes("L", (SIDE, SIDE), pixels))
+        except (ValueError, zlib.error) as error:
+            raise InputError("This evaluation is damaged: an example's digit cannot be read.") from error
+        return Perception(picture=shown, features=digit_features(shown))
