@@ -231,7 +231,7 @@ def _cheapest(
     passing = reached[(reached > failing) & np.isfinite(reached)]
     if not passing.size:
         return None
-    return _shortest(max(failing, passing.min() - 1), passing.min())
+    return _shortest(np.maximum(failing, passing.min() - 1), passing.min())
 
 
 def _shortest(above: np.float32, up_to: np.float32) -> float:

@@ -90,14 +90,14 @@ def evaluate_dataset(
     ) as bar:
         for batch in model.batches(iter(inputs)):
             places, done = inputs.order[done : done + len(batch)], done + len(batch)
-            rows = [
+            rows: list[Row] = [
                 examples[i]._asdict() | {"scene": seen.scene}
                 for i, (seen, _) in zip(places, batch, strict=True)
             ]
             seconds += add(batch, rows, places)
             bar.update(len(batch))
         seconds += stopping.finish()
-    details = model.details() | {"seconds": round(seconds, 3), "warnings": inputs.warnings()}
+    details: dict[str, Any] = model.details() | {"seconds": round(seconds, 3), "warnings": inputs.warnings()}
     result = Evaluation.from_builder(builder, dataset.name, details)
     if model.answers and (foreign := (~result.answered["answer"].dropna().isin(result.answers)).sum()):
         details["warnings"].append(

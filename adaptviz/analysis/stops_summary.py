@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from adaptviz.analysis.findings import share
@@ -24,8 +25,8 @@ def summary(names: Sequence[str], tables: Sequence[pd.DataFrame], means: pd.Data
     if not gaps.any():
         return f"{described} They take equally many steps in every {one}."
     row = gaps.idxmax()
-    widest = shared.loc[[row]].iloc[0]
-    least, most = int(widest.idxmin()), int(widest.idxmax())
+    widest = shared.loc[[row]].to_numpy(float)[0]
+    least, most = int(np.nanargmin(widest)), int(np.nanargmax(widest))
     counted = "example" if tables[0]["position"].iloc[0] < 0 else "position"
     size = min(int((tables[i]["row"] == row).sum()) for i in (least, most))
     return (

@@ -145,7 +145,8 @@ class Evaluation:
 
     @property
     def mean_cost(self) -> float | None:
-        return None if self.costs is None else float(np.mean(self.spent))
+        spent = self.spent
+        return None if spent is None else float(spent.mean())
 
     @property
     def named_signals(self) -> list[str]:

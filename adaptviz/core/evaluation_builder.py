@@ -163,7 +163,7 @@ class EvaluationBuilder:
 
     def _kept(self, signals: dict[str, NDArray[Any]], answers: Sequence[str]) -> dict[str, NDArray[Any]]:
         # Copies, so that no view holds on to a trace's larger arrays.
-        own = {name: np.array(signal, np.float32) for name, signal in signals.items()}
+        own: dict[str, NDArray[Any]] = {name: np.array(s, np.float32) for name, s in signals.items()}
         own["guess"] = self._coded(signals["guess"], answers)
         return own if keeps(self.keep, "signals") else rounded_signals(own)
 

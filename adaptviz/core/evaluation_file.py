@@ -138,9 +138,9 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     held = {bound: signals.pop(bound) for bound in ("published", "tight") if bound in signals}
     stops = {rule: table["steps"].to_numpy()} if signals and rule.needs_gates else {}
     if isinstance(rule, DACT):  # the answer is the same under either bound, by proof
-        stops |= {
-            replace(rule, bound=b): first_stop(torch.from_numpy(h > 0)).numpy() for b, h in held.items()
-        }
+        for variant in (replace(rule, bound="published"), replace(rule, bound="tight")):
+            if variant.bound in held:
+                stops[variant] = first_stop(torch.from_numpy(held[variant.bound] > 0)).numpy()
     answers = codes(fields["answers"], table["prediction"])
     outcomes = [(known, np.stack([steps, answers], 1).astype(np.int32)) for known, steps in stops.items()]
     return fields | {"rounded": True, "outcomes": outcomes}

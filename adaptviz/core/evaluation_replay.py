@@ -67,7 +67,7 @@ def guesses(result: "Evaluation") -> NDArray[np.int32]:
 def codes(answers: list[str], names: "pd.Series[str]") -> NDArray[np.int32]:
     """Each name's place in `answers`, or −1."""
     places = {answer: place for place, answer in enumerate(answers)}
-    return names.map(places).fillna(-1).to_numpy(np.int32)
+    return np.asarray(names.map(places).fillna(-1), np.int32)
 
 
 def right_at_each_step(result: "Evaluation") -> NDArray[np.bool_]:

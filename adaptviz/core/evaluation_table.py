@@ -39,7 +39,7 @@ def typed(table: pd.DataFrame, max_steps: int) -> pd.DataFrame:
     """`table` with every column in its place and type. Examples run `max_steps` unless they say otherwise."""
     table = table.reindex(columns=list(COLUMNS)).fillna({"max_steps": max_steps}).astype(COLUMNS)
     scenes = table["scene"].cat
-    return table.assign(scene=scenes.rename_categories(scenes.categories.astype("string")))
+    return table.assign(scene=scenes.set_categories(scenes.categories.astype("string"), rename=True))
 
 
 def example_row(trace: Trace) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _BOTH = ("picture", "question")
 
 def read_questions(path: Path, takes: Collection[str] = _BOTH) -> list[Example]:
     """`path` is a file, or a folder of JSON files as GQA has. Each record needs what the model `takes`."""
-    examples = []
+    examples: list[Example] = []
     for file in sorted(path.glob("*.json")) if path.is_dir() else [path]:
         examples += (
             read_record(record, f"{place} of {file.name}", takes) for place, record in _records(file)

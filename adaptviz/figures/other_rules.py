@@ -80,7 +80,9 @@ def rule_replay(
     """
     guesses(result)  # says so if the later steps never ran
     own = result.rule
-    marked = [(f"Its own rule ({own.label})", result, {"color": own.color, "symbol": own.symbol})]
+    marked: list[tuple[str, Evaluation, Mark]] = [
+        (f"Its own rule ({own.label})", result, {"color": own.color, "symbol": own.symbol})
+    ]
     for label, variant in own.variants().items():
         if any(variant == known for known, _ in result.outcomes):
             marked.append((label, result.replay(variant), {"color": own.color, "symbol": "square-open"}))

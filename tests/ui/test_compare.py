@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import replace
+from functools import partial
+from random import Random
 from urllib.parse import parse_qs
 
 import pytest
@@ -196,3 +198,38 @@ def test_a_question_evaluated_from_pixels_opens_on_its_picture_once_the_folder_i
     real = model.see(clevr_files / "images" / result.table["image"][0]).picture.image
     assert shown.picture.image.tobytes() == real.tobytes() != sketched.picture.image.tobytes()
     assert (shown.answer, shown.steps) == (sketched.answer, result.table["steps"][0]) and not tab.alerts
+
+
+def on_screen(tab):
+    charts = [chart.proto.spec for chart in tab.app.get("plotly_chart")]
+    tables = [table.proto.json for table in tab.app.get("bidi_component")]
+    return charts, tables, links(tab), tab.text
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_walk_through_the_controls_the_url_gives_the_same_view(seed):
+    opened = {
+        "a": MINE,
+        "b": stopping_at([1] * 60, ["x"] * 60, "early", solved_at=STOPS),
+        "text": sentences(),
+    }
+    rng, tab = Random(seed), compare(opened)
+    for _ in range(12):
+        view = rng.choice(tab.widget("view").options)
+        moves = [partial(tab.set, "view", view)] * 2
+        moves += [
+            partial(tab.set, w.key, rng.sample(list(opened), rng.randint(1, 3))) for w in tab.app.multiselect
+        ]
+        moves += [partial(tab.set, w.key, not w.value) for w in tab.app.toggle if not w.disabled]
+        moves += [partial(tab.set, w.key, w.max) for w in tab.app.slider]
+        moves += [partial(tab.click, w.key) for w in tab.app.button if not w.disabled][:2]
+        choices = {"sort": "Difference", "risk": 0.2, "replay": "Entropy", "rows": "answer"}
+        moves += [
+            partial(tab.set, key, value)
+            for key, value in choices.items()
+            if f"control-{key}" in [w.key for w in tab.app.selectbox]
+            and (key != "rows" or "a" in tab.widget("yours").value)
+        ]
+        rng.choice(moves)()
+        assert on_screen(compare(opened, **tab.url)) == on_screen(tab), tab.url
+    assert len(tab.url) > 2
