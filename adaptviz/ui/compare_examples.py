@@ -46,7 +46,8 @@ def outcome(row: Any) -> str:
 
 def _title(result: Evaluation, example: int, position: int) -> str:
     question, image = result.table[["question", "image"]].iloc[[example]].fillna("").iloc[0]
-    title = _brief(question, 220) or f"Example {result.table.index[example]}{f' ({image})' if image else ''}"
+    number = str(result.table.index[example])
+    title = _brief(question, 220) or f"Example {number}{'' if image in ('', number) else f' ({image})'}"
     return title if position < 0 else f"{_brief(title, 110)} · position {position + 1}"
 
 

@@ -20,36 +20,36 @@ def findings(selection: Selection) -> None:
     healthy, unchecked = [], dict[str, list[str]]()
     with st.container(key="findings", gap=None):
         for name, result in selection.chosen.items():
-            found = diagnosed(result)
+            found, title = diagnosed(result), selection.titles[name]
             for finding in found:
                 if finding.kind == "unchecked":
-                    unchecked.setdefault(finding.message, []).append(result.model)
+                    unchecked.setdefault(finding.message, []).append(title)
                 else:
-                    _line(name, result, finding)
+                    _line(name, title, result, finding)
             if not found:
-                healthy.append(result.model)
+                healthy.append(title)
         notes = [f"No fault found in how these stop: {', '.join(healthy)}."] if healthy else []
         notes += [f"{', '.join(names)}: {message}" for message, names in unchecked.items()]
         if notes:
             st.caption(plain(" ".join(notes)))
 
 
-def _line(name: str, result: Evaluation, finding: Finding) -> None:
+def _line(name: str, title: str, result: Evaluation, finding: Finding) -> None:
     key = f"{name}:{finding.kind}"
     with st.container(horizontal=True, vertical_alignment="center", gap=None):
         st.markdown(
-            f":orange[:material/warning:] **{plain(result.model)}:** {plain(finding.message)}",
+            f":orange[:material/warning:] **{plain(title)}:** {plain(finding.message)}",
             width="stretch",
         )
         st.button(
             "What to try →", f"finding-{key}", on_click=open_list, args=[{"finding": key}], type="tertiary"
         )
     if view.current().get("finding") == key:
-        dialog("What to try", partial(_details, name, result, finding))
+        dialog("What to try", partial(_details, name, title, result, finding))
 
 
-def _details(name: str, result: Evaluation, finding: Finding) -> None:
-    st.markdown(f"**{plain(result.model)}, {plain(finding.kind)}.** {plain(finding.message)}")
+def _details(name: str, title: str, result: Evaluation, finding: Finding) -> None:
+    st.markdown(f"**{plain(title)}, {plain(finding.kind)}.** {plain(finding.message)}")
     st.info(plain(finding.advice))
     st.caption("Examples that show it. Click one to see its steps.")
     example_list(name, result, result.table.iloc[finding.examples].assign(example=finding.examples))

@@ -90,7 +90,7 @@ def _draw(table: Stops, selection: Selection) -> None:
         "columns": table.columns,
         "panels": panels,
         "difference": table.difference,
-        "first": results[0].model,
+        "first": selection.titles[names[0]],
         "noun": ROW_NAMES[table.by][0],
         "unit": results[0].details.get("cost_unit", ""),
         "colors": [VIOLET, AMBER if table.difference else INDIGO],
@@ -118,9 +118,9 @@ def _cell(table: Stops, selection: Selection) -> None:
     in_row = counted[counted["row"] == label]
     rows = in_row[in_row["steps"].between(first, last)].sort_values("right", kind="stable")
     steps = f"step {first}" if first == last else f"steps {first} to {last}"
-    text = f"In “{label}”, {result.model} stopped at {steps} on {len(rows):,} of {len(in_row):,}."
+    text = f"In “{label}”, {selection.titles[name]} stopped at {steps} on {len(rows):,} of {len(in_row):,}."
     if not stop:
-        text = f"{result.model} on all {len(rows):,} of “{label}”."
+        text = f"{selection.titles[name]} on all {len(rows):,} of “{label}”."
     if wrong := (rows["right"] == 0).sum():
         text += f" Wrong answers come first: {wrong:,} of them."
     st.caption(plain(f"{text} Click one to see its steps."))

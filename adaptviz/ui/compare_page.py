@@ -39,7 +39,9 @@ def _sources(selection: compare_selection.Selection) -> str:
     for name, result in selection.chosen.items():
         data = selection.comparison.data if name in of_the_set else ""
         source = f"{len(result.table):,} examples, {data or result.data}".rstrip(", .")
-        models.setdefault(source, []).append(result.model)
+        models.setdefault(source, []).append(
+            name if name == result.model else f"{name} is {selection.titles[name]}"
+        )
     return " ".join(f"{', '.join(names)}: {source}." for source, names in models.items())
 
 

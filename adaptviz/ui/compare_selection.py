@@ -9,6 +9,7 @@ from pathlib import Path
 import streamlit as st
 
 from adaptviz.analysis import stored
+from adaptviz.analysis.stops import distinct_names
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
 from adaptviz.errors import InputError
@@ -38,6 +39,11 @@ class Selection:
     @property
     def results(self) -> list[Evaluation]:
         return list(self.chosen.values())
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """What the figures call each, by its name: its model, told apart from any other of that name."""
+        return dict(zip(self.chosen, distinct_names(self.results), strict=True))
 
     def whole_set(self) -> list[Evaluation]:
         """The chosen evaluations, and all the others of their set."""

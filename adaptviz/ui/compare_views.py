@@ -8,6 +8,7 @@ import streamlit as st
 from adaptviz.analysis import stored
 from adaptviz.analysis.costs import savings
 from adaptviz.analysis.replay import shared_examples
+from adaptviz.analysis.stops import distinct_names
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures import compare
 from adaptviz.figures.measures import can_show_cost
@@ -32,14 +33,17 @@ def accuracy(selection: Selection) -> None:
         )
     if unjudged := [result.model for result in results if result.accuracy is None]:
         st.info(plain(f"Without right answers there is no accuracy to draw for {', '.join(unjudged)}."))
-    for result in selection.results:
+    for name, result in selection.chosen.items():
         remarks = [str(savings(result))] if result.mean_cost else []
         if remarks := remarks + result.details.get("warnings", []):
-            st.markdown(f"**{plain(result.model)}:** {plain(' '.join(remarks))}")
-    data_table(pd.DataFrame(map(_model_row, results)).dropna(axis=1, how="all").round(2), "models")
+            st.markdown(f"**{plain(selection.titles[name])}:** {plain(' '.join(remarks))}")
+    data_table(
+        pd.DataFrame(map(_model_row, distinct_names(results), results)).dropna(axis=1, how="all").round(2),
+        "models",
+    )
 
 
-def _model_row(result: Evaluation) -> dict[str, object]:
+def _model_row(title: str, result: Evaluation) -> dict[str, object]:
     shares = {
         "Right (%)": result.accuracy,
         "Positions right (%)": result.position_accuracy,
@@ -47,7 +51,7 @@ def _model_row(result: Evaluation) -> dict[str, object]:
     }
     cost = result.rule.ponder_cost
     return {
-        "Model": result.model,
+        "Model": title,
         "Rule": result.rule.label,
         "Ponder cost": None if cost is None else f"{cost:g}",
         "Examples": len(result.table),
@@ -106,8 +110,11 @@ def disagreements(selection: Selection) -> None:
     """The shared examples that the first two models answer differently."""
     if len(selection.chosen) < 2:
         raise Waiting("Pick two models.")
-    (name, a), (_, b), *others = selection.chosen.items()
-    both, pair = shared_examples(a, b), f"{a.model} and {b.model}{', the first two,' if others else ''}"
+    (name, a), (second, b), *others = selection.chosen.items()
+    both, pair = (
+        shared_examples(a, b),
+        f"{selection.titles[name]} and {selection.titles[second]}{', the first two,' if others else ''}",
+    )
     if both.empty:
         raise Waiting(f"{pair} have no example in common, so they can neither agree nor disagree.")
     rows = both[both["prediction"] != both["prediction_b"]]

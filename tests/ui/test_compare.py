@@ -105,6 +105,12 @@ def test_ones_own_stands_beside_a_shipped_model_in_either_set():
     assert models(compare({"mine": MINE}, clevr=["clevr-act", "mine"])) == ["clevr-act", "mine"]
 
 
+def test_ones_own_run_of_a_shipped_model_is_told_from_the_shipped_one():
+    tab = compare({"a": replace(MINE, model="photo-dact")}, yours=["a", "photo-dact"])
+    assert models(tab)[0] == "photo-dact (ACT)" != models(tab)[1]
+    assert "how these stop: photo-dact (ACT)" in tab.text and "a is photo-dact (ACT)" in tab.text
+
+
 def test_a_reload_names_what_is_gone_and_puts_nothing_in_its_place():
     tab = compare({"run.parquet": MINE})
     assert models(tab) == ["mine"]
