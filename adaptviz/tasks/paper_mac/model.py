@@ -48,8 +48,12 @@ class PaperModel(CheckpointModel[PaperMAC]):
         return self.vocabulary.read(question)
 
     def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
-        features = torch.from_numpy(np.stack([p.features for p in perceptions]))
-        return self.network.start(pad_words([w.ids for w in wordings]), features)
+        # The stem costs as much as a dozen steps, and data sets ask many questions of each picture.
+        pictures = {id(p): p.features for p in perceptions}
+        seen = self.network.see(torch.from_numpy(np.stack(list(pictures.values()))))
+        rows = [list(pictures).index(id(p)) for p in perceptions]
+        question = self.network.read(pad_words([w.ids for w in wordings]))
+        return {name: values[rows] for name, values in seen.items()} | question
 
     def shape(self, perception: Perception) -> Hashable:
         return tuple(perception.features.shape)

@@ -4,12 +4,28 @@ Shapes: B batch, L words, P places (196 cells or 100 objects), D width. Whatever
 between steps is computed once, in `start`: that halves the cost of a step.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptviz.halting.loop import State, Step
 from adaptviz.networks.mac import MASKED
+
+_AT_ONCE = 4
+"""This many examples stay in the processor's cache from one layer to the next."""
+
+
+def _convolve(conv: Any, grid: Tensor) -> Tensor:
+    """On a processor, one matrix product of a small grid's patches is a quarter faster than `conv` itself."""
+    if conv.training or not grid.is_cpu:
+        return conv(grid)  # type: ignore[no-any-return]
+    side, weight = conv.kernel_size[0], conv.weight.permute(0, 2, 3, 1).flatten(1)
+    padded = F.pad(grid.permute(0, 2, 3, 1), (0, 0, *4 * [side // 2]))
+    patches = padded.unfold(1, side, 1).unfold(2, side, 1).permute(0, 1, 2, 4, 5, 3)
+    parts = [F.linear(part.flatten(3), weight, conv.bias) for part in patches.split(_AT_ONCE)]
+    return torch.cat(parts).permute(0, 3, 1, 2)
 
 
 class PaperMAC(nn.Module):
@@ -59,20 +75,29 @@ class PaperMAC(nn.Module):
             if isinstance(module, nn.Linear | nn.Conv2d):
                 nn.init.zeros_(module.get_parameter("bias"))
         nn.init.constant_(self.gate.bias, float(memory_gate))
+        self.stem.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def _drop(self, x: Tensor, rate: float = 0.15) -> Tensor:
         return F.dropout(x, rate, self.training)
 
-    def start(self, words: Tensor, features: Tensor) -> State:
-        """Word ids [B, L] padded with 0, and features [B, channels, rows, columns]."""
+    def see(self, features: Tensor) -> dict[str, Tensor]:
+        """What depends on the picture alone, from features [B, channels, rows, columns]."""
         empty = (
             ~features.flatten(2).any(1) if self.skip_empty else torch.zeros_like(features[:, 0].flatten(1))
         )
         for conv in self.stem:
-            features = F.elu(conv(self._drop(features, 0.18)), inplace=True)
+            features = F.elu(_convolve(conv, self._drop(features, 0.18)), inplace=True)
         places = features.flatten(2).mT  # [B, P, D]
         keys = self.place_key(self._drop(places))
+        constant = F.linear(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias)
+        return {"places": places, "place_mask": empty * MASKED, "keys": keys, "constant": constant}
 
+    def start(self, words: Tensor, features: Tensor) -> State:
+        """Word ids [B, L] padded with 0, and features [B, channels, rows, columns]."""
+        return self.see(features) | self.read(words)
+
+    def read(self, words: Tensor) -> dict[str, Tensor]:
+        """What depends on the question alone, from word ids [B, L] padded with 0."""
         packed = nn.utils.rnn.pack_padded_sequence(
             self.embedding(words), (words != 0).sum(1).cpu(), True, False
         )
@@ -84,10 +109,6 @@ class PaperMAC(nn.Module):
             "word_mask": (words == 0) * MASKED,
             "asked": self.shared_ask(question).tanh(),
             "restated": self.restate(question),
-            "places": places,
-            "place_mask": empty * MASKED,
-            "keys": keys,
-            "constant": F.linear(keys, self.interact.weight.chunk(2, 1)[1], self.interact.bias),
             "control": question,
             "memory": memory,
             "memory_mask": self._drop(torch.ones_like(memory)),  # one dropout mask for all steps
@@ -100,8 +121,7 @@ class PaperMAC(nn.Module):
         control = (word_attention[:, None] @ state["context"])[:, 0]
 
         recalled = self.memory_key(state["memory"] * state["memory_mask"])
-        # A few examples at a time stay in the processor's cache from one layer to the next.
-        rows = len(control) if self.training or control.is_cuda else 4
+        rows = len(control) if self.training or control.is_cuda else _AT_ONCE
         parts = zip(
             *(t.split(rows) for t in (state["keys"], state["constant"], recalled, control)), strict=True
         )
