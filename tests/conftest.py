@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 import pytest
 from browsing import chromium, running_app
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
 import adaptviz
@@ -17,7 +17,7 @@ from adaptviz.tasks.clevr.held_out import held_out_scenes
 from adaptviz.tasks.clevr.model import SCENES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import to_world
-from adaptviz.tasks.digits.preparation import prepare
+from adaptviz.tasks.digits.preparation import fit_digit
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
 QUESTION = "What color is the object that is left of the largest cube?"
@@ -40,10 +40,16 @@ def encoded(image, kind="PNG", **options):
     return file.getvalue()
 
 
+def fitted(digit):
+    """One of our sample digits as MNIST would hold it."""
+    ink = ImageOps.invert(sample_digit(digit))
+    return fit_digit(np.asarray(ink.crop(ink.getbbox()), np.float32) / 255)
+
+
 def write_mnist(folder, zipped=True):
     """Our ten sample digits, twice, as the four IDX files."""
     folder.mkdir(exist_ok=True)
-    images = np.stack([(255 * prepare(sample_digit(d))).byte().numpy() for d in DIGITS * 2])
+    images = np.stack([(255 * fitted(d)).byte().numpy() for d in DIGITS * 2])
     for split in ("train", "t10k"):
         for name, array in (("images", images), ("labels", np.arange(20, dtype=np.uint8) % 10)):
             content = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">i4").tobytes() + array.tobytes()

@@ -77,6 +77,12 @@ def test_digit_networks_train_and_are_studied(train, run, tmp_path):
     assert study["models"]["mnist-tutorial-control"]["prior_mean"] == pytest.approx(4.7667, abs=1e-3)
 
 
+def test_the_digit_checker_trains(train, tmp_path):
+    train("mnist-checker", "--scale", "0.01", "--data", write_mnist(tmp_path / "mnist"))
+    (record,) = checkpoint.read(tmp_path / "out" / "mnist-checker.safetensors")[0].training
+    assert record["curve"][-1]["loss"] < record["curve"][0]["loss"]
+
+
 def test_the_zoo_studies_rewrite_their_results(run, tmp_path):
     (tmp_path / "models").mkdir()
     for name in ("clevr-dact", "photo-dact"):

@@ -7,6 +7,7 @@ TASK = Task(
     kind="digits",
     title="a handwritten digit",
     builds={"glimpse": "model:DigitModel", "whole-view": "model:DigitModel"},
+    parts=("digit-checker",),
     page="Digits",
     recipes="recipes",
     studies={"digits": "study:study_digits"},

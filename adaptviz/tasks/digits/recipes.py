@@ -4,7 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from adaptviz.halting import ACT, DACT, PonderNet
+from adaptviz.tasks.digits import checker
 from adaptviz.tasks.digits.train import DigitStage, train_digits
+from adaptviz.tasks.digits.train_checker import train_checker
 from adaptviz.training.recipe import Recipe, seeded
 
 
@@ -35,5 +37,5 @@ def _zoo() -> dict[str, Recipe]:
     return recipes
 
 
-RECIPES = _zoo()
+RECIPES = {**_zoo(), checker.NAME: Recipe(train_checker)}
 ZOOS = {"mnist-zoo": list(RECIPES)}

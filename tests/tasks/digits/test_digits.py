@@ -3,11 +3,13 @@ import json
 import numpy as np
 import pytest
 import torch
-from conftest import encoded, write_mnist
+from conftest import encoded, fitted, write_mnist
+from paper_photos import KINDS, side_by_side, word
+from paper_photos import photo as paper_photo
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import adaptviz
-from adaptviz.tasks.digits.preparation import prepare, turn
+from adaptviz.tasks.digits.preparation import turn
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
 
@@ -50,8 +52,8 @@ def test_digits_as_people_bring_them(reader, form):
     assert not any(trace.warnings for trace in traces)
 
 
-def test_a_digit_is_fitted_and_centred_as_in_mnist():
-    digit = prepare(photo("2"))
+def test_a_digit_is_fitted_and_centred_as_in_mnist(reader):
+    digit = torch.from_numpy(reader.see(photo("2")).features)
     rows = digit.amax(1).gt(0.1).nonzero()
     assert 19 <= rows.max() - rows.min() + 1 <= 21
     assert [float(digit.sum(axis) @ torch.arange(28.0) / digit.sum()) for axis in (0, 1)] == pytest.approx(
@@ -60,7 +62,7 @@ def test_a_digit_is_fitted_and_centred_as_in_mnist():
 
 
 def test_turning_is_anticlockwise():
-    digit = prepare(sample_digit("7"))
+    digit = fitted("7")
     torch.testing.assert_close(turn(digit[None], torch.tensor([90.0]))[0], digit.rot90(), atol=1e-4, rtol=0)
 
 
@@ -70,6 +72,29 @@ def test_other_pictures_get_a_warning(reader, picture):
     )
     for other in (Image.new("L", (99, 99), 200), noise, picture):
         assert "not the kind of picture" in reader.ask(other).warnings[0]
+
+
+def strokes(digit):
+    return ImageOps.invert(sample_digit(digit))
+
+
+@pytest.mark.parametrize(("kind", "digit"), list(zip(KINDS, "23456789", strict=True)))
+def test_a_phone_photo_is_read_on_any_paper(reader, kind, digit):
+    trace = reader.ask(paper_photo(np.random.default_rng(0), strokes(digit), KINDS[kind]))
+    assert (trace.answer, list(trace.warnings)) == (digit, [])
+    assert trace.picture.image.size == (28, 28)
+
+
+@pytest.mark.parametrize("text", ["42", "11", "hello", "A", "x", "+"])
+def test_what_is_not_one_digit_gets_a_warning(reader, text):
+    rng = np.random.default_rng(0)
+    written = side_by_side(rng, [strokes(digit) for digit in text]) if text.isdigit() else word(text)
+    assert "not one digit" in reader.ask(paper_photo(rng, written, KINDS["ruled"])).warnings[0]
+
+
+@pytest.mark.parametrize("size", [(8, 400), (8, 20_000), (400, 8)])
+def test_a_blank_strip_is_called_blank(reader, size):
+    assert "blank" in reader.ask(Image.new("L", size, 255)).warnings[0]
 
 
 def test_the_glimpse_moves(reader):
