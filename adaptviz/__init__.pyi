@@ -18,6 +18,7 @@ from .core.evaluation import Evaluation as Evaluation
 from .core.model import Model as Model
 from .core.trace import SeenObject as SeenObject
 from .core.trace import Trace as Trace
+from .core.training_run import TrainingRun as TrainingRun
 from .core.wrap import wrap as wrap
 from .errors import InputError as InputError
 from .figures.exports import export as export
@@ -35,3 +36,4 @@ from .halting import Rule as Rule
 from .halting import Signal as Signal
 from .tasks.evaluating import evaluate as evaluate
 from .tasks.registry import load as load
+from .training.logger import TrainingLogger as TrainingLogger

@@ -50,4 +50,4 @@ def region_credit(model: Model, trace: Trace, score: Score, progress: Progress) 
     across, down = (list(pairwise(i * length / side for i in range(side + 1))) for length in picture.size)
     boxes: list[Box] = [(left, top, right, bottom) for (top, bottom), (left, right) in product(down, across)]
     covered = ((model.see(cover(picture, box)), wording) for box in boxes)
-    return _drops(model, trace, covered, len(boxes), score, progress).unflatten(1, (side, side))
+    return _drops(model, trace, covered, len(boxes), score, progress).reshape(-1, side, side)

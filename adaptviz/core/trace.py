@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +15,7 @@ from adaptviz.core.trace_arrays import MOST_STEPS as MOST_STEPS
 from adaptviz.core.trace_arrays import Array, as_tensor, whole
 from adaptviz.core.trace_inputs import TraceInputs
 from adaptviz.core.trace_json import trace_json
-from adaptviz.core.trace_leading import KEEP, renumbered
+from adaptviz.core.trace_leading import KEEP, Vocabulary, renumbered
 from adaptviz.core.trace_names import joined
 from adaptviz.core.trace_stop import Evidence, recording_name
 from adaptviz.errors import InputError
@@ -139,11 +138,14 @@ class Trace(TraceInputs):
             for name, curves in (self.recordings | {recording_name(self.rule): self.curves}).items()
         }
         if vocabulary:
-            vocabulary = replace(vocabulary, **{name: part(v) for name, v in vocabulary.tensors().items()})
+            vocabulary = Vocabulary(
+                vocabulary.size, **{name: part(v) for name, v in vocabulary.tensors().items()}
+            )
             used, vocabulary, recordings = renumbered(vocabulary, recordings)
             answers = [answers[number] for number in used.tolist()]
         own_coins = gates is not None and gates.ndim == 2
-        changes = {
+        changes: dict[str, Any] = {
+            **dict.fromkeys(("positions", "grid", "clues", "answer_at")),
             "logits": self.logits[:, i],
             "gate_logits": None if gates is None else part(gates),
             "signals": {name: part(values) for name, values in self.signals.items()},
@@ -153,9 +155,7 @@ class Trace(TraceInputs):
             "vocabulary": vocabulary,
             "recordings": recordings,
         }
-        return type(self)(
-            **self._arguments() | dict.fromkeys(("positions", "grid", "clues", "answer_at")) | changes
-        )
+        return type(self)(**self._arguments() | changes)
 
     @cached_property
     def _evidence(self) -> Evidence:

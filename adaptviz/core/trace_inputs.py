@@ -118,7 +118,8 @@ class TraceInputs:
 
     def _read_logits(self, logits: Any, keep: int | None) -> tuple[Tensor, Iterable[Any] | None]:
         """All steps' logits; or, to keep only the leading classes, the first step's and the later steps."""
-        shape = getattr(logits, "shape", ())
+        shape: Sequence[int] = getattr(logits, "shape", ())
+        later: Iterable[Any] | None
         if keep is None and not (len(shape) > 2 and shape[-1] > MOST_CLASSES and shape[1] > 1):
             first, later = arrays.read_logits(logits, self.grid, len(self.positions)), None
             if first.ndim == 3 and first.shape[-1] > MOST_CLASSES and not self.vocabulary:

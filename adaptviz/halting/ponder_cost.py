@@ -9,6 +9,7 @@ from adaptviz.halting.rule import Rule
 @dataclass(frozen=True, kw_only=True, repr=False)
 class PricedRule(Rule):
     mixes = True
+    penalty = "cost"
     training_only = ("cost",)
     cost: float = 0.01
     """τ, the weight of the ponder cost in the loss."""

@@ -31,6 +31,7 @@ class PonderNet(Rule):
     explanation = "Flips a coin at each step, weighted by its gate."
     gate_meaning = "hazard"
     needs_all_classes = False
+    penalty = "beta"
     training_only = ("prior", "beta")
     prior: float = 0.2
     beta: float = 0.01

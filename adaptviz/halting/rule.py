@@ -53,6 +53,8 @@ class Rule(ABC):
     """Whether its stop can depend on classes other than the leading few."""
     training_only: ClassVar[tuple[str, ...]] = ()
     """The parameters that change the loss and never the stop."""
+    penalty: ClassVar[str | None] = None
+    """The field that weighs the loss's term on halting, so that a logger can show that term apart."""
     abstract: ClassVar[bool] = False
     """Set on a class that is only a base for others, to keep it out of `RULES`."""
 
@@ -108,7 +110,7 @@ class Rule(ABC):
         """
         logits = all_logits(logits)
         outputs = {"logits": logits}
-        if signals and self.reads in signals:
+        if signals and self.reads and self.reads in signals:
             outputs[self.reads] = each_step(self.reads, signals[self.reads], logits)
         if gates is not None:
             outputs["gate_logits"] = each_step("gate_logits", gates, logits)

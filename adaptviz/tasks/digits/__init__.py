@@ -10,6 +10,6 @@ TASK = Task(
     parts=("digit-checker",),
     page="Digits",
     recipes="recipes",
-    studies={"digits": "study:study_digits"},
+    studies={"digits": "study:study_digits", "training": "training_runs:study_training"},
     offers={"rotation figures": "study_figures:digit_figures"},
 )

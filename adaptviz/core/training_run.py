@@ -1,0 +1,142 @@
+"""How a model's halting changed over training, and the file that holds it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from adaptviz.core import storage
+from adaptviz.errors import InputError
+from adaptviz.halting import Rule, rule_from_json, rule_to_json
+
+KIND = "training run"
+GATE_QUANTILES = (0.1, 0.5, 0.9)
+UNLABELLED = -1
+_STACKED = ("updates", "steps", "right", "step_accuracy", "gates")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TrainingRun:
+    """One fixed set of examples, the probe, as the model answered it at intervals. `TrainingLogger` makes it.
+
+    A record is one such moment. The first axis of every tensor counts the records.
+    """
+
+    model: str
+    rule: Rule
+    data: str = ""
+    """What the probe is."""
+    groups: list[str]
+    """The heatmap's rows."""
+    group_of: Tensor
+    """[examples]: an index into `groups`"""
+    updates: Tensor
+    """[records]: how many updates had been made, rising"""
+    steps: Tensor
+    """[records, examples, positions]: where each stopped. A single answer is one position."""
+    right: Tensor
+    """[records, examples]: 1, 0, or −1 without a label"""
+    step_accuracy: Tensor
+    """[records, N]: the accuracy of each step's own guess; NaN without labels"""
+    gates: Tensor
+    """[records, N, 3]: the 10th, 50th and 90th percentile of the gate, after its sigmoid; NaN without gates"""
+    terms: dict[str, Tensor]
+    """[records] each: the loss terms and whatever else was logged; NaN where one was not"""
+
+    def __post_init__(self) -> None:
+        records, examples, last = len(self.updates), len(self.group_of), self.max_steps
+        shapes = [self.steps.shape[:2], self.right.shape, self.gates.shape, self.step_accuracy.shape]
+        wanted = [(records, examples), (records, examples), (records, last, 3), (records, last)]
+        if (
+            shapes != wanted
+            or self.steps.ndim != 3
+            or not self.steps.numel()
+            or any(part.is_floating_point() for part in (self.steps, self.updates, self.group_of))
+            or not all(isinstance(text, str) for text in (self.model, self.data, *self.groups))
+            or any(values.shape != (records,) for values in self.terms.values())
+            or not 1 <= self.steps.min() <= self.steps.max() <= last
+            or self.group_of.unique().tolist() != list(range(len(self.groups)))
+            or (self.updates.diff() <= 0).any()
+        ):
+            raise InputError("This training run is damaged: its parts do not fit each other.")
+
+    @property
+    def max_steps(self) -> int:
+        return self.step_accuracy.shape[1]
+
+    @property
+    def accuracy(self) -> Tensor:
+        """[records], at the rule's stop. NaN without labels."""
+        return (self.right == 1).sum(1) / (self.right != UNLABELLED).sum(1)
+
+    @property
+    def mean_steps(self) -> Tensor:
+        """[records]"""
+        return self.steps.float().mean((1, 2))
+
+    def stops(self) -> Tensor:
+        """[records, groups, N]: the share of each group that stops at each step."""
+        cells = (self.group_of[:, None].long() * self.max_steps + self.steps - 1).flatten(1)
+        counts = torch.zeros(len(cells), len(self.groups) * self.max_steps)
+        counts = counts.scatter_add_(1, cells, torch.ones(cells.shape)).view(len(cells), -1, self.max_steps)
+        return counts / counts.sum(2, keepdim=True)
+
+    def group_steps(self) -> Tensor:
+        """[records, groups]: each group's mean steps."""
+        return self.stops() @ torch.arange(1.0, self.max_steps + 1)
+
+    def only(self, records: Sequence[int] | Tensor) -> Self:
+        """With these records alone."""
+        stacked: dict[str, Any] = {name: getattr(self, name)[records] for name in _STACKED}
+        return replace(self, **stacked, terms={name: values[records] for name, values in self.terms.items()})
+
+    def thinned(self, most: int) -> Self:
+        """With at most so many records, evenly spaced from the first to the last."""
+        count = len(self.updates)
+        return self if count <= most else self.only(torch.linspace(0, count - 1, most).round().long())
+
+    def record_at(self, update: int) -> int:
+        """The last record made by this update, or else the first."""
+        return max(0, int((self.updates <= update).sum()) - 1)
+
+    def followed_by(self, later: Self) -> Self:
+        """Its records from before `later` began, then those of `later`."""
+        keep = self.updates < later.updates[0]
+
+        def term(run: "TrainingRun", name: str) -> Tensor:
+            return run.terms.get(name, torch.full([len(run.updates)], torch.nan))
+
+        stacked: dict[str, Any] = {
+            name: torch.cat([getattr(self, name)[keep], getattr(later, name)]) for name in _STACKED
+        }
+        terms = {
+            name: torch.cat([term(self, name)[keep], term(later, name)]) for name in self.terms | later.terms
+        }
+        return replace(later, **stacked, terms=terms)
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
+        header = {field.name: getattr(self, field.name) for field in fields(self)}
+        tensors = {name: header.pop(name) for name in (*_STACKED, "group_of")}
+        tensors |= {f"term/{name}": values for name, values in self.terms.items()}
+        return storage.pack(
+            KIND, header | {"rule": rule_to_json(self.rule), "terms": list(self.terms)}, tensors
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write it as one safetensors file."""
+        storage.write_bytes(path, self.to_bytes())
+
+    @classmethod
+    def load(cls, source: storage.Source) -> Self:
+        """Read a run from a path, or from a file's content."""
+        header, tensors = storage.unpack(KIND, source)
+        with storage.intact(KIND):
+            terms = {name: tensors.pop(f"term/{name}") for name in header["terms"]}
+            return cls(**dict(header, **tensors, rule=rule_from_json(header["rule"]), terms=terms))
+
+    def __repr__(self) -> str:
+        return f"<Training run of {self.model}: {len(self.updates)} records over {int(self.updates[-1])} updates>"

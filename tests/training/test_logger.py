@@ -1,0 +1,124 @@
+"""Halting over training."""
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from adaptviz import ACT, DACT, Adaptive, Confidence, InputError, Signal, TrainingLogger, TrainingRun
+from adaptviz.core import storage
+
+X = torch.randn(40, 4, generator=torch.Generator().manual_seed(0))
+LABELS, GROUPS = (X[:, 0] > 0).long(), (X[:, 0].abs() > 0.7).long()
+
+
+def network(rule=None):
+    torch.manual_seed(0)
+    return Adaptive(
+        [nn.Sequential(nn.Linear(4, 4), nn.Dropout(0.1))] * 4, nn.Linear(4, 3), rule or DACT(cost=0.1)
+    )
+
+
+def train(model, updates, log=None):
+    optimizer, losses = torch.optim.Adam(model.parameters(), 0.05), []
+    for _ in range(updates):
+        optimizer.zero_grad()
+        (loss := model.loss(X, LABELS)).backward()
+        optimizer.step()
+        losses.append(loss.item())
+        if log:
+            log.step(loss=loss)
+    return losses
+
+
+def test_a_plain_loop_is_recorded_and_not_disturbed(tmp_path):
+    model = network()
+    with TrainingLogger(tmp_path / "a.run", model, X, LABELS, GROUPS, every=10) as log:
+        losses = train(model, 25, log)
+    assert losses == train(network(), 25)
+    run = TrainingRun.load(tmp_path / "a.run")
+    assert (run.model, run.rule, run.updates.tolist()) == ("a", model.rule, [0, 10, 20, 25])
+    assert run.terms["loss"][0].isnan() and run.terms["loss"][3] == pytest.approx(sum(losses[20:]) / 5)
+    with torch.no_grad():
+        (steps, chances), gates = model.eval().predict(X), model(X)[1].sigmoid()
+        assert_close(
+            run.terms["probe: answer loss"][3] + run.terms["probe: halting penalty"][3], model.loss(X, LABELS)
+        )
+    assert_close(run.terms["probe: halting penalty"][3], 0.1 * gates.cumprod(1).sum(1).mean())
+    assert_close(run.gates[3, :, 1], gates.quantile(0.5, 0))
+    assert run.accuracy[3] == (chances.argmax(1) == LABELS).float().mean() > run.accuracy[0]
+    hard = steps[GROUPS == 0]
+    assert_close(run.stops()[3, run.groups.index("0")], hard.bincount(minlength=5)[1:] / len(hard))
+
+
+def test_a_resumed_run_goes_on_and_another_file_is_left_alone(tmp_path):
+    model = network()
+    with TrainingLogger(tmp_path / "a.run", model, X, LABELS, every=2) as log:
+        train(model, 6, log)
+    log = TrainingLogger(tmp_path / "a.run", model, X, LABELS, every=2)
+    log.updates = 3
+    train(model, 2, log)
+    log.close()
+    assert TrainingRun.load(tmp_path / "a.run").updates.tolist() == [0, 2, 4, 5]
+    (tmp_path / "weights.pt").write_text("precious")
+    with pytest.raises(InputError, match="in the way"):
+        TrainingLogger(tmp_path / "weights.pt", model, X).record()
+    assert (tmp_path / "weights.pt").read_text() == "precious"
+
+
+def test_positions_without_labels_or_gates_and_a_diverged_network(tmp_path):
+    model = network(Confidence())
+    log = TrainingLogger(tmp_path / "a.run", model, X.view(8, 5, 4))
+    assert log.record().steps.shape == (1, 8, 5) and log.run.accuracy.isnan().all()
+    model, log = (model := network(ACT())), TrainingLogger(tmp_path / "b.run", model, X, LABELS)
+    nn.init.constant_(model.heads[0].bias, torch.nan)
+    assert log.record().terms["probe: not a number"] == 1 and log.run.accuracy == 0
+
+
+def test_any_module_with_a_signal_and_groups_in_natural_order(tmp_path):
+    def forward(x):
+        return {"logits": x[:, :, None].half(), "signals": {"q": x}, "hidden": x.T, "note": "text"}
+
+    rule, groups = Signal(signal="q"), (10 - 6.0 * GROUPS).numpy()
+    run = TrainingLogger(
+        tmp_path / "a.run", nn.Identity(), X, LABELS.bool(), groups, rule=rule, forward=forward
+    ).record()
+    assert run.groups == ["4", "10"] and run.gates.isnan().all() and run.step_accuracy[0, 0] == 1
+    assert (run.steps[0, :, 0] == 1).equal(X[:, 0] >= 0)
+
+
+def test_a_damaged_run_is_named(tmp_path):
+    header, tensors = storage.unpack(
+        "training run", TrainingLogger(tmp_path / "a.run", network(), X).record().to_bytes()
+    )
+    with pytest.raises(InputError, match="damaged"):
+        TrainingRun.load(storage.pack("training run", header, tensors | {"steps": 9 * tensors["steps"]}))
+
+
+def test_as_a_lightning_callback(tmp_path):
+    from lightning.pytorch import LightningModule, Trainer
+
+    class Module(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.network = network().eval()
+
+        def training_step(self, batch, number):
+            self.log("three", 3.0)
+            return self.network.loss(X, LABELS)
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0.0)
+
+    module = Module()
+    log = TrainingLogger(tmp_path / "a.run", module.network, X, LABELS, every=2)
+    quiet = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
+    trainer = Trainer(
+        max_steps=5, accumulate_grad_batches=2, accelerator="cpu", callbacks=[log.callback()], **quiet
+    )
+    trainer.fit(module, torch.utils.data.DataLoader(range(6)))
+    run = TrainingRun.load(tmp_path / "a.run")
+    assert run.updates.tolist() == [0, 2, 4, 5] and run.terms["three"][1:].tolist() == [3] * 3
+    assert run.terms["loss"][1] == pytest.approx(module.network.loss(X, LABELS).item())
