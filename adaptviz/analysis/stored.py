@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from adaptviz.core import storage
 from adaptviz.core.checkpoint import SHIPPED
+from adaptviz.core.training_run import TrainingRun
 
 if TYPE_CHECKING:
     from adaptviz.core.evaluation import Evaluation
@@ -22,6 +23,11 @@ def evaluation(name: str) -> "Evaluation":
     from adaptviz.core.evaluation import Evaluation  # pandas, which Ask opens without
 
     return Evaluation.load(RESULTS / f"{name}.parquet")
+
+
+@cache
+def training_runs() -> dict[str, TrainingRun]:
+    return {path.stem: TrainingRun.load(path) for path in sorted(RESULTS.glob("*.run"))}
 
 
 def read_study(source: storage.Source) -> dict[str, Any]:

@@ -189,7 +189,8 @@ def parser() -> ArgumentParser:
     export.add_argument("--in-cost", action="store_true", help="show cost in place of steps")
     export.add_argument(
         "--chart",
-        help=f"of traces: strip, view, or a panel such as gate; of evaluations: {', '.join(COMPARISONS)}",
+        help=f"of traces: strip, view, or a panel such as gate; of evaluations: {', '.join(COMPARISONS)}; "
+        "of training runs: stops, gates, or a curve's title",
     )
     export.add_argument("--width", type=float, metavar="INCHES", help="of a figure; a column is about 3.3")
     export.add_argument("--font-size", type=float, metavar="POINTS", help="default: 9")

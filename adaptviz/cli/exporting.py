@@ -8,8 +8,10 @@ from adaptviz import figures
 from adaptviz.analysis import stored
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
+from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
+from adaptviz.figures.training import training_figures, training_table
 from adaptviz.tasks.opening import open_file
 
 _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
@@ -24,6 +26,15 @@ _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
 }
 
 
+def _of_training(runs: list[TrainingRun], args: Namespace) -> files.Exportable:
+    if args.output.suffix.lower() == ".csv" and not args.chart:
+        return training_table(runs)
+    charts = {title.lower(): chart for title, chart in training_figures(runs).items()}
+    if (name := (args.chart or "stops").lower()) not in charts:
+        raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(map(repr, charts))}.")
+    return charts[name]
+
+
 def export(args: Namespace) -> None:
     opened = [
         stored.evaluation(name) if name in stored.evaluation_names() else open_file(name)
@@ -31,6 +42,7 @@ def export(args: Namespace) -> None:
     ]
     traces = [thing for thing in opened if isinstance(thing, Trace)]
     results = [thing for thing in opened if isinstance(thing, Evaluation)]
+    runs = [thing for thing in opened if isinstance(thing, TrainingRun)]
     write = partial(
         files.export,
         path=args.output,
@@ -44,8 +56,10 @@ def export(args: Namespace) -> None:
     )
     if len(traces) == len(opened):
         write(traces, chart=args.chart, cost=args.in_cost)
+    elif len(runs) == len(opened):
+        write(_of_training(runs, args))
     elif len(results) < len(opened):
-        raise InputError("Give one or more traces, or one or more evaluations.")
+        raise InputError("Give one or more traces, or one or more evaluations, or one or more training runs.")
     elif args.chart and args.chart not in _COMPARISONS:
         raise InputError(f"There is no chart {args.chart!r} here. There are: {', '.join(_COMPARISONS)}.")
     elif args.output.suffix.lower() == ".csv" and len(results) == 1 and not args.chart:

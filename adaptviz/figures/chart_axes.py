@@ -36,14 +36,20 @@ def costs_so_far(trace: Trace) -> list[float]:
 
 def step_axis(trace: Trace, *, cost: bool = False) -> StepAxis:
     """The x axis of all of this trace's charts."""
-    places = costs_so_far(trace) if cost else list(map(float, range(1, trace.max_steps + 1)))
+    if not cost:
+        return numbered_axis(trace.max_steps)
+    places = costs_so_far(trace)
     margin = ((places[-1] - places[0]) / max(1, len(places) - 1) or places[0]) / 2
     edges = [places[0] - margin, *((a + b) / 2 for a, b in pairwise(places)), places[-1] + margin]
-    if cost:
-        ticks = [(value, amount(value, 5)) for value in round_numbers(max(0, edges[0]), edges[-1], 5)]
-        return StepAxis("Cost", places, edges, ticks)
-    numbers = places if len(places) <= 12 else round_numbers(1, len(places), 9)
-    return StepAxis("Step", places, edges, [(value, f"{value:g}") for value in numbers])
+    ticks = [(value, amount(value, 5)) for value in round_numbers(max(0, edges[0]), edges[-1], 5)]
+    return StepAxis("Cost", places, edges, ticks)
+
+
+def numbered_axis(last: int) -> StepAxis:
+    """Steps 1 to `last`, evenly spaced."""
+    places = list(map(float, range(1, last + 1)))
+    numbers = places if last <= 12 else round_numbers(1, last, 9)
+    return StepAxis("Step", places, [n + 0.5 for n in range(last + 1)], [(n, f"{n:g}") for n in numbers])
 
 
 def levels(bottom: float, top: float) -> list[Tick]:

@@ -25,9 +25,9 @@ def script(parts: tuple[str, ...] = SCRIPTS) -> str:
 
 
 @cache
-def stylesheet() -> str:
-    """The viewer's styles."""
-    return (files("adaptviz.figures") / "web" / "viewer.css").read_text("utf-8")
+def stylesheet(parts: tuple[str, ...] = ("viewer",)) -> str:
+    """These styles of web/, as one sheet."""
+    return "\n".join((files("adaptviz.figures") / "web" / f"{name}.css").read_text("utf-8") for name in parts)
 
 
 def view_html(view: StepView) -> str:

@@ -6,11 +6,12 @@ from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
+from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.tasks.registry import load
 
 
-def open_file(source: storage.Source) -> Trace | Evaluation | Model:
+def open_file(source: storage.Source) -> Trace | Evaluation | TrainingRun | Model:
     if storage.read_bytes(source, most=4).startswith(b"PAR1"):
         return Evaluation.load(source)  # which leaves the pictures on disk
     content = storage.read_bytes(source)
@@ -20,7 +21,9 @@ def open_file(source: storage.Source) -> Trace | Evaluation | Model:
         cause = (
             "is empty"
             if not content
-            else "is not an adaptviz trace, evaluation or checkpoint, or is cut short"
+            else "is not an adaptviz trace, evaluation, training run or checkpoint, or is cut short"
         )
         raise InputError(f"This file {cause}.") from error
+    if kind == "training run":
+        return TrainingRun.load(content)
     return load(content) if kind == "checkpoint" else Trace.load(content)

@@ -5,6 +5,7 @@ import streamlit as st
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
+from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.tasks.opening import open_file
 from adaptviz.ui import controls, model_choice, opened, rules, view
@@ -48,7 +49,7 @@ def _uploader() -> None:
     state = st.session_state
     key = f"files-{state.setdefault('file uploaders', 0)}"
     files = st.file_uploader(
-        "Open traces, evaluations or checkpoints",
+        "Open traces, evaluations or checkpoints, or training runs",
         accept_multiple_files=True,
         key=key,
         on_change=_take,
@@ -118,6 +119,9 @@ def _listed(name: str, thing: object) -> None:
         elif isinstance(thing, Evaluation):
             label = f"{name}: {len(thing.table):,} examples, {thing.mean_steps:.2f} mean steps. See it in Compare →"
             view.link("Compare", plain(label), {"questions": "Your evaluations", "yours": [name]})
+        elif isinstance(thing, TrainingRun):
+            label = f"{name}: a run of {int(thing.updates[-1]):,} updates. See it in Training →"
+            view.link("Training", plain(label), {"runs": [name]})
         elif name in opened.uploaded():
             st.caption(plain(f"{name}: a trace."), width="content")
         if name in opened.uploaded():

@@ -1,4 +1,4 @@
-"""The four pages. Each loads when it is first opened."""
+"""The pages. Each loads when it is first opened."""
 
 import threading
 from functools import cache
@@ -7,7 +7,13 @@ from typing import Any
 
 import streamlit as st
 
-_MODULES = {"Ask": "ask", "Compare": "compare_page", "Digits": "digits", "Open": "open_page"}
+_MODULES = {
+    "Ask": "ask",
+    "Compare": "compare_page",
+    "Digits": "digits",
+    "Training": "training_page",
+    "Open": "open_page",
+}
 
 
 def pages() -> dict[str, Any]:

@@ -1,0 +1,102 @@
+"""The Training page, and the figures of training runs."""
+
+import re
+import time
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+import torch
+from accessibility import violations
+from app_runs import Tab
+from playwright.sync_api import expect
+from torch import nn
+
+import adaptviz
+from adaptviz.analysis import stored
+from adaptviz.figures.training_data import training_data
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def collapse(tmp_path):
+    """A run whose gate goes from "go on" to "stop" between its two records."""
+    network = adaptviz.Adaptive([nn.Identity()] * 4, nn.Identity(), adaptviz.ACT())
+    probe = torch.tensor([[1.0, 0, -9], [1, 0, 0]])
+    with adaptviz.TrainingLogger(tmp_path / "mine.run", network, probe, [0, 1], [MARKUP, "b"]) as log:
+        probe[:, 2] = 9
+        log.step(loss=0.25)
+    return log
+
+
+def test_figures_show_the_update_asked_for(collapse, tmp_path, run):
+    first, last = (adaptviz.figures.training_figures([collapse.run] * 2, update) for update in (0, None))
+    assert [list(row) for row in first["Stops"].data[0].z] == [[0, 0, 0, 100], [0, 100, 0, 0]]
+    assert [row[0] for row in last["Stops"].data[1].z] == [100, 100]
+    assert [(line.name, line.y) for line in last["Mean steps"].data] == [
+        ("mine", (3, 1)),
+        ("mine (2)", (3, 1)),
+    ]
+    for chart in "stops", "gates", "logged: loss":
+        assert run("export", collapse.path, "--chart", chart, "-o", tmp_path / f"{chart[:5]}.svg")[0] == 0
+    run("export", collapse.path, "-o", tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")[["update", "steps: b"]].values.tolist() == [[0, 2], [1, 1]]
+
+
+def test_a_long_run_of_many_groups_says_what_is_left_out(collapse):
+    many = {"groups": [*map(str, range(101))], "group_of": torch.tensor([*range(101), 100])}
+    records = {
+        "steps": torch.ones(300, 102, 1).long(),
+        "right": torch.ones(300, 102),
+        "updates": torch.arange(300),
+    }
+    sized = {"gates": torch.zeros(300, 4, 3), "step_accuracy": torch.zeros(300, 4), "terms": {}}
+    (side,) = training_data([replace(collapse.run, **many, **records, **sized)])["sides"]
+    assert (side["updates"][-1], side["groups"][-1], len(side["stops"]), len(side["stops"][0])) == (
+        299,
+        "100",
+        200,
+        100,
+    )
+    assert "of 101 groups" in side["notes"][0] and "of its 300 records" in side["notes"][1]
+
+
+def test_a_run_that_is_not_open_is_named_and_nothing_stands_in():
+    tab = Tab("training_page", runs="gone.run")
+    assert "“gone.run” is missing" in tab.alerts and "control-figure" not in tab.app.session_state
+
+
+def test_scrubbing_needs_no_server_and_a_reload_keeps_the_place(page, app):
+    sent, runs = [], stored.training_runs().values()
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    page.goto(f"{app}/training")
+    expect(page.locator(".answer")).to_have_text([f"{run.mean_steps[-1]:.2f}" for run in runs])
+    assert not violations(page)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert not violations(page)
+    time.sleep(0.5)
+    before, heatmap = len(sent), page.locator(".stops canvas").first
+    painted = heatmap.evaluate("canvas => canvas.toDataURL()")
+    page.get_by_role("slider", name="Update").press("Home")
+    page.keyboard.press("ArrowRight")
+    expect(page).to_have_url(re.compile(r"step=2\b"))
+    assert len(sent) == before and painted != heatmap.evaluate("canvas => canvas.toDataURL()")
+    page.reload()
+    expect(page.locator(".answer")).to_have_text([f"{run.mean_steps[1]:.2f}" for run in runs])
+
+
+def test_an_uploaded_run_opens_and_exports_the_update_on_screen(page, app, collapse):
+    page.goto(f"{app}/open")
+    page.locator("input[type=file]").set_input_files(collapse.path)
+    page.get_by_role("link", name="See it in Training").click()
+    expect(page.locator(".names span")).to_have_text([MARKUP, "b"])
+    expect(page.locator(".means span")).to_have_text(["1.0", "1.0"])
+    page.get_by_role("slider", name="Update").press("ArrowLeft")
+    expect(page.locator(".means span")).to_have_text(["4.0", "2.0"])
+    page.get_by_role("button", name="Export").click()
+    page.get_by_role("radio", name="SVG").click()
+    expect(page.get_by_text("training.svg")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_test_id("stDownloadButton").get_by_role("button").click()
+    assert "update 0" in download.value.path().read_text("utf-8")
