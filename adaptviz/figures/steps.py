@@ -46,7 +46,7 @@ def find_curve(charts: Sequence[Chart], curve: Tensor) -> tuple[int, int] | None
     values = curve.tolist()
     for i, chart in enumerate(charts[1:], 1):
         for j, series in enumerate(chart.series):
-            if series.values == values and series.style in ("bar", "dot"):
+            if series.values == values:
                 return i, j
     return None
 

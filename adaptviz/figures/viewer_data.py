@@ -140,8 +140,7 @@ def _credit(attribution: "Attribution") -> Json:
 
 def _coins(trace: Trace, charts: Sequence[Chart]) -> Json | None:
     """What the browser needs to draw new coins, and where in the charts they go."""
-    coins, chances = find_curve(charts, trace.curves["coin"]), find_curve(charts, trace.curves["p"])
-    if not coins or not chances:
+    if not (coins := find_curve(charts, trace.curves["coin"])):
         return None
     return {
         "gates": trace.curves["gate"].tolist(),
@@ -149,7 +148,6 @@ def _coins(trace: Trace, charts: Sequence[Chart]) -> Json | None:
         "key": str(trace.key),
         "coinChart": coins[0],
         "coinSeries": coins[1],
-        "chanceChart": chances[0],
     }
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from typing import TYPE_CHECKING, NamedTuple
 
 from adaptviz.core.trace import Trace
@@ -46,6 +45,12 @@ def amount(value: float, digits: int = 3) -> str:
 def readable(name: str) -> str:
     """A token or an answer, with the spaces at its ends and its line breaks made visible."""
     return re.sub(r"^ +| +$", lambda spaces: "␣" * len(spaces[0]), name.translate(_BLANKS)) or "∅"
+
+
+def opening(text: str, most: int) -> str:
+    """On one line, and cut with a sign after so many characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[:most]}…"
 
 
 def headline(trace: Trace, stop: int | None = None) -> Headline:
@@ -104,7 +109,7 @@ def _all_positions(trace: Trace) -> str:
         return f"{sum(checks)} of {len(checks)} {_units(trace)} right"
     if trace.grid:
         return f"{clues.count(False)} cells filled in"
-    return textwrap.shorten(trace.answer, 60, placeholder=" …")
+    return opening(trace.answer, 60)
 
 
 def seen_heading(trace: Trace) -> Heading | None:

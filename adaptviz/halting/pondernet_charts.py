@@ -29,7 +29,11 @@ def gate_chart(curves: Mapping[str, Tensor], color: str, *, coins: bool) -> Char
         "gate",
         "Stop now?",
         caption,
-        [Series("gate “stop”, λₙ", c["gate"], "line", ACCENT), other],
+        [
+            Series("stop here, pₙ", c["p"], "bar", color),
+            Series("gate “stop”, λₙ", c["gate"], "line", ACCENT),
+            other,
+        ],
         [f"{test}: {'stop' if passed else 'go on'}" for test, passed in tests],
     )
 

@@ -186,8 +186,8 @@ def test_cost_can_stand_in_for_steps(written):
 
 
 def test_a_value_above_the_chart_is_marked(written):
-    assert "above the chart" in written(small.plain(), chart="bounds")
-    assert "above the chart" not in written(small.plain(), chart="gate")
+    assert "off the chart" in written(small.plain(), chart="bounds")
+    assert "off the chart" not in written(small.plain(), chart="gate")
 
 
 def test_a_signal_below_zero_stays_in_its_chart():

@@ -27,10 +27,10 @@ def pixels(column: Column) -> int:
 
 
 def question(column: Column, view: StepView) -> None:
-    """What the first side was asked. A board or a text shows that itself."""
+    """What the first side was asked. Of a board or a text, whose panel shows the rest, only the start."""
     trace = view.sides[0].trace
-    if trace.question and not trace.positions:
-        column.text(trace.question, "bold")
+    if trace.question:
+        column.text(wording.opening(trace.question, 90) if trace.positions else trace.question, "bold")
     if view.remark:
         column.text(view.remark)
 
@@ -144,7 +144,7 @@ def chart(
         _series(axes, series, look, axis, shown.top, room=width / (final - first + 1))
         keys.append((_reading(shown, series, step), look))
     if any(value is not None and value > shown.top + 1e-6 for one in shown.series for value in one.values):
-        keys.append(("above the chart", {"color": GREY} | _ABOVE))
+        keys.append(("off the chart", {"color": GREY} | _ABOVE))
     _ticks(axes, axis, first, final, width / (2.2 * sheet.font_size))
     axes.set_yticks(heights, labels)
     axes.set(xlim=(edges[first - 1], edges[final]), ylim=(shown.bottom - margin, shown.top + margin))

@@ -82,14 +82,14 @@ def _board(column: Column, trace: Trace, table: positions.Positions, step: int) 
 def _charts(view: StepView, trace: Trace) -> list[Chart]:
     """Under the coins that are on screen, with the tally of the flips so far."""
     charts = step_charts(view.flipped(trace))
-    chances = find_curve(charts, trace.curves["p"])
-    if view.flip and can_flip(trace) and chances and trace.gate_logits is not None:
+    coins = view.flip and can_flip(trace) and find_curve(charts, view.flipped(trace).curves["coin"])
+    if coins and trace.gate_logits is not None:
         keys = trace.key + torch.arange(max(0, view.flip - MOST_TALLIED), view.flip) + 1
         gates = trace.gate_logits.expand(len(keys), -1)
         stops = trace.rule.replay(torch.zeros(*gates.shape, 1), gates, keys).steps
         shares = ((stops - 1).bincount(minlength=trace.max_steps) / len(keys)).tolist()
-        i, tally = chances[0], Series(f"share of {len(keys)} flips", shares, "tally", "black")
-        charts[i] = charts[i]._replace(series=[*charts[i].series, tally], top=max(charts[i].top, *shares))
+        i, tally = coins[0], Series(f"share of {len(keys)} flips", shares, "tally", "black")
+        charts[i] = charts[i]._replace(series=[*charts[i].series, tally])
     return charts
 
 

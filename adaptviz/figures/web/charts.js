@@ -8,7 +8,6 @@ function stepPlot(chart, axis, stop, go) {
   const y = (value) => (100 * (chart.top - value)) / (chart.top - chart.bottom);
   const floor = clamp(y(0), 0, 100);
   const pc = (share) => `${+share.toFixed(3)}%`;
-  const column = (from, to) => ({ x: pc(edges[from]), width: pc(edges[to] - edges[from]), height: "100%" });
 
   function marks({ values, style, color, dash }) {
     const points = values.flatMap((value, step) => (value === null ? [] : [[places[step], y(value), step]]));
@@ -24,7 +23,7 @@ function stepPlot(chart, axis, stop, go) {
       .map(([cx, cy]) => svg("circle", { class: style, cx: pc(cx), cy: pc(cy), r: count > 24 ? 1.6 : 3, color }));
     const above = points
       .filter(([, high]) => high < -0.5)
-      .map(([at]) => svg("svg", { class: "above", x: pc(at) }, svg("title", {}, "Above the chart"), svg("path", { d: "M-3.5,3L0,-3L3.5,3Z", color })));
+      .map(([at]) => svg("svg", { class: "above", x: pc(at) }, svg("path", { d: "M-3.5,3L0,-3L3.5,3Z", color })));
     // The pen lifts over a step that has no value.
     const strokes = values.map((value, step) => (value === null ? "" : `${(values[step - 1] ?? null) === null ? "M" : "L"}${places[step]},${y(value)}`));
     const line = svg(
@@ -40,12 +39,13 @@ function stepPlot(chart, axis, stop, go) {
     go({ step: edges.findLastIndex((edge) => edge <= (100 * (event.clientX - box.left)) / box.width) });
   }
 
-  const cursor = svg("rect", { class: "cursor" });
+  // Outside the drawing, so that moving it leaves the drawing as it is.
+  const cursor = el("i");
+  const move = (step) => (cursor.style.transform = `translateX(${pc(edges[step])}) scaleX(${(edges[step + 1] - edges[step]) / 100})`);
   const plot = svg(
     "svg",
     { role: "img", "aria-label": `${chart.title} (stops at step ${stop})`, onclick: pick },
-    svg("rect", { class: "unused", ...column(stop, count) }),
-    cursor,
+    svg("rect", { class: "unused", x: pc(edges[stop]), width: pc(100 - edges[stop]), height: "100%" }),
     chart.levels.map(([level, label]) => [
       svg("line", { class: "rule", x2: "100%", y1: pc(y(level)), y2: pc(y(level)) }),
       svg("text", { x: -5, y: pc(y(level)), dy: "0.35em", "text-anchor": "end" }, label),
@@ -59,7 +59,7 @@ function stepPlot(chart, axis, stop, go) {
     svg("text", { class: "stop", x: pc(places[stop - 1]), dy: "-0.45em" }, "stop"),
     chart.series.flatMap(marks),
   );
-  return { node: el("div", { class: "plot" }, plot), move: (step) => fill(cursor, column(step, step + 1), []) };
+  return { node: el("div", { class: "plot" }, el("div", { class: "cursor" }, cursor), plot), move };
 }
 
 const swatch = ({ style, color }) => el("i", { class: style, style: `color: ${color}` });
@@ -75,11 +75,12 @@ function lineChart(chart, axis, stop, go) {
   const plot = stepPlot(chart, axis, stop, go);
   const readings = chart.series.map(() => el("b"));
   const keys = chart.series.map((series, i) => el("span", {}, swatch(series), series.name, readings[i]));
+  const overflows = chart.series.some(({ values }) => values.some((value) => value > 1.005 * chart.top));
   function show(step) {
     plot.move(step);
     chart.series.forEach((series, i) => write(readings[i], reading(series.values[step])));
   }
-  return { nodes: [plot.node, el("p", { class: "legend" }, keys)], show };
+  return { nodes: [plot.node, el("p", { class: "legend" }, keys, overflows && el("span", { class: "caption" }, "▴ off the chart"))], show };
 }
 
 // The leading answers over the steps, beside their bars at this step. Rivals are told apart by
@@ -108,10 +109,10 @@ function answerChart(chart, axis, stop, go) {
   function show(step) {
     plot.move(step);
     for (const { line, own, thick, thin, number, small } of rows) {
-      thick.style.width = `${100 * line.values[step]}%`;
+      thick.style.scale = `${line.values[step] ?? 0} 1`;
       write(number, line.values[step] === null ? "–" : percent(line.values[step]));
       if (!own) continue;
-      thin.style.width = `${100 * own.values[step]}%`;
+      thin.style.scale = `${own.values[step] ?? 0} 1`;
       write(small, own.values[step] === null ? "–" : percent(own.values[step]));
     }
   }

@@ -17,7 +17,7 @@ function coin(seed, key, n) {
 
 // Returns a function from the number of flips to the outcome of the last, with a tally of them all.
 function flipper(side) {
-  const { gates, coinChart, coinSeries, chanceChart } = side.coins;
+  const { gates, coinChart, coinSeries } = side.coins;
   const [seed, key] = [BigInt(side.coins.seed), BigInt(side.coins.key)];
   const toss = (flip, step) => coin(seed, key + BigInt(flip), step + 1);
   const stopOf = (flip) => gates.findIndex((gate, step) => toss(flip, step) < gate) + 1;
@@ -33,9 +33,7 @@ function flipper(side) {
     charts[coinChart].formulas = coins.map(
       (value, i) => `coin = ${value.toFixed(3)}, λ_${i + 1} = ${gates[i].toFixed(3)}: ${value < gates[i] ? "stop" : "go on"}`,
     );
-    const chances = charts[chanceChart];
-    chances.series.push({ name: "share of your flips", values: counts.map((n) => n / total), style: "tally", color: "var(--ink)" });
-    if (Math.max(...counts) / total > chances.top) Object.assign(chances, { top: 1, levels: charts[coinChart].levels });
+    charts[coinChart].series.push({ name: "your flips", values: counts.map((n) => n / total), style: "tally", color: "var(--ink)" });
     const mean = counts.reduce((sum, n, step) => sum + n * (step + 1), 0) / total;
     return { ...side.endings[stop - 1], stop, charts, mean };
   };

@@ -16,6 +16,7 @@ function makePainter(side) {
   const paths = side.objects.map((object) => outlinePath(object.outline));
   const isGrid = Array.isArray(side.light?.[0][0]);
   const cells = document.createElement("canvas");
+  const scaled = new Map();
 
   function begin(canvas) {
     const pen = canvas.getContext("2d");
@@ -25,9 +26,24 @@ function makePainter(side) {
     return pen;
   }
 
+  // Scaling the picture is most of the work of a step, so it is done once for each size of canvas.
+  function scaledFor({ width, height }) {
+    if (!scaled.has(width)) {
+      const pen = el("canvas", { width, height }).getContext("2d");
+      Object.assign(pen, { imageSmoothingEnabled: image.width > 64, imageSmoothingQuality: "high" });
+      pen.drawImage(image, 0, 0, width, height);
+      if (scaled.size > 3) scaled.clear();
+      scaled.set(width, pen.canvas);
+    }
+    return scaled.get(width);
+  }
+
   function paintPicture(pen, veil) {
-    pen.globalAlpha = 1;
-    pen.drawImage(image, 0, 0, width, height);
+    pen.save();
+    pen.resetTransform();
+    pen.drawImage(scaledFor(pen.canvas), 0, 0);
+    pen.restore();
+    if (!veil) return;
     pen.fillStyle = `rgb(12 14 20 / ${veil})`;
     pen.fillRect(0, 0, width, height);
   }
@@ -132,12 +148,9 @@ function makePainter(side) {
     return { object: side.order.findLast((i) => pen.isPointInPath(paths[i], x * width, y * height)) ?? -1 };
   }
 
-  function canvas(length, label) {
-    const zoom = length / Math.max(width, height);
-    const size = { width: Math.ceil(width * zoom), height: Math.ceil(height * zoom) };
-    return el("canvas", { ...size, role: "img", "aria-label": label });
-  }
+  const sized = (across) => ({ width: Math.ceil(across), height: Math.ceil((across * height) / width) });
+  const canvas = (length, label) => el("canvas", { ...sized(length * Math.min(1, width / height)), role: "img", "aria-label": label });
 
   const ready = Promise.allSettled([image, ...maps].map((one) => one.decode()));
-  return { attention, credit, at, canvas, ready };
+  return { attention, credit, at, canvas, sized, ready };
 }

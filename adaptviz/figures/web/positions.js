@@ -49,12 +49,12 @@ function textPanel(side, viewer) {
   });
   const list = positionList("tokens", "Tokens", tokens, 0, viewer);
   const scale = el("i", { class: "scale", style: `background: linear-gradient(to right, ${shade(1)}, ${shade(count)})` });
-  const running = el("span");
-  const legend = el("p", { class: "legend" }, el("span", {}, "stops at step 1", scale, count), el("span", {}, el("i", { class: "dash" }), running), hint("token"));
+  const running = el("b");
+  const legend = el("p", { class: "legend" }, el("span", {}, "stops at step 1", scale, count), el("span", {}, el("i", { class: "dash" }), "go on after this step:", running), hint("token"));
   function show(now) {
     list.show(now);
     tokens.forEach((token, i) => token.classList.toggle("running", stops[i] > now.step + 1));
-    write(running, `${stops.filter((stop) => stop > now.step + 1).length} of ${stops.length} go on after this step`);
+    write(running, String(stops.filter((stop) => stop > now.step + 1).length));
   }
   return { ...text, wide: true, body: [list.node, legend], show };
 }
@@ -65,9 +65,10 @@ function tablePanel(side, viewer) {
   const { table: heading, names, stops, guesses, chances, answers } = side.positions;
   const [FIRST, COLUMN] = [40, 78];
   const table = el("table");
-  const extent = el("div", { style: `width: ${FIRST + COLUMN * names.length}px` }, table);
+  const cursor = el("i", { style: `--rows: ${guesses.length + 1}` });
+  const extent = el("div", { style: `width: ${FIRST + COLUMN * names.length}px` }, el("div", { class: "sheet" }, table, cursor));
   const scroller = el("div", { class: "guesses", tabindex: 0, role: "group", "aria-label": heading.title }, extent);
-  let [now, rows] = [null, []];
+  let now;
   const fitting = () => Math.max(1, Math.floor((scroller.clientWidth - FIRST) / COLUMN));
 
   function cell(step, position) {
@@ -89,12 +90,10 @@ function tablePanel(side, viewer) {
     const shown = names.map((_, position) => position).slice(first, first + columns);
     const head = (position) =>
       el("th", { scope: "col", class: position === now.position ? "chosen" : null, onclick: () => viewer.go({ position }) }, names[position]);
-    rows = guesses.map((_, step) => el("tr", {}, el("th", { scope: "row" }, step + 1), shown.map((position) => cell(step, position))));
+    const rows = guesses.map((_, step) => el("tr", {}, el("th", { scope: "row" }, step + 1), shown.map((position) => cell(step, position))));
     table.style.width = `${FIRST + COLUMN * shown.length}px`;
     table.replaceChildren(el("thead", {}, el("tr", {}, el("th", { scope: "col" }, "step"), shown.map(head))), el("tbody", {}, rows));
-    markRow();
   });
-  const markRow = () => rows.forEach((row, step) => row.classList.toggle("current", step === now.step));
 
   function draw() {
     const first = clamp(Math.ceil(scroller.scrollLeft / COLUMN - 0.05), 0, Math.max(0, names.length - fitting()));
@@ -113,7 +112,7 @@ function tablePanel(side, viewer) {
   function show(next) {
     now = next;
     follow(now.position);
-    markRow();
+    cursor.style.transform = `translateY(${100 * (now.step + 1)}%)`;
   }
   return { ...heading, wide: true, body: scroller, show };
 }
@@ -148,7 +147,7 @@ function boardPanel(side, viewer) {
         stopped: apart && !clues[i] && stops[i] <= step + 1,
       };
       write(guess, name);
-      bar.style.width = `${Math.round(100 * chance)}%`;
+      bar.style.scale = `${chance.toFixed(2)} 1`;
       for (const [mark, holds] of Object.entries(marks)) node.classList.toggle(mark, holds);
       node.title = [`${names[i]}: ${name}`, clues[i] ? "given" : percent(chance), ...Object.keys(marks).filter((mark) => marks[mark])].join(", ");
     }),

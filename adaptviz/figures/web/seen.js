@@ -11,7 +11,7 @@ function wordRow(words, look) {
 
 // A canvas that names what the pointer is over.
 function pointable(painter, label, paint, describe, onPick) {
-  const canvas = painter.canvas(1100, label);
+  const canvas = painter.canvas(480, label);
   const tip = el("div", { class: "tip", hidden: "" });
   let [step, under, loaded] = [0, { object: -1 }, false];
   function show(next = step) {
@@ -33,6 +33,13 @@ function pointable(painter, label, paint, describe, onPick) {
     show();
   });
   const node = el("div", { class: "picture", style: `--aspect: ${canvas.width / canvas.height}` }, canvas, tip);
+  // As many pixels as the screen shows: sharp when enlarged, and no more work than that when small.
+  new ResizeObserver(() => {
+    const size = painter.sized(node.clientWidth * devicePixelRatio);
+    if (!size.width || size.width === canvas.width) return;
+    Object.assign(canvas, size);
+    show();
+  }).observe(node);
   return { node, show };
 }
 

@@ -132,8 +132,8 @@ function mountViewer(root, data, options = {}) {
   const row = (part) => el("div", { class: "row" }, parts.map((own) => own[part].node));
   const view = el(
     "div",
-    { class: sides.length > 1 ? "adaptviz several" : "adaptviz single", style: `--method: ${sides[0].color}; --sides: ${sides.length}` },
-    options.showQuestion && sides[0].question && !sides[0].positions && el("h2", { class: "question" }, sides[0].question),
+    { class: sides.length > 1 ? "adaptviz several" : "adaptviz single", style: `--method: ${sides[0].color}; --sides: ${sides.length}; --digits: ${String(count).length}` },
+    options.showQuestion && sides[0].question && el("h2", { class: "question" }, sides[0].question),
     data.remark && el("p", { class: "remark" }, data.remark),
     row("verdict"),
     flips?.node,

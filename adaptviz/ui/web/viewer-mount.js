@@ -2,6 +2,7 @@
 // which is told only when the user turns to an export menu.
 
 const KEPT = ["step", "flip", "position", "costs"];
+const CHOICES = "[role=radiogroup], [role=combobox]:not([aria-expanded=true])";
 
 function readState() {
   const query = new URL(location.href).searchParams;
@@ -56,8 +57,8 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
     showQuestion: data.showQuestion,
     onPick: data.pickable ? (object) => setTriggerValue("picked", object + 1) : null,
     onCover: data.coverable ? (box) => setTriggerValue("covered", box) : null,
-    // A click leaves the focus on the row of tools, whose arrows only a keyboard user wants.
-    arrowsFree: (event) => byPointer && !event.altKey && !event.metaKey && event.target.closest?.("[role=radiogroup]"),
+    // A click leaves the focus on a row of tools or a closed list, whose arrows only a keyboard user wants.
+    arrowsFree: (event) => byPointer && !event.altKey && !event.metaKey && event.target.closest?.(CHOICES),
     onChange(next) {
       Object.assign(viewer, { state: next, unwritten: true });
       clearTimeout(waiting);
