@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import plotly.graph_objects as go
 
 from adaptviz.core.trace import Trace
+from adaptviz.errors import InputError
 from adaptviz.figures.base import Mark, figure, line, text
 from adaptviz.figures.chart_axes import step_axis
 from adaptviz.figures.palette import AMBER, METHODS, NEUTRAL
@@ -40,6 +41,8 @@ def trace_figures(trace: Trace, *, position: int | None = None, cost: bool = Fal
 
     `position` chooses a token or cell, from 0. With `cost`, they run over cost in place of steps.
     """
+    if not isinstance(trace, Trace):
+        raise InputError(f"trace_figures takes one trace, not a {type(trace).__name__}.")
     axis, figures = step_axis(trace, cost=cost), {}
     if trace.positions or position is not None:
         trace = trace.at(first_position(trace) if position is None else position)

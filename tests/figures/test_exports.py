@@ -196,6 +196,11 @@ def test_a_signal_below_zero_stays_in_its_chart():
     assert levels(-7, 2) == [(-5, "-5"), (0, "0")] and levels(0, 1.04)[-1] == (1, "1")
 
 
+def test_a_list_where_one_trace_is_wanted_is_named():
+    with pytest.raises(InputError, match="one trace, not a list"):
+        figures.trace_figures(small.pair())
+
+
 def test_the_answer_of_the_last_step_is_charted_however_faint():
     logits = torch.cat([9 * torch.eye(6)[:5], 0.1 * torch.eye(6)[5:]])
     names = [series.name for series in step_charts(Trace(logits, rule=Confidence()))[0].series]

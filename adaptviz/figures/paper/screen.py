@@ -82,8 +82,9 @@ def _board(column: Column, trace: Trace, table: positions.Positions, step: int) 
 def _charts(view: StepView, trace: Trace) -> list[Chart]:
     """Under the coins that are on screen, with the tally of the flips so far."""
     charts = step_charts(view.flipped(trace))
-    coins = view.flip and can_flip(trace) and find_curve(charts, view.flipped(trace).curves["coin"])
-    if coins and trace.gate_logits is not None:
+    if not view.flip or not can_flip(trace) or trace.gate_logits is None:
+        return charts
+    if coins := find_curve(charts, view.flipped(trace).curves["coin"]):
         keys = trace.key + torch.arange(max(0, view.flip - MOST_TALLIED), view.flip) + 1
         gates = trace.gate_logits.expand(len(keys), -1)
         stops = trace.rule.replay(torch.zeros(*gates.shape, 1), gates, keys).steps
