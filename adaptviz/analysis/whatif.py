@@ -97,8 +97,10 @@ def _check(edit: Edit, model: Model, trace: Trace) -> None:
         "step": range(1, len(trace.logits) + 1),
     }
     for name, value in edit._asdict().items():
-        if name in allowed and value not in allowed[name]:
-            raise InputError(f"This trace has no {name} {value}.")
+        if name in allowed and not (hasattr(value, "__index__") and value in allowed[name]):
+            raise InputError(f"This trace has no {name} {value!r}.")
+        if name == "text" and not isinstance(value, str):
+            raise InputError(f"A word is replaced by text, not by {value!r}.")
     if type(edit) not in (possible := possible_edits(model, trace)):
         names = ", ".join(kind.__name__ for kind in possible)
         raise InputError(f"{model.name} cannot take {type(edit).__name__} here. It can take: {names}.")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from adaptviz.core.evaluation_table import natural_key
+from adaptviz.core.trace_arrays import whole
 from adaptviz.core.trace_names import group_name, plain
 from adaptviz.core.training_run import GATE_QUANTILES, UNLABELLED, TrainingRun
 from adaptviz.errors import InputError
@@ -18,7 +19,7 @@ from adaptviz.halting import Rule
 from adaptviz.halting.arrays import all_logits, tensor_of
 from adaptviz.halting.losses import IGNORED, class_numbers, per_position
 from adaptviz.halting.rule import checked_rule
-from adaptviz.halting.state import State, map_state
+from adaptviz.halting.state import State, map_state, tensors
 
 if TYPE_CHECKING:
     from lightning.pytorch import Callback
@@ -63,7 +64,13 @@ class TrainingLogger:
             )
         if rule is None and not hasattr(model, "rule"):
             raise InputError("Say how the model stops, as in rule=adaptviz.DACT().")
-        if every < 1:
+        if forward is None and not tensors(probe):
+            raise InputError(
+                f"The probe is one batch of tensors, not a {type(probe).__name__}. Or give forward=."
+            )
+        if not isinstance(groups, Iterable | None):
+            raise InputError("groups has a value for each of the probe's examples.")
+        if whole("every", every) < 1:
             raise InputError(f"every is a number of updates, at least 1, not {every}.")
         self.path, self.model, self.probe, self.labels = Path(path), model, probe, labels
         self.groups = None if groups is None else [group_name(group) or "none" for group in plain(groups)]
@@ -134,6 +141,11 @@ class TrainingLogger:
         with _undisturbed(self.model, device):
             outputs = _named(self.forward(map_state(lambda tensor: tensor.to(device), self.probe)))
         logits, gates = all_logits(outputs.pop("logits")), outputs.pop("gate_logits", None)
+        sizes = {len(tensor) for tensor in tensors(self.probe)}
+        if len(logits) not in sizes and logits.shape[1] in sizes:
+            raise InputError(
+                f"The logits have shape {list(logits.shape)}. Put the batch first, and then the steps."
+            )
         steps, chances, _ = rule.replay(logits, gates, signals=outputs)
         count, last = logits.shape[:2]
         groups = self.groups or ["all"] * count

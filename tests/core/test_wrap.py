@@ -89,6 +89,9 @@ def test_edits_add_up():
     assert (red.question, red.answer, red.steps) == ("is it red", "Yes", 4)
     covered = adaptviz.what_if(model, red, [adaptviz.Cover(45, -5, 70, 15)])
     assert (covered.question, covered.answer, covered.steps) == ("is it red", "No", 4)
+    for edit in adaptviz.Reword(1.0, "red"), adaptviz.Reword(1, 5):
+        with pytest.raises(InputError, match="word"):
+            adaptviz.what_if(model, trace, [edit])
     with pytest.raises(InputError, match="covers nothing"):
         adaptviz.what_if(model, trace, [adaptviz.Cover(70, 0, 80, 10)])
 

@@ -2,11 +2,15 @@
 
 import pytest
 import torch
+from conftest import write_mnist
 from torch import nn
 from torch.testing import assert_close
 
 from adaptviz import ACT, DACT, Adaptive, Confidence, InputError, Signal, TrainingLogger, TrainingRun
+from adaptviz.analysis import stored
+from adaptviz.cli.app_inputs import read_inputs
 from adaptviz.core import storage
+from adaptviz.ui.opened import CommandLine
 
 X = torch.randn(40, 4, generator=torch.Generator().manual_seed(0))
 LABELS, GROUPS = (X[:, 0] > 0).long(), (X[:, 0].abs() > 0.7).long()
@@ -87,6 +91,20 @@ def test_any_module_with_a_signal_and_groups_in_natural_order(tmp_path):
     assert (run.steps[0, :, 0] == 1).equal(X[:, 0] >= 0)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"forward": lambda x: (torch.zeros(3, 40, 2), torch.zeros(3, 40))}, "batch first"),
+        ({"probe": torch.utils.data.DataLoader(X)}, "one batch"),
+        ({"every": "epoch"}, "whole number"),
+        ({"groups": "ab"}, "2 values for 40"),
+    ],
+)
+def test_what_cannot_be_logged_is_named(tmp_path, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        TrainingLogger(tmp_path / "a.run", network(), **{"probe": X} | arguments).record()
+
+
 def test_a_damaged_run_is_named(tmp_path):
     header, tensors = storage.unpack(
         "training run", TrainingLogger(tmp_path / "a.run", network(), X).record().to_bytes()
@@ -122,3 +140,12 @@ def test_as_a_lightning_callback(tmp_path):
     run = TrainingRun.load(tmp_path / "a.run")
     assert run.updates.tolist() == [0, 2, 4, 5] and run.terms["three"][1:].tolist() == [3] * 3
     assert run.terms["loss"][1] == pytest.approx(module.network.loss(X, LABELS).item())
+
+
+def test_the_shipped_runs_are_made_by_a_command_and_open_from_a_folder(tmp_path, run):
+    write_mnist(tmp_path / "mnist")
+    assert run("study", "training", "--data", tmp_path / "mnist", "--out", tmp_path, "--scale", 0.001)[0] == 0
+    read_inputs(opened := CommandLine(), [], [tmp_path / "results"])
+    assert {name: (one.rule, one.updates.tolist()) for name, one in opened.things.items()} == {
+        f"{name}.run": (one.rule, [0, 1, 2]) for name, one in stored.training_runs().items()
+    }
