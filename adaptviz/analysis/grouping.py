@@ -22,6 +22,11 @@ ROW_NAMES: dict[Grouping, tuple[str, str]] = {
 """What one row is, and several."""
 
 
+def by_position(result: Evaluation) -> bool:
+    """A text has an answer at every token, and is hardly ever right at them all."""
+    return result.positions is not None and not result.positions["headline"].all()
+
+
 def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
     """The ways to group that tell these results' rows apart, most telling first."""
     found: list[Grouping] = []
@@ -42,14 +47,11 @@ def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
     """For each result, what is counted: `row` (its label), `steps`, `prediction`, `answer`, `right`, and to
     find it again, `example` (its row in the result's table) and `position` (−1 for a whole example).
 
-    Families and groups count examples. The other groupings count positions, where there are any.
+    Families and groups count examples, or a text's tokens. The other groupings count positions, where there are any.
     """
     if by in ("family", "group"):
         tables = _with_shared_names([r.table for r in results])
-        return [
-            _counted(table, _family_labels(table, by), result.right, np.arange(len(table)))
-            for table, result in zip(tables, results, strict=True)
-        ]
+        return [_of_examples(r, _family_labels(table, by)) for table, r in zip(tables, results, strict=True)]
     return [_of_answers(result, by) for result in results]
 
 
@@ -79,6 +81,14 @@ def _family_labels(table: pd.DataFrame, by: Grouping) -> "pd.Series[str]":
     if by == "group":
         labels = group.str.replace("_", " ").where(group != "", labels)
     return labels.where(labels != "", "other examples" if (labels != "").any() else "all examples")
+
+
+def _of_examples(result: Evaluation, labels: "pd.Series[str]") -> pd.DataFrame:
+    if not by_position(result):
+        return _counted(result.table, labels, result.right, np.arange(len(labels)))
+    answered = result.answered
+    labels = labels.iloc[result.owners].set_axis(answered.index)
+    return _counted(answered, labels, answered["prediction"] == answered["answer"], result.owners)
 
 
 def _of_answers(result: Evaluation, by: Grouping) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from adaptviz.analysis.grouping import by_position
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 from adaptviz.figures.base import ACCURACY, STEPS, text
@@ -52,17 +53,12 @@ def effort_title(results: Sequence[Evaluation], cost: bool) -> str:
     return STEPS if all(result.positions is None for result in results) else "Mean steps of a position"
 
 
-def _by_position(result: Evaluation) -> bool:
-    """A text has an answer at every token, and is hardly ever right at them all."""
-    return result.positions is not None and not result.positions["headline"].all()
-
-
 def judged(result: Evaluation, standard: Evaluation | None = None) -> "pd.Series[bool]":
     """Whether each answer is right, or else whether it is the one that `standard` gives."""
     wanted = standard.answered["prediction"] if standard else result.answered["answer"]
     each = result.answered["prediction"] == wanted
-    return each if result.positions is None or _by_position(result) else each.groupby(result.owners).min()
+    return each if result.positions is None or by_position(result) else each.groupby(result.owners).min()
 
 
 def accuracy_title(results: Sequence[Evaluation]) -> str:
-    return "Positions right (%)" if any(map(_by_position, results)) else ACCURACY
+    return "Positions right (%)" if any(map(by_position, results)) else ACCURACY

@@ -33,7 +33,7 @@ def show() -> None:
 
 
 def _sources(selection: compare_selection.Selection) -> str:
-    """What each model was measured on."""
+    """What each model was measured on, and what its figures assume."""
     models: dict[str, list[str]] = {}
     of_the_set = compare_selection.names_in(selection.comparison)
     for name, result in selection.chosen.items():
@@ -42,7 +42,8 @@ def _sources(selection: compare_selection.Selection) -> str:
         models.setdefault(source, []).append(
             name if name == result.model else f"{name} is {selection.titles[name]}"
         )
-    return " ".join(f"{', '.join(names)}: {source}." for source, names in models.items())
+    notes = dict.fromkeys(note for result in selection.results for note in result.details.get("notes", []))
+    return " ".join([*(f"{', '.join(names)}: {source}." for source, names in models.items()), *notes])
 
 
 def warm_up() -> None:

@@ -43,8 +43,9 @@ def text_dataset(model: "LanguageModel", files: DataFiles) -> Dataset:
     for path in sorted(source.glob("*.[tT][xX][tT]")) if source.is_dir() else [source]:
         with open_text(path) as file:
             lines = [(number, line.rstrip()) for number, line in enumerate(file, 1) if line.strip()]
+        family = path.stem if source.is_dir() else None
         examples += [
-            Example(piece, f"{path.name}:{number}", family=path.stem, family_name=path.stem)
+            Example(piece, f"{path.name}:{number}", family=family, family_name=family or "")
             for number, line in lines
             for piece in _pieces(model, line)
         ]

@@ -8,6 +8,7 @@ from tiny_language import TEXT, byte_level, save_tiny, sentence_piece
 
 import adaptviz
 from adaptviz.analysis.costs import count_costs, savings
+from adaptviz.analysis.grouping import grouped, groupings
 from adaptviz.analysis.operations import counter
 from adaptviz.cli import main
 from adaptviz.errors import InputError
@@ -185,6 +186,14 @@ def test_a_text_file_is_scored_token_by_token(tiny, tmp_path):
     direct = model.with_rule(rule).ask(question=TEXT)
     assert again.replay(rule).positions["steps"].tolist()[:13] == direct.position_steps
     assert again.trace(0).positions == direct.positions
+
+
+def test_a_folders_files_are_rows_that_count_tokens(tiny, tmp_path):
+    for name, text in (("a", TEXT), ("b", "the dog\nthe cat sat")):
+        (tmp_path / f"{name}.txt").write_text(text)
+    result = adaptviz.evaluate(tiny[1], tmp_path)
+    assert grouped([result], "family")[0]["row"].value_counts().to_dict() == {"a": 13, "b": 5}
+    assert groupings([adaptviz.evaluate(tiny[1], tmp_path / "b.txt")])[0] == "position"
 
 
 def test_a_long_line_is_cut_and_nothing_is_lost(tiny, tmp_path):
