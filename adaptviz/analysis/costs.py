@@ -104,6 +104,8 @@ class Savings:
 
 def savings(evaluation: Evaluation) -> Savings:
     """What this evaluation's stops save in cost, which is seldom what they save in steps."""
+    if not isinstance(evaluation, Evaluation):
+        raise InputError(f"savings needs an Evaluation, not {type(evaluation).__name__}.")
     if evaluation.costs is None or not evaluation.costs.any():
         raise InputError(
             f"This evaluation of {evaluation.model} has no costs. Give its traces costs=, or use with_costs."

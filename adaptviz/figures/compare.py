@@ -10,7 +10,15 @@ from adaptviz.analysis.stops import distinct_names
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import wilson
 from adaptviz.figures.base import ACCURACY, STEPS, Mark, band, figure, line, text
-from adaptviz.figures.measures import accuracy_title, cost_by_step, cost_title, effort, effort_title, judged
+from adaptviz.figures.measures import (
+    accuracy_title,
+    cost_by_step,
+    cost_title,
+    effort,
+    effort_title,
+    evaluations,
+    judged,
+)
 from adaptviz.figures.palette import shade
 
 MOST_NAMED = 12
@@ -91,7 +99,7 @@ def _by_method(results: Sequence[Evaluation], cost: bool) -> list[Mark]:
 
 def accuracy_against_steps(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
     """One point a model, with 95% intervals."""
-    results = [r for r in results if r.accuracy is not None]
+    results = [r for r in evaluations(results) if r.accuracy is not None]
     if len(results) > MOST_NAMED and len({r.rule for r in results}) > 1:
         marks = _by_method(results, cost)
     else:
@@ -104,6 +112,7 @@ def accuracy_against_steps(results: Sequence[Evaluation], *, cost: bool = False)
 
 def halting_distributions(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
     """The share that stops at each step. Many steps, or costs, are drawn as lines."""
+    results = evaluations(results)
     marks, last = [], max((r.max_steps for r in results), default=1)
     for styled in _styled(results):
         stops = styled.result.answered["steps"]
@@ -127,6 +136,7 @@ def halting_distributions(results: Sequence[Evaluation], *, cost: bool = False) 
 
 def steps_against_cost(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
     """Against the ponder cost of training. Those are evenly spaced, so that 0 has a place."""
+    results = evaluations(results)
     priced = [
         (r.rule.ponder_cost, r)
         for r in results
@@ -149,6 +159,7 @@ def steps_against_cost(results: Sequence[Evaluation], *, cost: bool = False) -> 
 
 def steps_against_length(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
     """Against the length of each question's program. Lengths with few questions are left out."""
+    results = evaluations(results)
     marks = []
     for styled in _styled(results):
         table, rho = (
@@ -169,6 +180,7 @@ def steps_against_length(results: Sequence[Evaluation], *, cost: bool = False) -
 
 def learning_curves(results: Sequence[Evaluation], measure: str = "accuracy") -> go.Figure:
     """`accuracy` or `mean_steps` over the last training stage: the mean of the seeds, and their range."""
+    results = evaluations(results)
     marks, scale = [], 100 if measure == "accuracy" else 1
     for styled in _styled(results):
         if curves := [c for c in styled.result.details.get("curves", []) if c and measure in c[0]]:

@@ -11,7 +11,7 @@ from adaptviz.analysis.grouping import ROW_NAMES, Grouping, groupings
 from adaptviz.analysis.stops import Order, Panel, Stops, stops
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures.base import Mark, figure, text
-from adaptviz.figures.measures import cost_by_step, cost_title
+from adaptviz.figures.measures import cost_by_step, cost_title, evaluations
 from adaptviz.figures.palette import AMBER, INDIGO, NEUTRAL, VIOLET, faded
 
 _SHARES = [[0, faded(INDIGO, 0.05)], [0.25, faded(INDIGO, 0.42)], [1, INDIGO]]
@@ -77,6 +77,7 @@ def step_heatmaps(
     difference  show each further model less the first
     cost        label the steps with what they have cost so far
     """
+    results = evaluations(results)
     by = by or ("group" if folded else groupings(results)[0])
     return heatmap_figure(results, stops(results, by, order, difference), cost)
 

@@ -1,6 +1,7 @@
 """What the axes of a comparison show: how hard a model worked, in steps or cost, and how well."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,18 @@ from adaptviz.analysis.grouping import by_position
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 from adaptviz.figures.base import ACCURACY, STEPS, text
+
+
+def evaluations(given: object) -> list[Evaluation]:
+    """What a figure was given, as a list. One evaluation will do for a list of one."""
+    listed: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for each in listed:
+        if not isinstance(each, Evaluation):
+            raise InputError(
+                f"This figure is of evaluations, not of a {type(each).__name__}. "
+                "Make one with evaluate, Evaluation.from_traces or Evaluation.load."
+            )
+    return listed
 
 
 def _costs(result: Evaluation) -> NDArray[np.float32]:

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from adaptviz.analysis.replay import replayable_rules, sweep
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import guesses, kept_signal
+from adaptviz.errors import InputError
 from adaptviz.figures.base import Mark, figure, line, text
 from adaptviz.figures.compare import DASHES, points
 from adaptviz.figures.measures import accuracy_title, effort, effort_title, judged
@@ -78,6 +79,8 @@ def rule_replay(
 
     `chosen`, a replay of `result`, is ringed; `calibrated`, a rule from `calibrate`, is marked.
     """
+    if not isinstance(result, Evaluation):
+        raise InputError(f"rule_replay needs one Evaluation, not a {type(result).__name__}.")
     guesses(result)  # says so if the later steps never ran
     own = result.rule
     marked: list[tuple[str, Evaluation, Mark]] = [

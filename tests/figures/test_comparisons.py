@@ -66,3 +66,15 @@ def test_the_generators_families_stay_apart_through_to_the_heatmap(model, clevr_
     path.write_text(json.dumps({"questions": questions}))
     result = adaptviz.evaluate(model, path, scenes=clevr_files / "scenes.json", replayable=False)
     assert figures.step_heatmaps([result]).layout.yaxis.ticktext == ("one_hop 0", "zero_hop 0")
+
+
+def test_one_evaluation_will_do_for_a_list_and_anything_else_is_named():
+    result = stopping_at([1, 2], "xy")
+    names = "step_heatmaps accuracy_against_steps halting_distributions steps_against_cost steps_against_length learning_curves"
+    for draw in (getattr(figures, name) for name in names.split()):
+        assert draw(result).to_json() == draw(iter([result])).to_json() == draw([result]).to_json()
+        with pytest.raises(adaptviz.InputError, match="not of a Trace"):
+            draw([result.trace(0)])
+    for of_one in (figures.rule_replay, adaptviz.savings):
+        with pytest.raises(adaptviz.InputError, match="list"):
+            of_one([result])
