@@ -1,69 +1,82 @@
-"""PonderNet against ACT and DACT on parity: do steps grow with the number of bits?
+"""The parity task of the ACT and PonderNet papers: do steps grow with the number of bits?
 
-The network is told of one more bit at each step, so a longer input needs more steps. No
-rule is told the length. Half a minute on one core: python examples/parity.py
+An input is one vector of 8 entries. Between 1 and 8 of them, at random places, are 1 or −1, and
+the rest are 0. The answer is whether the 1s are odd in number. The network is shown the whole
+vector at every step, so nothing but its own need makes it take more steps for more bits.
+
+Under a minute on one core: python examples/parity.py [SEED ...]
 """
+
+import copy
+import sys
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
 
 import adaptviz
 
-BITS, WIDTH, STEPS = 8, 32, 10
+SIZE, WIDTH, STEPS = 8, 64, 6
+RULES = adaptviz.ACT(cost=0.01), adaptviz.DACT(cost=0.01), adaptviz.PonderNet(prior=0.2)
 
 
-def batch(size: int, most: int = BITS) -> tuple[Tensor, Tensor, Tensor]:
-    """States (1 to 8 bits as ±1, zeros, then room to think), parities and lengths."""
-    lengths = torch.randint(1, most + 1, [size])
-    bits = (2 * torch.randint(2, [size, BITS]) - 1) * (torch.arange(BITS) < lengths[:, None])
-    return nn.functional.pad(bits.float(), (0, WIDTH)), (bits > 0).sum(1) % 2, lengths
+def batch(count: int, size: int = SIZE) -> tuple[Tensor, Tensor, Tensor]:
+    """Vectors [count, size], their parities, and how many bits each has."""
+    bits = torch.randint(1, size + 1, [count])
+    chosen = torch.rand(count, size).argsort(1) < bits[:, None]
+    vectors = chosen * (2.0 * torch.randint(2, [count, size]) - 1)
+    return vectors, (vectors > 0).sum(1) % 2, bits
 
 
-class Step(nn.Module):
-    """Takes the next bit off the front of the state, and a glance at the one after."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.cell = nn.Sequential(
-            nn.Linear(2 + WIDTH, 64), nn.ReLU(), nn.Linear(64, WIDTH), nn.LayerNorm(WIDTH)
-        )
-
-    def forward(self, state: Tensor) -> Tensor:
-        bits, hidden = state.split([BITS, WIDTH], 1)
-        return torch.cat([bits[:, 1:], 0 * bits[:, :1], self.cell(torch.cat([bits[:, :2], hidden], 1))], 1)
+def network(size: int, steps: int) -> adaptviz.Adaptive:
+    """Under a rule with no gate, its loss is the mean cross-entropy of all steps."""
+    cell = nn.RNNCell(size, WIDTH, nonlinearity="relu")
+    return adaptviz.Adaptive([cell] * steps, nn.Linear(WIDTH, 3), adaptviz.Confidence())
 
 
-def train(rule: adaptviz.Rule, updates: int = 600) -> adaptviz.Adaptive:
-    torch.manual_seed(0)
-    model = adaptviz.Adaptive([Step()] * STEPS, nn.Linear(BITS + WIDTH, 3), rule)
-    optimizer = torch.optim.Adam(model.parameters(), 1.5e-3)
+def train(model: adaptviz.Adaptive, size: int, updates: int, rate: float) -> adaptviz.Adaptive:
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, total_steps=updates)
     for update in range(updates):
-        states, labels, _ = batch(128, min(BITS, 2 + update // 30))  # short inputs first
-        logits, gates = model(states)
-        if update < updates / 2:  # first a loss at every step, so that there are early answers to stop on
-            loss = nn.functional.cross_entropy(logits.mT, labels[:, None].expand(-1, STEPS))
-        else:
-            loss = rule.loss(logits, gates, labels).mean()
+        vectors, labels, _ = batch(128, size)
         optimizer.zero_grad()
-        loss.backward()
+        model.rule.ramped(update / updates).loss(*model(vectors), labels).mean().backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
+        schedule.step()
     return model
 
 
+def models(seed: int, size: int = SIZE, updates: int = 2400) -> Iterator[tuple[str, adaptviz.Adaptive]]:
+    """The papers' baseline, which has no time to think, and then a model for each rule.
+
+    The rules start from one network that has learned the task. While a network still guesses, no
+    step is worth its cost, and a gate that is charged then closes for good.
+    """
+    torch.manual_seed(seed)
+    yield "One step", train(network(size, 1), size, updates + updates // 3, 1.5e-2)
+    base = train(network(size, STEPS), size, updates, 1.5e-2)
+    for rule in RULES:
+        model = copy.deepcopy(base)
+        model.rule, head = rule, model.heads[0]
+        head.weight.data[-1], head.bias.data[-1] = 0, rule.open_gate_bias
+        yield rule.label, train(model, size, updates // 3, 3e-3)
+
+
 @torch.no_grad()
-def measure(model: adaptviz.Adaptive) -> tuple[float, list[float]]:
-    """Accuracy, and mean steps for each number of bits."""
-    states, labels, lengths = batch(4000)
-    steps, chances = model.predict(states)
-    return float((chances.argmax(1) == labels).float().mean()), [
-        float(steps[lengths == n].float().mean()) for n in range(1, BITS + 1)
-    ]
+def measure(model: adaptviz.Adaptive, size: int = SIZE) -> tuple[float, list[float]]:
+    """On fresh vectors: the accuracy, and the mean steps for each number of bits."""
+    vectors, labels, bits = batch(1000 * size, size)
+    steps, chances = model.predict(vectors)
+    accuracy = float((chances.argmax(1) == labels).float().mean())
+    return accuracy, [float(steps[bits == n].float().mean()) for n in range(1, size + 1)]
 
-
-RULES = (adaptviz.PonderNet(prior=0.4), adaptviz.ACT(cost=0.02), adaptviz.DACT(cost=0.02))
 
 if __name__ == "__main__":
-    for rule in RULES:
-        accuracy, steps = measure(train(rule))
-        print(f"{rule.label:10} {accuracy:.1%}  steps for 1 to {BITS} bits:", *(f"{s:.1f}" for s in steps))
+    for seed in map(int, sys.argv[1:] or [0]):
+        for name, model in models(seed):
+            accuracy, steps = measure(model)
+            print(
+                f"seed {seed}  {name:10} {accuracy:6.1%}  steps for 1 to {SIZE} bits:",
+                *(f"{s:.1f}" for s in steps),
+            )

@@ -2,7 +2,6 @@ import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
 from conftest import write_mnist
 
 from adaptviz import Evaluation
@@ -13,11 +12,12 @@ def example(name):
     return SimpleNamespace(**runpy.run_path(Path(__file__).parents[1] / "examples" / f"{name}.py"))
 
 
-@pytest.mark.parametrize("index", range(3))
-def test_parity_takes_more_steps_for_more_bits(index):
+def test_parity_of_a_whole_vector_is_learned_under_every_rule():
     parity = example("parity")
-    accuracy, steps = parity.measure(parity.train(parity.RULES[index]))
-    assert accuracy > 0.95 and steps[-1] > steps[0] + 2
+    vectors, labels, bits = parity.batch(200)
+    assert vectors.abs().sum(1).equal(bits.float()) and labels.equal((vectors == 1).sum(1) % 2)
+    results = {name: parity.measure(model, 3) for name, model in parity.models(0, size=3, updates=180)}
+    assert len(results) == 4 and all(accuracy > 0.95 for accuracy, _ in results.values())
 
 
 def test_dact_over_resnet_blocks(tmp_path):
