@@ -1,4 +1,4 @@
-"""Starting the app and a browser, for the tests and the benchmarks."""
+"""Starting the app and a browser, and using them, for the tests and the benchmarks."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import sync_playwright
 
@@ -24,13 +25,15 @@ def chromium():
 
 
 @contextmanager
-def running_app():
+def running_app(*arguments, **popen):
     """Its URL and its process."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     process = subprocess.Popen(
-        [sys.executable, "-m", "adaptviz", "--port", str(port), "--no-browser"], stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "adaptviz", "--port", str(port), "--no-browser", *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        **popen,
     )
     try:
         for _ in range(3000):
@@ -42,3 +45,58 @@ def running_app():
     finally:
         process.kill()
         process.wait()
+
+
+def settle(page):
+    """Wait for the end of the run that has begun."""
+    page.wait_for_timeout(100)
+    page.locator("[data-test-script-state=notRunning]:not(:has([data-testid=stSkeleton]))").wait_for()
+
+
+@contextmanager
+def changing(page):
+    """Around an action that changes the view: waits for the new view."""
+
+    def view():
+        query = parse_qsl(urlsplit(page.evaluate("location.href")).query, keep_blank_values=True)
+        return sorted(pair for pair in query if pair[0] not in ("step", "flip", "position"))
+
+    before = view()
+    yield
+    assert eventually(page, lambda: view() != before), page.url
+    settle(page)
+
+
+def eventually(page, holds, seconds=60):
+    """Wait until `holds()`. Returns what it gave last, so that an assertion can say more."""
+    deadline = time.monotonic() + seconds
+    while not (result := holds()) and time.monotonic() < deadline:
+        page.wait_for_timeout(150)
+    return result
+
+
+def choose(page, label, option):
+    """From the drop-down list with this label."""
+    box = page.get_by_role("combobox", name=label, exact=True)
+    box.click()
+    box.fill(option)
+    with changing(page):
+        page.get_by_role("option", name=option, exact=True).click()
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").set_input_files(file)
+
+
+def export(page, kind):
+    """The name and the content of the file that the Export menu gives in this format."""
+    page.get_by_role("button", name="Export").first.click()
+    page.get_by_role("radio", name=kind.upper(), exact=True).click()
+    page.get_by_test_id("stPopoverBody").get_by_text(f".{kind}").wait_for()
+    settle(page)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download", exact=True).click()
+    page.keyboard.press("Escape")
+    page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
+    return download.value.suggested_filename, download.value.path().read_bytes()

@@ -145,10 +145,16 @@ def app():
         yield url
 
 
+@pytest.fixture(scope="session")
+def profile(browser):
+    """Tabs share it for its cache, which halves the time that the app takes to load."""
+    return browser.new_context(viewport={"width": 1400, "height": 950})
+
+
 @pytest.fixture
-def page(browser):
+def page(profile):
     """A tab that must meet no error, and fetch nothing from beyond this machine."""
-    page, faults = browser.new_page(viewport={"width": 1400, "height": 950}), []
+    page, faults = profile.new_page(), []
     page.set_default_timeout(WAIT)
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on(
@@ -156,5 +162,8 @@ def page(browser):
         lambda r: re.match(r"http://127\.0\.0\.1:|data:|blob:|file:", r.url) or faults.append(r.url),
     )
     yield page
-    assert not faults and not page.get_by_test_id("stException").count()
-    page.close()
+    faults += page.get_by_test_id("stException").all_inner_texts()
+    for tab in profile.pages:
+        tab.close()
+    profile.clear_cookies()
+    assert not faults

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adaptviz.cli.named_model import named_model
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.tasks.opening import open_file
+from adaptviz.ui.model_choice import page_of
 from adaptviz.ui.opened import CommandLine
 
 SUFFIXES = (".parquet", ".trace", ".safetensors", ".run")
@@ -34,6 +36,17 @@ def read_inputs(into: CommandLine, models: Sequence[str], paths: Sequence[Path])
             _read_file(into, path, path.name)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+    into.first_page = _first_page(into)
+
+
+def _first_page(inputs: CommandLine) -> str:
+    """Where the user sees what they named: their model, or else their evaluations, or else the list of files."""
+    if inputs.model:
+        page = page_of(inputs.things[inputs.model])  # type: ignore[arg-type]
+        return "" if page == "Ask" else page
+    if any(isinstance(thing, Evaluation) for thing in inputs.things.values()):
+        return "Compare"
+    return "Open" if inputs.things or inputs.skipped else ""
 
 
 def _read_file(into: CommandLine, path: Path, name: str) -> None:

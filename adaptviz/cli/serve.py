@@ -3,8 +3,8 @@
 import gc
 import os
 import threading
+import time
 from argparse import Namespace
-from importlib import import_module
 from pathlib import Path
 
 UI = Path(__file__).parents[1] / "ui"
@@ -12,8 +12,15 @@ UI = Path(__file__).parents[1] / "ui"
 
 def _load_first_page() -> None:
     """What imports make lives for good, so the garbage collector need not look through it."""
+    from streamlit import runtime
+
+    from adaptviz.ui import pages
+
+    # Threads take turns. With the server up first, the browser can start while PyTorch loads.
+    while not (runtime.exists() and runtime.get_instance().state != runtime.RuntimeState.INITIAL):
+        time.sleep(0.01)
     try:
-        import_module("adaptviz.ui.ask")
+        pages.load()
     finally:
         gc.freeze()
         gc.enable()
@@ -31,7 +38,6 @@ def serve(args: Namespace) -> None:
     gc.disable()
     from streamlit.web import cli
 
-    # PyTorch and the first page load while the server starts and the browser opens.
     threading.Thread(target=_load_first_page, daemon=True).start()
     flags = {
         "server.address": args.host,

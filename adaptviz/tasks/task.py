@@ -59,7 +59,7 @@ class Task:
     opens: str = ""
     """A function from what follows `prefix` in a model's name to the `Model`."""
     examples: tuple[str, ...] = ()
-    """A few names with that prefix, for the app to list."""
+    """The models for the app to suggest, the first under `title`. Names with `prefix` are listed only here."""
     renamed: Mapping[str, str] = field(default_factory=dict)
     """A released model's name → its name now."""
     automatic: str = ""

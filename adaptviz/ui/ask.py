@@ -1,10 +1,10 @@
 """Ask: a picture, a question, and the steps to the answer."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import streamlit as st
 
+from adaptviz.core.capabilities import Generates
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
@@ -16,21 +16,21 @@ from adaptviz.ui import (
     fetching,
     guide,
     model_choice,
+    model_picker,
     picture_choice,
     question_box,
-    rules,
     view,
 )
 from adaptviz.ui.example import EvaluatedExample
 from adaptviz.ui.layout import Panes, panes
-from adaptviz.ui.opened import COMMAND_LINE
+from adaptviz.ui.model_picker import AS_EVALUATED, AUTOMATIC
 from adaptviz.ui.parts import Waiting, plain, refusals, remembered
 from adaptviz.ui.uploads import Source
 from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
-AUTOMATIC, AS_EVALUATED, NO_OTHER = "Automatic", "As evaluated", "Nothing"
 Given = Source | EvaluatedExample | None
 """What the models look at. None for those that take no picture."""
+MOST_NEW_TOKENS = 64
 
 
 def show() -> None:
@@ -38,55 +38,15 @@ def show() -> None:
     with page.inputs, st.container():
         guide.welcome()
     with page.settings:
-        name = _pick_model()
-    with page.notices, refusals():
-        sides = _example(page, name) if "case" in view.current() else _asked(page, name)
-        with page.settings:
-            sides = under_chosen_rules(sides)
+        name = model_picker.pick()
+    with page.notices:
         guide.tour()
-        with page.main:
-            workbench(sides)
-
-
-def _default_name() -> str:
-    if "case" in view.current():
-        return AS_EVALUATED
-    return COMMAND_LINE.model if COMMAND_LINE.model in model_choice.on_page("Ask") else AUTOMATIC
-
-
-def _pick_model() -> str:
-    first = AS_EVALUATED if "case" in view.current() else AUTOMATIC
-    return controls.select(
-        "Model",
-        "model",
-        model_choice.with_wanted("model", [first, *model_choice.on_page("Ask")]),
-        _default_name(),
-        along=_with_new_model,
-        accept_new_options=True,
-        help="Automatic picks the model that suits the picture. Type hf:NAME for a language model from Hugging Face.",
-    )
-
-
-def _with_new_model(name: str) -> dict[str, view.Value]:
-    """What still fits the new model stays: the edits within a kind, and the question about a picture."""
-    model_choice.allow(name)
-    changes: dict[str, view.Value] = dict.fromkeys(rules.keys())
-    if name in (AUTOMATIC, AS_EVALUATED):
-        changes["model"] = None if name == _default_name() else name
-    old, new = st.session_state.get("asked model"), None
-    with suppress(InputError):
-        new = model_choice.find(name)
-    if old and "picture" in old.takes and name in (AUTOMATIC, AS_EVALUATED):
-        return changes
-    if old and new and old.kind == new.kind:
-        return changes
-    changes |= dict.fromkeys(
-        [*picture_choice.ABOUT_THE_INPUT, "versus", "side", "by", *rules.keys("versus-")]
-    )
-    if old and new and "picture" in old.takes and "picture" in new.takes:
-        st.session_state["suggested"] = view.current().get("q") or st.session_state.get("control-q")
-        return changes | {"q": st.session_state.get("control-q") or None}
-    return changes | dict.fromkeys(["q", "case"])
+        with refusals():
+            sides = _example(page, name) if "case" in view.current() else _asked(page, name)
+            with page.settings:
+                sides = under_chosen_rules(sides)
+            with page.main:
+                workbench(sides)
 
 
 def _input_controls(page: Panes, model: Model | None) -> None:
@@ -106,7 +66,12 @@ def _asked(page: Panes, name: str) -> list[Side]:
     if model and "picture" not in model.takes:
         return _answers(page, model, None, next(iter(question_box.text_samples(model).values()), ""))
     source, question = picture_choice.chosen(model or registry.load())
-    return _answers(page, model or picture_choice.suitable_model(source), source, question)
+    try:
+        return _answers(page, model or picture_choice.suitable_model(source), source, question)
+    except InputError:
+        with page.main:
+            picture_choice.preview(source)
+        raise
 
 
 def _example(page: Panes, name: str) -> list[Side]:
@@ -116,7 +81,10 @@ def _example(page: Panes, name: str) -> list[Side]:
         case = example.linked()
         assert case
         as_evaluated = name in (AS_EVALUATED, AUTOMATIC, case.model_name())
-        model = model_choice.find(case.model_name()) if as_evaluated else model_choice.named(name)
+        with suppress(InputError):
+            model = model_choice.find(case.model_name()) if as_evaluated else None
+        if not as_evaluated:
+            model = model_choice.named(name)
     finally:
         _input_controls(page, model)
     st.caption(plain(f"From Compare. {case.outcome}"))
@@ -142,20 +110,16 @@ def _stand_in(case: EvaluatedExample) -> Model:
 
 
 def _faithful_side(case: EvaluatedExample, again: Side | None) -> Side:
+    """The new run if it agrees with the evaluation, and otherwise what the evaluation recorded."""
     if again:
-        trace, rule = again.trace, case.evaluation.rule
-        if trace.rule != rule and trace.accepts(rule):
-            trace = trace.replace(rule=rule)
+        trace = remembered("as evaluated", (case, again.trace), lambda: case.as_evaluated(again.trace))
         if case.agrees_with(trace):
-            label = case.recorded.label if case.recorded else case.row["answer"] or None
-            return replace(
-                again, trace=trace if trace.positions and not case.recorded else trace.replace(label=label)
-            )
+            return Side(trace, again.model)
         if not case.recorded:
             st.warning(
                 "Run again, it comes out otherwise: the evaluation did not keep exactly what the model was given."
             )
-            return replace(again, trace=trace)
+            return Side(trace, again.model)
     if not case.recorded:
         raise Waiting
     st.caption(
@@ -165,45 +129,42 @@ def _faithful_side(case: EvaluatedExample, again: Side | None) -> Side:
 
 
 def _perceive(model: Model, given: Given) -> Perception:
-    if given is None:
+    if given is None or (isinstance(given, Source) and "picture" not in model.takes):
         fetching.require(model)
-        return _NOTHING_SEEN
+        return Perception()
     return given.seen_by(model)
-
-
-_NOTHING_SEEN = Perception()
 
 
 def _answers(page: Panes, model: Model, given: Given, question: str) -> list[Side]:
     """The model's trace, and that of any other beside it."""
-    st.session_state["asked model"] = model
+    model_picker.remember(model)
     with page.settings:
-        names = model_choice.with_wanted("versus", [NO_OTHER, *model_choice.partners(model)])
-        other = controls.select("Side by side with", "versus", names, drops=["side", *rules.keys("versus-")])
-    perception = _perceive(model, given)
+        other = model_choice.pick_partner(model)
+    perception, new_tokens = _perceive(model, given), 0
     if "question" in model.takes:
-        with page.main:
-            suggested = question_box.suggestions(model, perception)
+        # A box of many lines would push the charts off the screen, so it stands beside them.
+        with page.inputs if model.multiline else page.main:
+            suggested = question_box.suggestions(model, given, perception)
             question = question_box.question(model, suggested, question or perception.question)
-            if not question.strip():
-                _await_question(perception)
-    sides = [Side(_trace("first", model, given, question), model)]
-    if other != NO_OTHER:
-        with refusals():
-            partner = model_choice.named(other)
-            sides.append(Side(_trace("second", partner, given, question), partner))
+            if isinstance(model, Generates):
+                new_tokens = controls.slider("Tokens to write after it", "new", 0, MOST_NEW_TOKENS, 0)
+        if not question.strip():
+            for warning in perception.warnings:
+                st.warning(plain(warning))
+            raise Waiting(f"{model.prompt}.")
+    sides = [Side(_trace("first", model, given, question, new_tokens), model)]
+    with refusals():
+        if partner := model_choice.partner(model, other):
+            sides.append(Side(_trace("second", partner, given, question, new_tokens), partner))
     return sides
 
 
-def _await_question(perception: Perception) -> None:
-    st.info("Type a question, and press Enter." if perception.picture else "Type an input above.")
-    for warning in perception.warnings:
-        st.warning(plain(warning))
-    if perception.picture:
-        st.image(perception.picture.image, width=480, alt="The picture to ask about")
-    raise Waiting
-
-
-def _trace(slot: str, model: Model, given: Given, question: str) -> Trace:
+def _trace(slot: str, model: Model, given: Given, question: str, new_tokens: int) -> Trace:
     perception = _perceive(model, given)
-    return remembered(slot, (model, given, question), lambda: model.ask(perception, question))
+
+    def ask() -> Trace:
+        asked: Model = model.generating(new_tokens) if new_tokens and isinstance(model, Generates) else model
+        with st.spinner(plain(f"Running {model.name}"), show_time=True):
+            return asked.ask(perception, question)
+
+    return remembered(slot, (model, given, question, new_tokens), ask)

@@ -133,7 +133,7 @@ def _pick_models(comparison: Comparison) -> list[str]:
     first = [name for name in comparison.first if name in members] or members[:3]
     if comparison is YOURS and key not in view.current() and set(first) & set(opened.uploaded()):
         # A reload loses uploads, and can say so only if the view names them.
-        view.change({"questions": YOURS.title, key: first})
+        view.complete({"questions": YOURS.title, key: first})
     others = _in_order(stored.evaluation_names()) if comparison is YOURS else names_in(YOURS)
     wanted = {name: registry.current_name(name) for name in view.current().get_all(key)}
     return controls.multiselect(

@@ -6,6 +6,7 @@ Other keywords go to Streamlit's widget. A value in a link that cannot be had is
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -15,6 +16,8 @@ from adaptviz.ui.parts import plain
 
 T = TypeVar("T")
 Number = TypeVar("Number", int, float)
+_LARGEST = 2**53
+"""A browser's numbers are exact below this."""
 Along = Callable[[Any], Mapping[str, view.Value]]
 
 
@@ -167,20 +170,38 @@ def slider(
     step: Number | None = None,
     *,
     drops: Sequence[str] = (),
+    stretch: bool = False,
     **style: Any,
 ) -> Number:
-    """A number from `least` to `most`, of the same type as they are."""
-    wanted = view.current().get(key, str(default))
-    try:
-        number = type(least)(wanted)
-    except ValueError:
-        number = None
-    if number is None or not least <= number <= most:
-        number = min(max(default if number is None or number != number else number, least), most)
-        if key in view.current():
-            _name_missing(label, wanted, number)
-    st.slider(label, least, most, step=step, **_bound(key, number, drops, type(least)), **style)
-    return number
+    """A number from `least` to `most`, of their type. With `stretch`, a link may go beyond them."""
+    wanted = _number(label, key, type(least)(default))
+    if stretch:
+        least, most = min(least, wanted), max(most, wanted)
+    shown = min(max(wanted, least), most)
+    if shown != wanted and key in view.current():
+        _name_missing(label, str(wanted), shown)
+    st.slider(label, least, most, step=step, **_bound(key, shown, drops, type(least)), **style)
+    return shown
+
+
+def number(label: str, key: str, default: Number) -> Number:
+    """Any number of the default's type."""
+    shown = _number(label, key, default)
+    st.number_input(
+        label, format="%d" if isinstance(default, int) else "%g", **_bound(key, shown, (), type(default))
+    )
+    return shown
+
+
+def _number(label: str, key: str, default: Number) -> Number:
+    if key not in view.current():
+        return default
+    with suppress(ValueError):
+        wanted = float(view.current().get(key))
+        if abs(wanted) < _LARGEST and type(default)(wanted) == wanted:
+            return type(default)(wanted)
+    _name_missing(label, view.current().get(key), default)
+    return default
 
 
 def text(

@@ -8,7 +8,6 @@ import streamlit as st
 from adaptviz.core.capabilities import Distorts, HasSamples
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
-from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import controls, edit_controls, model_choice, rules, uploads, view
@@ -18,7 +17,8 @@ from adaptviz.ui.opened import COMMAND_LINE
 from adaptviz.ui.parts import Waiting, refusals, remembered
 from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
-DEFAULT, FIRST_DIGIT, DRAWING = "mnist-pondernet", "3", "your drawing"
+DEFAULT = next(task.examples[0] for task in registry.TASKS if task.page == "Digits")
+FIRST_DIGIT, DRAWING = "3", "your drawing"
 _ABOUT_THE_DIGIT = (*edit_controls.KEYS, "against")
 
 
@@ -33,13 +33,11 @@ def show() -> None:
         _digit_controls()
         crop = st.container(horizontal=True, vertical_alignment="center", key="crop")
     with page.notices, refusals():
-        trace, model = _read_digit(page)
+        sides = _read_digit(page)
         with page.settings:
-            sides = under_chosen_rules([Side(trace, model)])
-        if trace.picture:
-            crop.image(
-                trace.picture.image.resize((84, 84), 0), output_format="PNG", alt="What the network saw"
-            )
+            sides = under_chosen_rules(sides)
+        if seen := sides[0].trace.picture:
+            crop.image(seen.image.resize((84, 84), 0), output_format="PNG", alt="What the network saw")
             crop.caption("What the network saw: cropped, centred and scaled to 28×28.", width="stretch")
         with page.main:
             workbench(sides)
@@ -86,7 +84,7 @@ def _digit_controls() -> None:
     uploads.uploader("Or upload a photo or scan", _leaving)
 
 
-def _read_digit(page: Panes) -> tuple[Trace, Model]:
+def _read_digit(page: Panes) -> list[Side]:
     with page.settings:
         degrees = controls.slider("Turn (°)", "turn", -90, 90, 0)
         noise = controls.slider("Noise", "noise", 0.0, 0.6, 0.0, 0.02)
@@ -97,10 +95,21 @@ def _read_digit(page: Panes) -> tuple[Trace, Model]:
             model_choice.with_wanted("network", names),
             COMMAND_LINE.model if COMMAND_LINE.model in names else DEFAULT,
             drops=rules.keys(),
-            help="Those named “tutorial” see the whole digit at once. The others get a new glimpse at each step.",
+            help=registry.offered("rotation words").NETWORKS,
         )
-    model, picture = model_choice.named(name), _picture()
+    model = model_choice.named(name)
+    with page.settings:
+        other = model_choice.pick_partner(model)
+    sides = [_side("digit", model, degrees, noise)]
+    with refusals():
+        if partner := model_choice.partner(model, other):
+            sides.append(_side("second digit", partner, degrees, noise))
+    return sides
+
+
+def _side(slot: str, model: Model, degrees: int, noise: float) -> Side:
     if not isinstance(model, Distorts):
-        raise InputError(f"{name} does not read digits. Use it on the Ask page.")
+        raise InputError(f"{model.name} is not a network for this page. Use it on the Ask page.")
+    picture = _picture()
     key = model, view.current().get("upload"), view.current().get("digit", FIRST_DIGIT), degrees, noise
-    return remembered("digit", key, lambda: model.ask(model.see_distorted(picture, degrees, noise))), model
+    return Side(remembered(slot, key, lambda: model.ask(model.see_distorted(picture, degrees, noise))), model)

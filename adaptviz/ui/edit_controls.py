@@ -127,7 +127,10 @@ def edited(model: Model, trace: Trace) -> Trace | None:
         )
     except InputError as error:
         raise InputError(f"{error} Undo takes the last edit back.") from error
-    st.caption(plain(described(trace)))
+    caption = described(trace)
+    if any(isinstance(edit, Remove | Change | Block) for edit in edits):
+        caption += " This changes what the model is told; the picture stays as it is."
+    st.caption(plain(caption))
     return after
 
 

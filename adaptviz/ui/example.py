@@ -64,6 +64,15 @@ class EvaluatedExample:
         names.sort(key=lambda name: (cards[name].rule["name"] != self.evaluation.rule.name, len(name)))
         return registry.load(names[0]) if names else None
 
+    def as_evaluated(self, trace: Trace) -> Trace:
+        """A new run of it, under the evaluation's rule and with its label."""
+        rule = self.evaluation.rule
+        if trace.rule != rule and trace.accepts(rule):
+            trace = trace.replace(rule=rule)
+        if self.recorded and self.agrees_with(trace):
+            return trace.replace(label=self.recorded.label)
+        return trace if trace.positions else trace.replace(label=self.row["answer"] or None)
+
     def agrees_with(self, trace: Trace) -> bool:
         """Whether this trace has the evaluation's answer and stop."""
         return bool(trace.steps == self.row["steps"] and trace.answer == self.row["prediction"])
@@ -76,7 +85,8 @@ class EvaluatedExample:
         if not (alike and isinstance(model, EditsObjects)):  # stored objects need no detector
             fetching.require(model)
         if model not in self.perceptions:
-            self.perceptions[model] = self._perceive(model, alike)
+            with st.spinner("Opening the example", show_time=True):
+                self.perceptions[model] = self._perceive(model, alike)
         return self.perceptions[model]
 
     def _perceive(self, model: Model, alike: bool) -> Perception:

@@ -1,15 +1,18 @@
 """Which models a page offers, and the model that a name in the view stands for."""
 
+import re
 from functools import lru_cache
 
 import streamlit as st
 
 from adaptviz.core.model import Model
+from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import view
+from adaptviz.ui import controls, fetching, rules, view
 from adaptviz.ui.opened import not_open, own
 from adaptviz.ui.parts import Waiting, plain
 
+NO_OTHER = "Nothing"
 _asked_for: set[str] = set()
 """Names of outside models, such as `hf:NAME`, that a user has typed or agreed to."""
 
@@ -33,13 +36,46 @@ def of_kind(kind: str) -> list[str]:
     return [name for name, card in registry.shipped_cards().items() if registry.task_of(card).kind == kind]
 
 
-def partners(model: Model) -> list[str]:
+def _fits_beside(other: Model, model: Model) -> bool:
+    return other.takes == model.takes and page_of(model) in ("Ask", page_of(other))
+
+
+def _partners(model: Model) -> list[str]:
     """The names of the models that can be given the same input."""
-    names = [name for name, other in own(Model).items() if other.takes == model.takes]
+    names = [name for name, other in own(Model).items() if _fits_beside(other, model)]
     names += of_kind(model.kind)
+    if task := registry.task_of_kind(model.kind):
+        names += [*task.examples, *([model.name] if is_outside(model.name) else [])]
     if model.takes == registry.load().takes:
         names += registry.automatic_models()
     return list(dict.fromkeys(names))
+
+
+def pick_partner(model: Model) -> str:
+    """The list of models to put beside this one. `partner` takes what it returns."""
+
+    def allowed(name: str) -> dict[str, view.Value]:
+        allow(name)
+        return {}
+
+    return controls.select(
+        "Side by side with",
+        "versus",
+        with_wanted("versus", [NO_OTHER, *_partners(model)]),
+        drops=["side", *rules.keys("versus-")],
+        along=allowed,
+        accept_new_options=is_outside(model.name),
+    )
+
+
+def partner(model: Model, name: str) -> Model | None:
+    """The model of this name, which must be able to take what `model` takes."""
+    if name == NO_OTHER:
+        return None
+    other = named(name)
+    if lacking := [part for part in other.takes if part not in model.takes]:
+        raise InputError(f"{name} cannot stand beside {model.name}: it also needs a {lacking[0]}.")
+    return other
 
 
 def with_wanted(key: str, names: list[str]) -> list[str]:
@@ -74,10 +110,16 @@ def find(name: str) -> Model | None:
 
 def named(name: str) -> Model:
     """The model, or a message that says how to get it."""
-    if model := find(name):
-        return model
+    with fetching.retried(name):
+        if model := find(name):
+            return model
     if not is_outside(name):
-        raise Waiting(f"The model {not_open(name)}")
+        hint = (
+            f" For a language model from Hugging Face, type hf:{name}."
+            if re.fullmatch(r"[\w.-]+/[\w.-]+", name)
+            else ""
+        )
+        raise Waiting(f"The model {not_open(name)}{hint}")
     st.info(plain(f"This link asks for {name}, which is not part of adaptviz. Nothing has been fetched."))
     st.button("Look it up", f"look-up-{name}", on_click=allow, args=[name], type="primary")
     raise Waiting

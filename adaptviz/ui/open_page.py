@@ -10,11 +10,11 @@ from adaptviz.errors import InputError
 from adaptviz.tasks.opening import open_file
 from adaptviz.ui import controls, model_choice, opened, rules, view
 from adaptviz.ui.layout import Panes, panes
+from adaptviz.ui.model_choice import NO_OTHER
 from adaptviz.ui.opened import COMMAND_LINE, own
 from adaptviz.ui.parts import Waiting, plain, refusals
 from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
-NO_OTHER = "Nothing"
 _EXAMPLE = """import adaptviz
 
 # logits: [steps, classes]. gate_logits: [steps]. Attention and words are optional.
@@ -41,7 +41,9 @@ def show() -> None:
                 "Save a trace under Export on the Ask page, or an evaluation with `adaptviz evaluate --save`. "
                 "Any model that works in steps can make both:"
             )
-            st.code(_EXAMPLE, "python", wrap_lines=True)
+            st.code(_EXAMPLE, None, wrap_lines=True)  # Streamlit's syntax colours are too faint
+    if opened.uploaded():
+        view.complete({"files": list(dict.fromkeys([*view.current().get_all("files"), *opened.uploaded()]))})
 
 
 def _uploader() -> None:

@@ -34,6 +34,8 @@ class CommandLine:
     things: dict[str, object] = field(default_factory=dict)
     model: str = ""
     """The name of the model that Ask opens with."""
+    first_page: str = ""
+    """Where the first tab goes, if not to Ask."""
     folders: list[Path] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Why some files in those folders are not open."""

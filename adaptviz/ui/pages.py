@@ -14,9 +14,19 @@ _MODULES = {
     "Training": "training_page",
     "Open": "open_page",
 }
+LOADED = threading.Event()
+"""Set once PyTorch and all that the pages share are in memory."""
+
+
+def load() -> None:
+    """Takes a second or two, the first time."""
+    import_module("adaptviz.ui.ask")
+    LOADED.set()
 
 
 def pages() -> dict[str, Any]:
+    """Streamlit's pages, by title."""
+
     def page(title: str, module: str) -> Any:
         return st.Page(
             lambda: import_module(f"adaptviz.ui.{module}").show(),

@@ -83,6 +83,12 @@ def chosen(model: Model) -> tuple[Source, str]:
     raise Waiting(f"There is no sample “{_sample_index()}”. Pick one, or upload a picture.")
 
 
+def preview(source: Source) -> None:
+    """The picture alone, while there is no answer to show it with."""
+    if isinstance(source.content, Picture):
+        st.image(ImageOps.contain(source.content.image, (480, 480)), alt="The picture to ask about")
+
+
 def _is_blank(source: Source) -> bool:
     picture = source.content
     return isinstance(picture, Picture) and np.asarray(picture.image.convert("L").resize((64, 64))).std() < 3

@@ -17,6 +17,14 @@ def _take(question: str, also: tuple[str, ...] = ()) -> None:
     view.change(dict.fromkeys(ABOUT_THE_INPUT + also) | {"q": question})
 
 
+def kept() -> dict[str, view.Value]:
+    """The change that keeps the question on screen for a model which would suggest another."""
+    if "q" in view.current() or not (shown := st.session_state.get("control-q")):
+        return {}
+    st.session_state["suggested"] = shown
+    return {"q": shown}
+
+
 def text_samples(model: Model) -> Mapping[str, str]:
     """The inputs that a model which takes no picture offers, by name."""
     samples = model.samples() if isinstance(model, HasSamples) else []
@@ -36,13 +44,11 @@ def sample_buttons(model: Model) -> None:
             st.button(plain(name), f"text-{i}", on_click=_take, args=[question, ("case",)], type=style)  # type: ignore[arg-type]
 
 
-def suggestions(model: Model, perception: Perception) -> list[str]:
-    """From easy to hard."""
+def suggestions(model: Model, given: object, perception: Perception) -> list[str]:
+    """From easy to hard, for what the model made of `given`."""
     if not isinstance(model, Suggests):
         return []
-    return remembered(
-        "suggestions", (model, id(perception)), lambda: (model.suggest(perception), perception)
-    )[0]
+    return remembered("suggestions", (model, given), lambda: model.suggest(perception))
 
 
 def question(model: Model, suggested: list[str], default: str = "") -> str:
@@ -64,10 +70,11 @@ def question(model: Model, suggested: list[str], default: str = "") -> str:
             multiline=model.multiline,
             placeholder=model.prompt,
             label_visibility="collapsed",
+            **({"height": "content"} if model.multiline else {}),
         )
         if model.multiline:
             # Leaving the box sends it. A phone has no Ctrl+Enter, so this gives somewhere to go.
-            st.button("Run", "run")
+            st.button("Run", "run", help="Or press Ctrl+Enter in the box.")
         if suggested:
             st.selectbox(
                 "Suggested questions",

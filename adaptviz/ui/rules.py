@@ -1,24 +1,31 @@
 """Choosing a stopping rule to replay on steps that have been recorded."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import streamlit as st
 from numpy.typing import ArrayLike
 
 from adaptviz.core.trace import Trace
+from adaptviz.core.user_code import users_code
+from adaptviz.figures.steps import step_charts
 from adaptviz.halting import RULES, Rule, Signal, threshold_rules
-from adaptviz.halting.rule import is_ours
+from adaptviz.halting.rule import has_dataclass_init, is_ours
 from adaptviz.halting.thresholds import Threshold
 from adaptviz.ui import controls, view
-from adaptviz.ui.parts import plain
+from adaptviz.ui.parts import plain, remembered
 
 OWN = "Its own"
+_SETTING = "rule-"
+"""Before the name of each number of a user's own rule."""
 
 
 def keys(prefix: str = "") -> list[str]:
     """Every parameter that `replayed` may set."""
-    return [prefix + key for key in ("rule", *(rule.name for rule in RULES.values()))]
+    settings = [key for key in view.current().parameters if key.startswith(prefix + _SETTING)]
+    return [prefix + key for key in ("rule", *(rule.name for rule in RULES.values()))] + settings
 
 
 def parameters(rule: Rule, own: Rule) -> dict[str, view.Value]:
@@ -32,7 +39,7 @@ def parameters(rule: Rule, own: Rule) -> dict[str, view.Value]:
         return {"rule": _signal_label(rule.reads), rule.name: rule.threshold}
     if isinstance(rule, Threshold):
         return {"rule": rule.label, rule.name: rule.threshold}
-    return {"rule": rule.label}
+    return {"rule": rule.label} | {_SETTING + name: value for name, value in _numbers(rule).items()}
 
 
 def _signal_label(name: str) -> str:
@@ -42,7 +49,7 @@ def _signal_label(name: str) -> str:
 def threshold_rule(kind: type[Threshold], last: int, prefix: str = "") -> Threshold:
     """A rule of this class for a model of `last` steps, with a slider for its threshold."""
     label, low, high, default, step = kind.slider(last)
-    style = {} if isinstance(step, int) else {"format": "%.3f"}
+    style: dict[str, Any] = {} if isinstance(step, int) else {"format": "%g", "stretch": True}
     return kind(threshold=controls.slider(label, prefix + kind.name, low, high, default, step, **style))
 
 
@@ -86,6 +93,39 @@ def replayed(trace: Trace, label: str = "Stopping rule", prefix: str = "") -> Tr
         rule = signal_rule(signals[name], trace.signals[signals[name]], prefix)
     else:
         rule = ready[name]
+    if name in others:
+        rule = _with_settings(rule, prefix)
     if rule.explanation:
         st.caption(plain(rule.explanation))
-    return trace if name == OWN else trace.replace(rule=rule, stop_at=None)
+    # The same object as last time, or every tool that remembers its trace would run again.
+    return remembered(
+        f"{prefix}rule", (trace, rule, name), lambda: _under(trace, None if name == OWN else rule)
+    )
+
+
+def _numbers(rule: Rule) -> dict[str, float]:
+    """The parameters of a user's own rule that can be typed."""
+    if is_ours(type(rule)) or not has_dataclass_init(type(rule)):
+        return {}
+    stopping = {name: value for name, value in rule.parameters.items() if name not in rule.training_only}
+    return {name: value for name, value in stopping.items() if type(value) in (int, float)}
+
+
+def _with_settings(rule: Rule, prefix: str) -> Rule:
+    typed: dict[str, Any] = {
+        name: controls.number(plain(name), prefix + _SETTING + name, value)
+        for name, value in _numbers(rule).items()
+    }
+    with users_code(f"the rule {rule.label}"):
+        return replace(rule, **typed) if typed else rule
+
+
+def _under(trace: Trace, rule: Rule | None) -> Trace:
+    """A user's rule is run and drawn here once, so that an error in it reads as theirs."""
+    applied = rule or trace.rule
+    if is_ours(type(applied)):
+        return trace.replace(rule=rule, stop_at=None) if rule else trace
+    with users_code(f"the rule {applied.label}"):
+        trace = trace.replace(rule=rule, stop_at=None) if rule else trace
+        step_charts(trace)
+    return trace

@@ -30,7 +30,8 @@ class Source:
         # Only our own models of one kind are known to agree in every setting of their perception.
         key = model.kind if model.name in registry.shipped_cards() else model
         if key not in self.perceptions:
-            self.perceptions[key] = model.see(self.content)
+            with st.spinner(plain(f"{model.name} is looking at the picture"), show_time=True):
+                self.perceptions[key] = model.see(self.content)
         return self.perceptions[key]
 
 

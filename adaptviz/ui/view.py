@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 import streamlit as st
 
 from adaptviz.ui.pages import pages
+from adaptviz.ui.parts import web_file
 
 Value = str | int | float | bool | Iterable[str] | None
 """A parameter's value. `None` takes the parameter out."""
@@ -78,6 +79,17 @@ def change(changes: Mapping[str, Value]) -> None:
     if view != current():
         st.session_state["current view"] = view
         st.query_params.from_dict(view.parameters)
+
+
+def complete(changes: Mapping[str, Value]) -> None:
+    """Write into the URL what the page took from this tab's files, so that a reload can name what it lacks.
+
+    The browser does it, since `st.query_params` would add an entry to the history that Back could never pass.
+    """
+    st.session_state["current view"] = current().changed(changes)
+    wanted = {key: current().parameters.get(key, ()) for key in changes}
+    with st.container(key="unseen-url"):
+        st.components.v2.component("adaptviz_url", js=web_file("url.js"))(data=[wanted, current().query])
 
 
 def link(page: str, label: str, parameters: Mapping[str, Value], **style: Any) -> None:

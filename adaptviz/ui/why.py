@@ -41,8 +41,10 @@ def attribution(model: Model, trace: Trace) -> Attribution:
     offered = methods(model, trace)
     if not offered:
         raise Waiting("This trace has no words and no picture to give credit to.")
-    targets: dict[str, Target] = {"The answer": "answer", "One answer against another": "contrast"}
-    if trace.rule.needs_gates:
+    targets: dict[str, Target] = {"The answer": "answer"}
+    if len(trace.probabilities) > 1:
+        targets["One answer against another"] = "contrast"
+    if trace.gate_logits is not None:
         targets["Going on or stopping"] = "halting"
     with st.container(horizontal=True):
         target, against = targets[controls.select("Explain", "explain", targets, drops=["against"])], None

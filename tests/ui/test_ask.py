@@ -172,8 +172,8 @@ def test_a_download_waits_for_a_click_and_can_be_tried_again():
     model = Fetched()
     tab = Tab(opened={"fetched": model}, model="fetched").run()
     assert model.tries == 0 and "a download of 513 MB" in tab.alerts
-    assert "no connection" in tab.click("download-model").alerts and not tab.traces
-    assert tab.click("download-model").traces[0].question == "1 2\n3 4"
+    assert "no connection" in tab.click("download-fetched").alerts and not tab.traces
+    assert tab.click("download-fetched").traces[0].question == "1 2\n3 4"
     assert tab.app.text_area and not tab.app.file_uploader
     assert tab.click("text-1").traces[0].question == "5"
 
@@ -181,7 +181,6 @@ def test_a_download_waits_for_a_click_and_can_be_tried_again():
 def test_an_outside_model_in_a_link_is_looked_up_only_after_a_click(monkeypatch):
     loaded, load = [], registry.load
     outside = counting(takes="question")
-    monkeypatch.setattr("adaptviz.ui.model_choice.is_outside", lambda name: name.startswith("hf:"))
     monkeypatch.setattr(
         registry,
         "load",
@@ -239,4 +238,7 @@ def test_the_tours_captions_are_true_of_what_it_shows():
     (easy,), (hard,), (early,), (dact, act), _ = steps
     assert easy < hard and early < 12 and dact != act and tab.traces[0].rule.random
     assert "You have left this example" in tab.click("sample-3").text
-    assert "Watch a network think" in tab.text and "Watch a network think" not in tab.click("dismiss").text
+    assert (
+        "Watch a network think" in tab.click("tour-end").text
+        and "Watch a network think" not in tab.click("dismiss").text
+    )

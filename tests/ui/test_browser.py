@@ -1,42 +1,31 @@
-"""The app and the exported viewer, in headless Chromium."""
+"""Ask, Digits and Open in headless Chromium: what only a browser can show."""
 
 import re
-import time
 
 import pytest
+from accessibility import violations
+from browsing import changing, choose, export, settle, upload
 from conftest import QUESTION, encoded
 from PIL import Image
 from playwright.sync_api import expect
 
 import adaptviz
-from adaptviz.analysis import stored
 from adaptviz.tasks.clevr.model import SCENES
 
-MARKUP = "<img src=x onerror=document.title='run'> **red** </script> cube?"
-
-
-def upload(page, name, content):
-    page.locator("input[type=file]").set_input_files(
-        {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    )
-
-
-def ask(page, question):
-    page.get_by_role("textbox", name="Question").fill(question)
-    page.keyboard.press("Enter")
-    expect(page.locator(".words").first).to_have_text("".join(adaptviz.load().read(question).words))
+PHONE = {"width": 390, "height": 844}
 
 
 def painted(page):
     picture = page.locator(".picture canvas").first.evaluate("canvas => canvas.toDataURL()")
-    return picture, *(page.locator(part).first.inner_html() for part in (".words", ".bars", ".card.gate"))
+    return picture, *(page.locator(part).first.inner_html() for part in (".words", ".bars"))
 
 
-def drag_to(page, share):
-    box = page.get_by_role("slider", name="Step").bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    page.mouse.down()
-    page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2, steps=8)
+def drag(page, box, *points):
+    """Through these points, each as shares of the box's width and height."""
+    for i, (x, y) in enumerate(points):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
+        if not i:
+            page.mouse.down()
     page.mouse.up()
 
 
@@ -49,201 +38,170 @@ def test_upload_ask_and_scrub_without_the_server(page, app, model):
         expected = model.ask(image, QUESTION)
         upload(page, "mine.png", encoded(image))
     expect(page.get_by_text("This is a CLEVR picture")).to_be_visible()
-    ask(page, QUESTION)
+    page.get_by_role("textbox", name="Question").fill(QUESTION)
+    page.keyboard.press("Enter")
+    expect(page.locator(".words")).to_have_text("".join(expected.words))
     expect(page.locator(".answer")).to_have_text(expected.answer)
     expect(page.locator(".frame.saved")).to_have_count(12 - expected.steps)
-    time.sleep(0.5)
+    settle(page)
     at_stop, before = painted(page), len(sent)
-    drag_to(page, 0)
+    drag(page, page.get_by_role("slider", name="Step").bounding_box(), (0.5, 0.5), (0, 0.5))
     expect(page.locator(".position")).to_have_text("Step 1 of 12")
     assert all(a != b for a, b in zip(at_stop, painted(page), strict=True))
     page.keyboard.press("ArrowRight")
     expect(page).to_have_url(re.compile("step=2"))
     assert len(sent) == before > 0
+    page.get_by_role("button", name=re.compile("mine.png")).click()
+    expect(page.get_by_text("This is a CLEVR picture")).to_have_count(0)
+    assert "upload" not in page.url
 
 
-def test_a_new_picture_replaces_our_question_and_keeps_the_users(page, app):
-    page.goto(app)
-    box = page.get_by_role("textbox", name="Question")
-    expect(page.locator(".answer")).to_be_visible()
-    ours = box.input_value()
-    page.get_by_role("button", name="Sample 2").click()
-    expect(box).not_to_have_value(ours)
-    ask(page, "How many objects are there?")  # also among the suggestions
-    page.get_by_role("button", name="Sample 3").click()
-    seen = adaptviz.load().see(SCENES / "adaptviz_002.webp").objects
-    expect(page.locator(".objects .chip")).to_contain_text([thing.name for thing in seen])
-    expect(page.locator(".answer")).to_have_text(str(len(seen)))
-
-
-def test_a_bad_upload_leaves_the_page_as_it_was(page, app):
-    page.goto(f"{app}/?sample=2")
-    seen = page.locator(".objects").inner_text()
-    upload(page, "**not** <b>a picture.png", b"words")
-    expect(page.get_by_test_id("stAlert")).to_contain_text(
-        "**not** <b>a picture.png: This file is not a picture"
-    )
-    assert page.locator(".objects").inner_text() == seen
-
-
-def test_a_copied_url_restores_the_view(page, app, browser):
-    page.goto(f"{app}/?model=clevr-act&versus=clevr-mac")
-    page.get_by_role("button", name="Sample 3").click()
-    expect(page).to_have_url(re.compile("sample=2"))
-    ask(page, "Is there a red ball?")
-    page.locator(".frame").nth(6).click()
-    expect(page).to_have_url(re.compile("step=7"))
-    copy = browser.new_page()
-    copy.goto(page.url)
-    expect(copy.locator(".position")).to_have_text("Step 7 of 12")
-    for part in (".verdict", ".objects", ".words"):
-        assert copy.locator(part).all_text_contents() == page.locator(part).all_text_contents()
-    assert copy.locator(".verdict").count() == 2
-    copy.close()
-
-
-def test_click_an_object_remove_it_and_undo(page, app, trace):
+def test_edits_by_mouse_and_enter_and_their_export(page, app, trace):
     page.goto(f"{app}/?q=How+many+objects+are+there")
-    canvas = page.locator(".picture canvas")
-    expect(page.locator(".answer")).to_have_text(str(len(trace.objects)))
+    canvas, count = page.locator(".picture canvas"), len(trace.objects)
+    expect(page.locator(".answer")).to_have_text(str(count))
     zoom, target = canvas.bounding_box()["width"] / 480, min(trace.objects, key=lambda o: o.place[1])
-    position = {"x": target.center[0] * zoom, "y": target.center[1] * zoom}
-    canvas.hover(position=position)
-    expect(page.locator(".tip")).to_contain_text(target.name)
-    canvas.click(position=position)
+    canvas.click(position={"x": target.center[0] * zoom, "y": target.center[1] * zoom})
     page.get_by_role("button", name="Remove it").click()
-    expect(page.locator(".answer")).to_have_text([str(len(trace.objects)), str(len(trace.objects) - 1)])
+    expect(page.locator(".answer")).to_have_text([str(count), str(count - 1)])
     expect(page.get_by_text(f"remove the {target.name}")).to_be_visible()
-    page.get_by_role("button", name="Undo").click()
-    expect(page.locator(".answer")).to_have_count(1)
+    page.locator(".frame").nth(6).click()
+    name, content = export(page, "html")
+    with changing(page):
+        page.get_by_role("button", name="Undo").click()
+    choose(page, "Change", "A word")
+    choose(page, "Word", "3. objects")
+    page.get_by_role("textbox", name="Read it as").fill("cubes")
+    page.keyboard.press("Enter")
+    cubes = sum("cube" in thing.name for thing in trace.objects)
+    expect(page.locator(".answer")).to_have_text([str(count), str(cubes)])
+    with changing(page):
+        page.get_by_role("radio", name="Steps").click()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".position")).to_have_text("Step 8 of 12")
+    page.goto("about:blank")
+    page.set_content(content.decode())
+    expect(page.locator(".answer")).to_have_text([str(count), str(count - 1)])
+    expect(page.locator(".position")).to_have_text("Step 7 of 12")
+    assert "clevr-dact" in name
 
 
-def test_attribution_stands_beside_attention(page, app):
-    page.goto(f"{app}/?tool=Why%3F&explain=Going+on+or+stopping")
-    expect(page.locator(".credit")).to_contain_text("convergence error")
-    expect(page.locator(".picture canvas")).to_have_count(2)
+def test_the_keyboard_keeps_its_place_through_reruns(page, app):
+    def tab_to(name):
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if page.get_by_role("button", name=name).and_(page.locator(":focus")).count():
+                return
+        raise AssertionError(f"Tab never reaches {name}")
+
+    def enter():
+        with changing(page):
+            page.keyboard.press("Enter")
+
+    focused = page.locator(":focus")
+    page.goto(f"{app}/?tool=What+if")
+    expect(page.locator(".answer")).to_be_visible()
+    tab_to("Sample 2")
+    enter()
+    expect(focused).to_have_accessible_name("Sample 2")
+    tab_to("Help for Model")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("clevr-act")
+    enter()
+    expect(page.locator(".verdict .model")).to_contain_text("clevr-act")
+    expect(focused).to_have_accessible_name("Model")
+    tab_to("Remove it")
+    enter()
+    expect(focused).to_have_accessible_name("Undo")
+    enter()
+    expect(page.locator(".st-key-tool-controls :focus")).to_have_count(1)
+    page.get_by_role("button", name="Take the tour").focus()
+    enter()
+    expect(focused).to_have_accessible_name("Next")
 
 
-def test_an_exported_trace_opens_on_the_open_page(page, app):
-    page.goto(f"{app}/?tool=Export")
-    verdict = page.locator(".verdict").inner_text()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Trace").first.click()
-    content = download.value.path().read_bytes()
+def test_draw_a_digit_flip_the_coins_and_clear_it(page, app):
+    page.goto(f"{app}/digits")
+    expect(page.locator(".answer")).to_have_text("3")
+    pad = page.get_by_role("img", name="Draw a digit here")
+    drag(page, pad.bounding_box(), (0.25, 0.25), (0.72, 0.24), (0.45, 0.85))
+    expect(page.locator(".answer")).to_have_text("7")
+    expect(page.get_by_role("img", name="What the network saw")).to_be_visible()
+    for _ in range(4):
+        page.get_by_role("button", name="Flip 1,000 times").click()
+    expect(page.locator(".flips")).to_contain_text("4000 flips")
+    stop = page.locator(".frame:not(.saved)").count()
+    assert adaptviz.Trace.load(export(page, "trace")[1]).steps == stop
+    expect(page.locator(".detail")).to_contain_text(f"step {stop} of")
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator(".answer")).to_have_count(0)
+    page.go_back()
+    expect(page.locator(".answer")).to_have_text("7")
+
+
+def test_an_exported_trace_opens_and_a_reload_names_it(page, app):
+    page.goto(f"{app}/?rule=Fixed&fixed=7")
+    verdict, (name, content) = page.locator(".verdict").inner_text(), export(page, "trace")
     page.get_by_role("link", name="Open").click()
     expect(page.get_by_text("Open traces, evaluations or checkpoints")).to_be_visible()
-    upload(page, "steps.trace", content)
+    upload(page, name, content)
     expect(page.locator(".verdict")).to_have_text(verdict, use_inner_text=True)
+    page.get_by_role("link", name="Digits").click()
+    expect(page.locator(".answer")).to_have_text("3")
+    page.get_by_role("link", name="Open").click()
+    expect(page).to_have_url(re.compile("files="))
+    page.reload()
+    expect(page.get_by_test_id("stAlert")).to_contain_text(f"“{name} (yours)” is missing")
 
 
-def test_a_users_evaluation_opens_in_compare(page, app):
-    traces = [
-        adaptviz.Trace(
-            [[0, i % 3], [0, 5]],
-            rule=adaptviz.Confidence(threshold=0.8),
-            model="<b>mine</b>",
-            group=f"<i>{i % 2}",
-        )
-        for i in range(9)
-    ]
-    page.goto(f"{app}/open")
-    upload(page, "mine.parquet", adaptviz.Evaluation.from_traces(traces).to_bytes())
-    page.get_by_role("link", name="See it in Compare").click()
-    expect(page.locator("#heatmap thead b")).to_have_text("<b>mine</b>")
-    for view, shown in (
-        ("Accuracy", "Save as"),
-        ("Steps", "share of questions"),
-        ("Learning", "no training curves"),
-        ("Other rules", "then the replayed one"),
-    ):
-        page.get_by_role("radio", name=view).click()
-        expect(page.get_by_text(shown).first).to_be_visible()
+def test_the_welcome_stays_dismissed(page, app):
+    page.goto(app)
+    page.get_by_role("button", name="Dismiss").click()
+    page.reload()
+    expect(page.locator(".answer")).to_be_visible()
+    expect(page.get_by_text("Watch a network think")).to_have_count(0)
 
 
-def test_the_heatmap_by_keyboard(page, app):
-    page.goto(f"{app}/compare?fold=true")
-    expect(page.locator("#heatmap tbody tr")).to_have_count(9)
-    page.get_by_role("switch", name="Difference from the first").focus()
-    for key in ("Tab", "ArrowDown", "ArrowRight"):
-        page.keyboard.press(key)
-    table = stored.evaluation("clevr-act").table
-    steps = table["steps"][(table["group"] == "comparison") & (table["family"].astype(int) < 90)]
-    expect(page.locator(".tip")).to_contain_text("comparisonclevr-act, step ")
-    step, share = re.search(r"step (\d+): ([\d.]+)%", page.locator(".tip").inner_text()).groups()
-    assert float(share) == pytest.approx(100 * (steps == int(step)).mean(), abs=0.051)
-    for _ in range(2):  # the same cell opens again
-        page.keyboard.press("Enter")
-        expect(page.get_by_role("dialog")).to_contain_text(f"on {(steps == int(step)).sum()} questions")
-        page.keyboard.press("Escape")
-        expect(page.get_by_role("dialog")).to_have_count(0)
-        expect(page.locator("td.filled:focus")).to_have_count(1)
-
-
-def test_from_a_heatmap_cell_to_its_question_in_ask(page, app):
-    page.goto(f"{app}/compare")
-    expect(page.locator("#heatmap thead b")).to_have_text(["clevr-act", "clevr-dact", "clevr-dact-0.005"])
-    page.locator("td.filled").first.hover()
-    expect(page.locator(".tip")).to_contain_text("?")
-    page.locator("td.filled").first.click()
-    step = re.search(
-        r"stopped at step (\d+)", page.get_by_role("dialog").get_by_text("stopped at step").inner_text()
-    )[1]
-    button = page.locator(".st-key-listed button").first
-    question, answer = re.match(r"(.*\?) → (\w+)", button.inner_text()).groups()
-    button.click()
-    expect(page.get_by_role("textbox", name="Question")).to_have_value(question)
-    expect(page.locator(".answer")).to_have_text(answer)
-    expect(page.locator(".position")).to_have_text(f"Step {step} of 12")
+def test_a_phone_finds_the_upload_closes_the_menu_and_scrolls_over_charts(page, app):
+    device = page.context.new_cdp_session(page)
+    device.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    page.set_viewport_size(PHONE)
+    page.goto(app)
+    expect(page.locator(".answer")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="Upload", exact=True)).to_be_in_viewport()
+    page.get_by_test_id("stExpandSidebarButton").click()
+    page.get_by_role("link", name="Digits").click()
+    expect(page.get_by_role("link", name="Digits")).not_to_be_in_viewport()
+    page.get_by_role("radio", name="The study").click()
+    chart, main = page.locator(".js-plotly-plot").first, page.get_by_test_id("stMain")
+    chart.locator(".nsewdrag").wait_for()
+    chart.evaluate("node => node.scrollIntoView({block: 'center'})")
+    before = main.evaluate("node => node.scrollTop")
+    for kind, heights in (("Start", [420]), *(("Move", [y]) for y in range(400, 200, -40)), ("End", [])):
+        points = [{"x": 200, "y": y} for y in heights]
+        device.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    page.wait_for_function(f"document.querySelector('[data-testid=stMain]').scrollTop > {before + 100}")
 
 
 @pytest.mark.parametrize(
-    ("path", "text"),
+    ("path", "last"),
     [
-        ("compare?view=Accuracy", "Accuracy against steps"),
-        ("compare?view=Steps", "Steps against ponder cost"),
-        ("compare?view=Learning", "while learning"),
-        ("compare?view=Disagreements", "differently"),
-        ("compare?view=Other+rules", "Oracle"),
-        ("compare?view=Attention", "objects are removed"),
-        ("compare?questions=Photo+questions", "photo-dact-0.05"),
-        ("digits?part=The+study", "Calibration at"),
-        ("?tool=Is+attention+faithful%3F", "sooner a curve falls"),
-        ("?tool=What+if&edits=%5B%5B1&sample=x&case=y", "edits in this link"),
+        ("?tool=What+if&versus=clevr-act&rule=Confidence", ".answer"),
+        ("?tour=2&sample=x&model=gone", "[data-testid=stAlert]"),
+        ("digits", ".answer"),
+        ("digits?part=The+study", "[data-testid=stDataFrame]"),
+        ("open", "[data-testid=stCode]"),
     ],
 )
-def test_every_view_draws(page, app, path, text):
+def test_every_page_is_accessible_wide_and_light_and_on_a_phone_in_the_dark(page, app, path, last):
     page.goto(f"{app}/{path}")
-    expect(page.get_by_text(text).first).to_be_visible()
-
-
-def test_draw_a_digit_and_flip_the_coins(page, app):
-    page.goto(f"{app}/digits")
-    expect(page.locator(".answer")).to_have_text("3")
-    box = page.get_by_role("img", name="Draw a digit here").bounding_box()
-    for i, (x, y) in enumerate([(0.25, 0.25), (0.72, 0.24), (0.45, 0.85)]):
-        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=6)
-        if not i:
-            page.mouse.down()
-    page.mouse.up()
-    expect(page.locator(".answer")).to_have_text("7")
-    page.get_by_role("button", name="Flip 1,000 times").click()
-    expect(page.locator(".flips")).to_contain_text("1000 flips")
-
-
-def test_the_exported_page_scrubs_offline_and_markup_stays_text(page, model, picture, tmp_path):
-    requests = []
-    page.on("request", lambda request: request.url.startswith("data:") or requests.append(request.url))
-    adaptviz.export(model.ask(picture, MARKUP), path := tmp_path / "steps.html")
-    page.goto(path.as_uri())
-    expect(page.locator(".question")).to_have_text(MARKUP)
-    drag_to(page, 0)
-    first = painted(page)
-    drag_to(page, 1)
-    assert first != painted(page) and requests == [path.as_uri()] and page.title() != "run"
-
-
-def test_a_trace_of_bare_logits_shows_itself_in_a_notebook_cell(page):
-    page.set_content(adaptviz.Trace([[0, 1], [3, 0]], answers=["a", "b"])._repr_html_())
-    frame = page.frame_locator("iframe")
-    expect(frame.locator(".answer")).to_have_text("a")
-    expect(frame.locator(".picture")).to_have_count(0)
+    page.locator(last).first.wait_for()
+    settle(page)
+    assert violations(page) == []
+    page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark")
+    expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
+    page.wait_for_timeout(400)  # colours fade from one theme to the other
+    assert violations(page) == []
+    assert page.get_by_test_id("stMain").evaluate("node => node.scrollWidth <= node.clientWidth")

@@ -47,8 +47,8 @@ def tour(load: Callable[[str], Model]) -> list[TourStop]:
         TourStop(
             "Why DACT may stop",
             {"model": DACT, "q": early.question},
-            "DACT, this network’s stopping rule, keeps a running answer, a_n. The most that all later steps "
-            f"could still change it is p_n. It stops when that could no longer unseat the leader: here it {_outcome(early)}.",
+            "DACT, this network’s stopping rule, keeps a running answer, aₙ. The most that all later steps "
+            f"could still change it is pₙ. It stops when that could no longer unseat the leader: here it {_outcome(early)}.",
         ),
         TourStop(
             "Where ACT differs",
@@ -60,6 +60,6 @@ def tour(load: Callable[[str], Model]) -> list[TourStop]:
             "PonderNet’s coins",
             {"model": PONDERNET, "q": coins.question},
             f"PonderNet flips a coin at each step, weighted by its gate. With these coins it {_outcome(coins)}. "
-            "Press Flip again for others.",
+            "Press Flip again for others. Compare shows these rules over thousands of questions.",
         ),
     ]

@@ -9,7 +9,8 @@ TASK = Task(
     builds={"glimpse": "model:DigitModel", "whole-view": "model:DigitModel"},
     parts=("digit-checker",),
     page="Digits",
+    examples=("mnist-pondernet",),
     recipes="recipes",
     studies={"digits": "study:study_digits", "training": "training_runs:study_training"},
-    offers={"rotation figures": "study_figures:digit_figures"},
+    offers={"rotation figures": "study_figures:digit_figures", "rotation words": "study_words"},
 )

@@ -12,22 +12,31 @@ function keysAround(element) {
   return keys;
 }
 
+function focusableIn(key) {
+  return [...document.querySelectorAll(`.${CSS.escape(key)} :is(${FOCUSABLE})`)].filter((node) => node.checkVisibility());
+}
+
 function keepFocus() {
-  let last = null;
+  let [last, byPointer] = [null, false];
   document.addEventListener("focusin", ({ target }) => {
     const keys = keysAround(target);
     // A list that drops down lives outside its control. The control is the place to return to.
-    if (keys.length) last = { target, keys, path: location.pathname };
+    if (!keys.length || byPointer) return;
+    if (keys[0] === "st-key-tour-start") keys.unshift("st-key-tour-next");
+    const places = keys.map((key) => focusableIn(key).indexOf(target));
+    last = { target, keys, places, path: location.pathname };
   });
-  document.addEventListener("pointerdown", () => (last = null), true);
+  // After a click the arrow keys belong to the viewer, so the focus is left where it falls.
+  document.addEventListener("pointerdown", () => ([last, byPointer] = [null, true]), true);
+  document.addEventListener("keydown", () => (byPointer = false), true);
   return function restore() {
     const lost = last && (!last.target.isConnected || last.target.disabled);
     if (!lost || last.path !== location.pathname) return;
     if (![document.body, last.target].includes(document.activeElement)) return;
-    for (const key of last.keys) {
-      const candidates = [...document.querySelectorAll(`.${CSS.escape(key)} :is(${FOCUSABLE})`)];
+    for (const [i, key] of last.keys.entries()) {
+      const candidates = focusableIn(key);
       const same = candidates.find((node) => node.tagName === last.target.tagName && node.textContent === last.target.textContent);
-      const next = same ?? candidates.find((node) => node.checkVisibility());
+      const next = same ?? candidates.at(Math.min(last.places[i], candidates.length - 1));
       if (next) return next.focus({ preventScroll: true });
     }
   };
