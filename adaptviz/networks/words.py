@@ -57,7 +57,7 @@ def _is_punctuation(token: str) -> bool:
 
 
 @cache
-def _english() -> Container[str]:
+def english_words() -> Container[str]:
     from spellchecker import SpellChecker  # 160,000 words, needed only once a word looks like a typo
 
     return frozenset(SpellChecker().word_frequency.dictionary)
@@ -145,7 +145,7 @@ class Vocabulary:
             word, self.words, scorer=DamerauLevenshtein.distance, score_cutoff=slips
         ):
             if sorted(near) == sorted(word) or (len(word) + len(near) >= 9 and near.isalpha()):
-                return None if word in _english() else near
+                return None if word in english_words() else near
         return None
 
 

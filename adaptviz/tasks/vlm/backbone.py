@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,11 +17,20 @@ MOST_STEPS = 10
 BEFORE_PICTURE = "<|im_start|>User:<fake_token_around_image><global-img>"
 AFTER_PICTURE = "<fake_token_around_image>"
 AFTER_QUESTION = "\nGive a very brief answer.<end_of_utterance>\nAssistant:"
+ABOUT_NOTHING = "What is the?"
 
 
 def step_count(depth: int) -> int:
     """The most steps, up to `MOST_STEPS`, that split `depth` layers evenly."""
     return max(steps for steps in range(1, MOST_STEPS + 1) if depth % steps == 0)
+
+
+class Remembered(NamedTuple):
+    """What a picture leaves for all questions about it."""
+
+    memory: Memory
+    usual: Tensor
+    """[steps, grid²]: how a question that names nothing attends to the picture"""
 
 
 class Backbone:
@@ -36,9 +45,9 @@ class Backbone:
         vision = network.config.vision_config
         self.side: int = vision.image_size
         self.grid: int = vision.image_size // vision.patch_size // network.config.scale_factor
-        self.before, self.after, self.suffix = (
+        self.before, self.after, self.suffix, self.about_nothing = (
             tokenizer.encode(text, add_special_tokens=False)
-            for text in (BEFORE_PICTURE, AFTER_PICTURE, AFTER_QUESTION)
+            for text in (BEFORE_PICTURE, AFTER_PICTURE, AFTER_QUESTION, ABOUT_NOTHING)
         )
 
     @cached_property
@@ -64,12 +73,20 @@ class Backbone:
         )
         return tokens[0]
 
-    def remember(self, picture_tokens: Tensor) -> Memory:
-        """The prompt up to the question, through all layers. All questions about a picture share it."""
-        before, after = (self.embed(torch.tensor(ids)) for ids in (self.before, self.after))
+    def remember(self, picture_tokens: Tensor) -> Remembered:
+        """Take the prompt up to the question through all layers, with a question about nothing after it."""
+        before, after = (
+            self.embed(torch.tensor(ids)) for ids in (self.before, self.after + self.about_nothing)
+        )
         hidden = torch.cat([before, picture_tokens, after])[None]
-        real = torch.ones(hidden.shape[:2], dtype=torch.bool)
-        return Memory(run_layers(self.text, range(self.depth), hidden, real).entries, real)
+        real, end = torch.ones(hidden.shape[:2], dtype=torch.bool), -len(self.about_nothing)
+        result = run_layers(self.text, range(self.depth), hidden, real)
+        usual = self.on_picture(result.attention[0, :, end:]).unflatten(0, (self.steps, -1)).mean((1, 2))
+        return Remembered(Memory(result.entries[..., :end, :], real[:, :end]), usual)
+
+    def on_picture(self, attention: Tensor) -> Tensor:
+        """[..., grid²], of attention [..., all tokens of the prompt]."""
+        return attention[..., len(self.before) :][..., : self.grid**2]
 
     def embed(self, ids: Tensor) -> Tensor:
         """[..., width] for token ids [...]."""

@@ -36,7 +36,7 @@ class Cache:
 
     def _states(self, image: Image.Image, questions: Sequence[str]) -> Tensor:
         backbone, batches = self.backbone, []
-        picture = backbone.remember(self.picture_tokens(image))
+        picture = backbone.remember(self.picture_tokens(image)).memory
         for start in range(0, len(questions), BATCH):
             prompts = backbone.prompts(
                 [backbone.encode(text)[0] for text in questions[start : start + BATCH]]

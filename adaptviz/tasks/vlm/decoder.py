@@ -28,7 +28,7 @@ class Pass(NamedTuple):
     entries: Tensor
     """[batch, layers run, 2, key heads, tokens, head width]: their `Memory`"""
     attention: Tensor
-    """[batch, layers run, heads, remembered + new tokens]: what the last token attended to"""
+    """[batch, layers run, tokens, remembered + new tokens]: the mean of the heads"""
 
 
 def run_layers(text: Any, layers: range, hidden: Tensor, real: Tensor, past: Sequence[Memory] = ()) -> Pass:
@@ -64,7 +64,7 @@ def _attend(
     mask: Tensor,
     earlier: list[Tensor],
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """What each real token reads, the new keys and values, and the last token's weights."""
+    """What each real token reads, the new keys and values, and the mean of the heads' weights."""
     batch, count = real.shape
     width = module.head_dim
     query, key, value = (
@@ -78,7 +78,7 @@ def _attend(
     scores = (queries @ keys.mT).view(batch, -1, count, keys.shape[2])
     weights = (scores + mask[:, None]).softmax(-1)
     read = (weights.view(batch, keys.shape[1], -1, keys.shape[2]) @ values).view(batch, -1, count, width)
-    return module.o_proj(read.transpose(1, 2)[real].flatten(1)), own, weights[:, :, -1].clone()
+    return module.o_proj(read.transpose(1, 2)[real].flatten(1)), own, weights.mean(1)
 
 
 def _rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

@@ -1,28 +1,28 @@
 """Evaluating on many questions: a picture at a time, with its questions in one batch."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
+from adaptviz.analysis.costs import with_counted_costs
+from adaptviz.analysis.evaluate import Inputs
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep
+from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
 from adaptviz.core.examples import Dataset
 from adaptviz.core.inputs import Perception, Wording
-from adaptviz.errors import InputError
 from adaptviz.halting.loop import Step
 from adaptviz.tasks.vlm import tracing
-from adaptviz.tasks.vlm.finishing import Answers
+from adaptviz.tasks.vlm.finishing import Answers, Begun
 from adaptviz.tasks.vlm.stopping import Stop, stop_early
 
 if TYPE_CHECKING:
     from adaptviz.tasks.vlm.model import VLM
 
-BATCH = 24
 KEEP = 2
 """Leading answers kept at each step. Finishing more of them would cost more than the questions do."""
 
@@ -38,25 +38,15 @@ class Batch(NamedTuple):
         return [(self.perception, words) for words in self.wordings]
 
 
-def batches(model: "VLM", dataset: Dataset, progress: bool) -> Iterator[Batch]:
-    """Every question is read before any picture is, so that a bad one is refused at once."""
-    by_picture = defaultdict(list)
-    for place, example in enumerate(dataset.examples):
-        try:
-            model.read(example.question)
-        except InputError as error:
-            raise InputError(f"Question {place + 1}: {error}") from error
-        by_picture[example.image].append(place)
+def batches(model: "VLM", inputs: Inputs, progress: bool) -> Iterator[Batch]:
+    """Each picture is looked at once."""
+    places = iter(inputs.order)
     with tqdm(
-        total=len(dataset.examples), desc=model.name, unit=" questions", disable=not progress, delay=0.5
+        total=len(inputs.order), desc=model.name, unit=" questions", disable=not progress, delay=0.5
     ) as bar:
-        for image, places in by_picture.items():
-            perception = dataset.look(image)
-            for part in np.array_split(places, -(-len(places) // BATCH)):
-                yield Batch(
-                    part.tolist(), perception, [model.read(dataset.examples[i].question) for i in part]
-                )
-                bar.update(len(part))
+        for batch in model.batches(iter(inputs)):
+            yield Batch([next(places) for _ in batch], batch[0][0], [words for _, words in batch])
+            bar.update(len(batch))
 
 
 class Tally:
@@ -64,11 +54,8 @@ class Tally:
 
     def __init__(self, model: "VLM", rows: Sequence[dict[str, Any]], keep: Keep) -> None:
         self.model, self.rows, self.builder = model, rows, EvaluationBuilder(keep)
-        self.layers, self.finished, self.unsure = (
-            np.zeros(len(rows)),
-            np.zeros(len(rows), bool),
-            np.zeros(len(rows), bool),
-        )
+        self.layers = np.zeros(len(rows))
+        self.finished, self.unsure = np.zeros((2, len(rows)), bool)
 
     def add_stops(self, batch: Batch, stops: Sequence[Stop]) -> None:
         """Where the questions stopped, and nothing of their later steps."""
@@ -89,10 +76,14 @@ class Tally:
             tracing.numbered(model, *pair, {name: value[row] for name, value in outputs.items()}, KEEP)
             for row, pair in enumerate(batch.inputs())
         ]
-        answers.prepare((row, int(c)) for row, trace in enumerate(traces) for c in trace.answers)
-        for row, (place, numbered) in enumerate(zip(batch.places, traces, strict=True)):
-            trace, example = tracing.named(model, numbered, answers, row), self.rows[place]
-            answer = answers.given(row, int(numbered.answers[trace.answers.index(trace.answer)]))
+        begun = [tracing.to_finish(trace, row) for row, trace in enumerate(traces)]
+        if not keeps(self.builder.keep, "logits"):  # then no runner-up is stored
+            begun = [[each for each in row if not each.one_word] for row in begun]
+        answers.prepare(chain(*begun))
+        for place, numbered, own in zip(batch.places, traces, begun, strict=True):
+            trace, example = tracing.named(model, numbered, answers, own), self.rows[place]
+            first = int(numbered.answers[trace.answers.index(trace.answer)])
+            answer = answers.given(Begun(own[0].row, first))
             trace = trace.replace(label=example["answer"], group=example["family"])
             self.builder.add(trace, example | {"prediction": answer.text}, place)
             stops.append(Stop(trace.steps, trace.confidence, answer))
@@ -100,24 +91,18 @@ class Tally:
 
     def _count(self, batch: Batch, stops: Sequence[Stop]) -> None:
         for place, words, stop in zip(batch.places, batch.wordings, stops, strict=True):
-            self.layers[place], self.finished[place] = (
-                stop.layers(self.model.backbone, words),
-                stop.answer.passes > 0,
-            )
+            self.layers[place] = stop.layers(self.model.backbone, words)
+            self.finished[place] = stop.answer.passes > 0
             self.unsure[place] = stop.confidence * stop.answer.probability < self.model.doubt
 
-    def evaluation(self, data: str, **details: Any) -> Evaluation:
+    def evaluation(self, data: str, warnings: Sequence[str] = (), **details: Any) -> Evaluation:
         """Its details say what finishing the answers cost, which the steps alone do not."""
-        layers, finished, depth = (
-            float(self.layers.mean()),
-            float(self.finished.mean()),
-            self.model.backbone.depth,
-        )
+        layers, finished = float(self.layers.mean()), float(self.finished.mean())
         note = (
             f"Later layers finished {finished:.0%} of the answers. "
-            f"With them, a question took {layers:.1f} of the {depth} layers on average."
+            f"With them, a question took {layers:.1f} of the {self.model.backbone.depth} layers on average."
         )
-        details |= {"mean_layers": layers, "finished": finished, "warnings": [note]}
+        details |= {"mean_layers": layers, "finished": finished, "warnings": [*warnings, note]}
         return Evaluation.from_builder(self.builder, data=data, details=self.model.details() | details)
 
 
@@ -126,7 +111,8 @@ def evaluate(model: "VLM", dataset: Dataset, *, replayable: bool, progress: bool
     """`replayable` runs every layer and keeps the traces. Without it each question really stops."""
     rows = [example._asdict() for example in dataset.examples]
     tally, seconds = Tally(model, rows, "all" if replayable else "stops"), 0.0
-    for batch in batches(model, dataset, progress):
+    inputs = Inputs(model, dataset)
+    for batch in batches(model, inputs, progress):
         began = time.perf_counter()
         if replayable:
             outputs = model.run(batch.inputs())
@@ -136,4 +122,7 @@ def evaluate(model: "VLM", dataset: Dataset, *, replayable: bool, progress: bool
         else:
             tally.add_stops(batch, stop_early(model, batch.perception, batch.wordings))
         seconds += time.perf_counter() - began
-    return tally.evaluation(dataset.name, seconds=round(seconds, 3))
+    result = tally.evaluation(dataset.name, inputs.warnings(), seconds=round(seconds, 3))
+    if not replayable:
+        return result
+    return with_counted_costs(result, model, lambda row: dataset.look(dataset.examples[row].image))

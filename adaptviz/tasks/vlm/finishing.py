@@ -14,6 +14,15 @@ MOST_TOKENS = 12
 BATCH = 48
 
 
+class Begun(NamedTuple):
+    """An answer to finish: to the question in `row`, from the class `first`."""
+
+    row: int
+    first: int
+    one_word: bool = False
+    """Whether to stop at the end of its first word, which is enough to name a runner-up."""
+
+
 class Finished(NamedTuple):
     """A whole answer."""
 
@@ -31,17 +40,17 @@ def answer_text(text: str) -> str:
 
 
 def finish(
-    backbone: Backbone, picture: Memory, prompts: Memory, last: Tensor, begun: Sequence[tuple[int, int]]
+    backbone: Backbone, picture: Memory, prompts: Memory, last: Tensor, begun: Sequence[Begun]
 ) -> list[Finished]:
-    """Greedy decoding of each (row of `prompts`, first class), for questions about one picture.
+    """Greedy decoding, for questions about one picture.
 
     `prompts` has been through all layers, and `last` [rows, width] is its state there.
     """
     finished = []
     for start in range(0, len(begun), BATCH):
-        rows, classes = torch.tensor(begun[start : start + BATCH]).unbind(1)
+        rows, classes, one_word = torch.tensor(begun[start : start + BATCH]).unbind(1)
         first = _likelier_form(backbone, last[rows], classes)
-        finished += _decode(backbone, picture, _select(prompts, rows), first)
+        finished += _decode(backbone, picture, _select(prompts, rows), first, one_word.tolist())
     return finished
 
 
@@ -52,27 +61,32 @@ def _likelier_form(backbone: Backbone, last: Tensor, classes: Tensor) -> Tensor:
     return forms.gather(1, scores.masked_fill(forms < 0, -torch.inf).argmax(1, keepdim=True))[:, 0]
 
 
-def _decode(backbone: Backbone, picture: Memory, prompts: Memory, tokens: Tensor) -> list[Finished]:
-    said, probability = [[token] for token in tokens.tolist()], torch.ones(len(tokens))
-    going, past = torch.arange(len(tokens)), [prompts]
-    for _ in range(MOST_TOKENS):
+def _decode(
+    backbone: Backbone, picture: Memory, prompts: Memory, tokens: Tensor, one_word: Sequence[bool]
+) -> list[Finished]:
+    said, probability = [[token] for token in tokens.tolist()], [1.0] * len(tokens)
+    going, past, finished = list(range(len(tokens))), [prompts], dict[int, Finished]()
+    while going:
         real = torch.ones(len(going), 1, dtype=torch.bool)
-        result = run_layers(
-            backbone.text, range(backbone.depth), backbone.embed(tokens[:, None]), real, [picture, *past]
-        )
-        chance, tokens = backbone.token_logits(backbone.state(result.hidden)).softmax(-1).max(-1)
-        pairs = zip(going.tolist(), tokens.tolist(), strict=True)
-        kept = torch.tensor([not _ends(backbone, said[row], token) for row, token in pairs]).nonzero()[:, 0]
+        hidden = backbone.embed(torch.tensor([said[row][-1:] for row in going]))
+        result = run_layers(backbone.text, range(backbone.depth), hidden, real, [picture, *past])
         past.append(Memory(result.entries, real))
+        chances, tokens = backbone.token_logits(backbone.state(result.hidden)).softmax(-1).max(-1)
+        for row, chance, token in zip(going, chances.tolist(), tokens.tolist(), strict=True):
+            ids, ended = said[row], _ends(backbone, said[row], token)
+            new_word = backbone.tokenizer.decode([token]).startswith(" ")
+            if ended or len(ids) == MOST_TOKENS or (one_word[row] and new_word):
+                text = answer_text(backbone.tokenizer.decode(ids, skip_special_tokens=True))
+                if not (ended or new_word):  # cut off inside a word
+                    text = text.rpartition(" ")[0] or text
+                finished[row] = Finished(text if ended else f"{text} …", probability[row], len(ids))
+            else:
+                ids.append(token)
+                probability[row] *= chance
+        kept = [i for i, row in enumerate(going) if row not in finished]
         if len(kept) < len(going):
-            going, tokens, chance = going[kept], tokens[kept], chance[kept]
-            past = [_select(memory, kept) for memory in past]
-        if not len(going):
-            break
-        probability[going] *= chance
-        for row, token in zip(going.tolist(), tokens.tolist(), strict=True):
-            said[row].append(token)
-    return [_finished(backbone, ids, float(p)) for ids, p in zip(said, probability, strict=True)]
+            going, past = [going[i] for i in kept], [_select(memory, kept) for memory in past]
+    return [finished[row] for row in range(len(said))]
 
 
 def _ends(backbone: Backbone, said: list[int], token: int) -> bool:
@@ -84,14 +98,7 @@ def _ends(backbone: Backbone, said: list[int], token: int) -> bool:
     return "\n" in text or (text == "." and not tokenizer.decode(said[-1:]).isdigit())
 
 
-def _finished(backbone: Backbone, ids: list[int], probability: float) -> Finished:
-    text = answer_text(backbone.tokenizer.decode(ids, skip_special_tokens=True))
-    if len(ids) > MOST_TOKENS:  # cut off, perhaps inside a word
-        text = f"{text.rpartition(' ')[0] or text} …"
-    return Finished(text, probability, min(len(ids), MOST_TOKENS))
-
-
-def _select(memory: Memory, rows: Tensor) -> Memory:
+def _select(memory: Memory, rows: Tensor | list[int]) -> Memory:
     """These rows. A single row stands for all, so it is never copied."""
     return memory if len(memory.real) == 1 else Memory(memory.entries[rows], memory.real[rows])
 
@@ -104,20 +111,20 @@ class Answers:
     ) -> None:
         self.backbone, self.whole = backbone, whole
         self._decode = partial(finish, backbone, picture, prompts, last)
-        self._known: dict[tuple[int, int], Finished] = {}
+        self._known: dict[Begun, Finished] = {}
 
-    def prepare(self, begun: Iterable[tuple[int, int]], also: Iterable[tuple[int, int]] = ()) -> None:
-        """Finish these (row, first class) together, and those in `also` even if they count as whole."""
-        wanted = sorted({*(pair for pair in begun if not self.whole[pair[1]]), *also} - self._known.keys())
+    def prepare(self, begun: Iterable[Begun], also: Iterable[Begun] = ()) -> None:
+        """Finish these together, and those in `also` even if their first token counts as whole."""
+        wanted = sorted({*(each for each in begun if not self.whole[each.first]), *also} - self._known.keys())
         self._known.update(zip(wanted, self._decode(wanted), strict=True))
 
-    def continued(self, row: int, first: int) -> Finished:
+    def continued(self, begun: Begun) -> Finished:
         """What the full model makes of this first class."""
-        self.prepare([], [(row, first)])
-        return self._known[row, first]
+        self.prepare([], [begun])
+        return self._known[begun]
 
-    def given(self, row: int, first: int) -> Finished:
+    def given(self, begun: Begun) -> Finished:
         """The answer of an exit that chose this class."""
-        if self.whole[first]:
-            return Finished(answer_text(self.backbone.vocabulary.texts[first]))
-        return self.continued(row, first)
+        if self.whole[begun.first]:
+            return Finished(answer_text(self.backbone.vocabulary.texts[begun.first]))
+        return self.continued(begun)

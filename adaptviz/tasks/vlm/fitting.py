@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +16,7 @@ from adaptviz.tasks.vlm.vocabulary import merge_forms
 BATCH = 128
 RIDGE = 100.0
 RIDGE_RANK, CORRECTION_RANK = 96, 32
+RIVALS = 96
 IMITATION = 0.1
 """The weight of the full model's own answer beside a known one."""
 
@@ -115,16 +117,40 @@ def unseen_guesses(rows: Rows, shortlist: Shortlist, epochs: float, folds: int =
     return guesses
 
 
-def fit_gates(rule: Rule, standard: Tensor, logits: Tensor, labels: Tensor, epochs: float) -> Gates:
-    """Train on the rule's own loss, from states [questions, steps, width] and logits [questions, steps, classes]."""
+class Contest(NamedTuple):
+    """What the gates learn from: for each question, the few classes that have a chance at some exit."""
+
+    logits: Tensor
+    """[questions, steps, classes]: the right class, its strongest rivals, and all others as one"""
+    leaders: Tensor
+    """[questions, steps, 2]: `leading_two` of all classes"""
+
+
+def contest(guesses: Tensor, labels: Tensor, shortlist: Shortlist) -> Contest:
+    """From guesses [questions, steps, width] and each question's right class."""
+    logits, leaders = [], []
+    for part, right in zip(guesses.split(BATCH), shortlist.index(labels).split(BATCH), strict=True):
+        log_y = shortlist.logits(part).log_softmax(-1)
+        strength = log_y.amax(1).scatter(1, right[:, None], torch.inf)
+        kept = (
+            strength.topk(min(RIVALS, strength.shape[1] - 1)).indices[:, None].expand(-1, part.shape[1], -1)
+        )
+        others = log_y.scatter(2, kept, -torch.inf).logsumexp(-1, keepdim=True)
+        logits.append(torch.cat([log_y.gather(2, kept), others], -1))
+        leaders.append(leading_two(log_y))
+    return Contest(torch.cat(logits), torch.cat(leaders))
+
+
+def fit_gates(rule: Rule, standard: Tensor, classes: Contest, epochs: float) -> Gates:
+    """Train on the rule's own loss, from standardised states [questions, steps, width]."""
     gates = Gates(*standard.shape[1:], bias=rule.open_gate_bias)
-    leaders = torch.cat([leading_two(part) for part in logits.split(BATCH)])
 
     def loss(index: Tensor, progress: float) -> Tensor:
-        gate_logits = gates(F.dropout(standard[index], 0.2), leaders[index])
-        return rule.ramped(progress).loss(gates.sharpen(logits[index]), gate_logits, labels[index]).mean()
+        gate_logits = gates(F.dropout(standard[index], 0.2), classes.leaders[index])
+        logits, right = gates.sharpen(classes.logits[index]), torch.zeros_like(index)
+        return rule.ramped(progress).loss(logits, gate_logits, right).mean()
 
-    _descend(gates.parameters(), loss, len(labels), epochs, rate=3e-2)
+    _descend(gates.parameters(), loss, len(standard), epochs, rate=3e-2)
     return gates.requires_grad_(False)
 
 

@@ -28,6 +28,11 @@ def _read(path: Path, _changed: int) -> dict[str, Example]:
     return dict(gqa.questions_by_id(path))
 
 
+def question_texts(folder: Path) -> dict[str, str]:
+    """For the Compare page, whose stored evaluations have only the ids."""
+    return {name: example.question for name, example in questions_in(folder).items()}
+
+
 def photos_in(folder: Path, examples: list[Example]) -> dict[str, Path]:
     """Each example's photo. GQA's own download has 148,000, so they are looked up, not listed."""
     paths = {example.image: folder / "images" / f"{Path(example.image).name}.jpg" for example in examples}

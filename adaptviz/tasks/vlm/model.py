@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,16 +14,16 @@ from adaptviz.core.checkpoint import Card
 from adaptviz.core.examples import DataFiles, Dataset
 from adaptviz.core.hub import missing_bytes
 from adaptviz.core.inputs import Perception, Wording
-from adaptviz.core.model import Model
+from adaptviz.core.model import Input, Model
 from adaptviz.core.pictures import PictureSource, read_picture
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting import rule_from_json
-from adaptviz.halting.loop import State, Step
-from adaptviz.tasks.vlm import gqa_folder, loading, maps, perception, tracing, wording
+from adaptviz.halting.loop import State, Step, record
+from adaptviz.tasks.vlm import gqa_folder, loading, maps, perception, premises, tracing, wording
 from adaptviz.tasks.vlm.backbone import Backbone
 from adaptviz.tasks.vlm.decoder import Memory
-from adaptviz.tasks.vlm.exits import Exits
+from adaptviz.tasks.vlm.exits import ALL, Exits
 from adaptviz.tasks.vlm.shared_heads import restore_exits
 from adaptviz.tasks.vlm.vocabulary import merge_forms
 
@@ -43,6 +44,7 @@ class VLM(Model):
     """The backbone is fetched and loaded when it is first needed."""
 
     prompt = "Ask anything about the photo, and press Enter"
+    batch_size = 32
     regions = 3  # each covered region is a new picture, which takes seconds
 
     def __init__(self, card: Card, exits: Exits) -> None:
@@ -89,10 +91,11 @@ class VLM(Model):
         ids, _ = self.backbone.encode(wording.sentence(words.words))
         if len(ids) > wording.MOST_TOKENS:
             raise InputError(f"This question has {len(ids)} tokens, over the limit of {wording.MOST_TOKENS}.")
-        return replace(words, ids=ids)
+        foreign = wording.foreign_words(words.words)
+        return replace(words, ids=ids, unknown=foreign, warnings=wording.warning_about(foreign))
 
     def shape(self, perception: Perception) -> Hashable:
-        return None
+        return perception.features.key  # a batch is one picture's questions, so they share its memory
 
     def key(self, perception: Perception, wording: Wording) -> int:
         return zlib.crc32(repr(wording.ids).encode(), perception.features.key)
@@ -108,32 +111,69 @@ class VLM(Model):
         entries = [seen.features.memory.entries for seen in perceptions]
         one = all(each is entries[0] for each in entries)
         picture = entries[0].expand(len(entries), *entries[0].shape[1:]) if one else torch.cat(entries)
-        return {"hidden": hidden, "real": real, "picture": picture, "shares": shares}
+        usual = torch.stack([seen.features.usual for seen in perceptions])
+        return {"hidden": hidden, "real": real, "picture": picture, "usual": usual, "shares": shares}
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         """Beside the usual outputs: the exit's `state`, and the `entries` that later tokens attend to."""
+        state, outputs = self._layers(state, n)
+        return state, outputs | self.answer(outputs["state"], n)
+
+    @torch.inference_mode()
+    def run(self, batch: Sequence[Input]) -> Step:
+        """All exits are read at once: fetching the vocabulary head from memory costs more than using it."""
+        outputs = self.run_layers(batch)
+        return outputs | self.decide(outputs["state"], self.head_logits(outputs["state"]))
+
+    def run_layers(self, batch: Sequence[Input]) -> Step:
+        """What the frozen model alone computes at every step, [batch, steps, ...]."""
+        frozen = SimpleNamespace(step=self._layers, max_steps=self.max_steps)
+        return record(frozen, self.start(*zip(*batch, strict=True)))
+
+    def _layers(self, state: State, n: int) -> tuple[State, Step]:
         backbone, (batch, tokens) = self.backbone, state["real"].shape
         picture = Memory(state["picture"], state["real"].new_ones(batch, state["picture"].shape[-2]))
         result = backbone.step(n, state["hidden"], state["real"], picture)
-        last = backbone.state(result.hidden)
-        words = (result.attention.mean((1, 2))[:, None, -tokens:] @ state["shares"])[:, 0]
-        return state | {"hidden": result.hidden}, self.answer(last, n) | {
-            "word_attention": maps.shares(words),
-            "image_attention": maps.picture_map(backbone, result.attention),
-            "state": last,
+        attention = result.attention.mean(1)
+        asking = state["real"] & (torch.arange(tokens) < tokens - len(backbone.suffix))
+        return state | {"hidden": result.hidden}, {
+            "word_attention": maps.shares((attention[:, -1:, -tokens:] @ state["shares"])[:, 0]),
+            "image_attention": maps.picture_map(backbone, attention, asking, state["usual"][:, n - 1]),
+            "state": backbone.state(result.hidden),
             "entries": result.entries,
         }
 
-    def head_logits(self, states: Tensor, exits: slice) -> Tensor:
+    def head_logits(self, states: Tensor, exits: slice = ALL) -> Tensor:
         """[batch, exits, classes] from states [batch, exits, width], before any rule's temperature."""
         backbone = self.backbone
         return merge_forms(backbone.token_logits(self.exits.heads(states, exits)), backbone.vocabulary.forms)
 
+    def decide(self, states: Tensor, head_logits: Tensor, exits: slice = ALL) -> Step:
+        """This model's `logits` [batch, exits, classes], and any `gate_logits` [batch, exits]."""
+        logits, gates = self.exits.gated(states, head_logits, exits)
+        return {"logits": logits} | ({"gate_logits": gates} if self.own_rule.needs_gates else {})
+
     def answer(self, state: Tensor, n: int) -> Step:
-        """Exit `n`'s `logits` and `gate_logits`, from its state [batch, width]."""
+        """`decide` at exit `n` alone, from its state [batch, width]."""
         states, here = state[:, None], slice(n - 1, n)
-        logits, gates = self.exits.gated(states, self.head_logits(states, here), here)
-        return {"logits": logits[:, 0]} | ({"gate_logits": gates[:, 0]} if self.own_rule.needs_gates else {})
+        outputs = self.decide(states, self.head_logits(states, here), here)
+        return {name: value[:, 0] for name, value in outputs.items()}
+
+    def trace(self, perception: Perception, wording: Wording) -> Trace:
+        """In the same batch, the model is asked whether the thing that the question names is there."""
+        thing = premises.thing_asked_about(wording.words)
+        checks = [self.read(premises.question_about(thing))] if thing else []
+        outputs = self.run([(perception, words) for words in (wording, *checks)])
+        if thing:
+            warnings = premises.warning_about(thing, float(self.denial(outputs)[1]))
+            wording = replace(wording, warnings=[*wording.warnings, *warnings])
+        return self.describe(perception, wording, {name: rows[0] for name, rows in outputs.items()})
+
+    def denial(self, outputs: Step) -> Tensor:
+        """[batch]: the full model's own probability of "no" against "yes", from what `run` gave."""
+        vocabulary = self.backbone.vocabulary
+        forms = vocabulary.forms[[vocabulary.first_class("no"), vocabulary.first_class("yes")]]
+        return merge_forms(self.backbone.token_logits(outputs["state"][:, -1]), forms).softmax(-1)[:, 0]
 
     def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
         return tracing.describe(self, perception, wording, outputs)[0]

@@ -19,9 +19,10 @@ BLANK = 3.0
 
 
 class Features(NamedTuple):
-    """`key` is a checksum of the pixels."""
+    """What the backbone `Remembered` of the picture, and a checksum of its pixels."""
 
     memory: Memory
+    usual: Tensor
     key: int
 
 
@@ -35,7 +36,7 @@ def see(picture: Picture, backbone: Backbone, tokens: Tensor | None = None) -> P
     """`tokens` [grid², width] are the picture's own, where they are known already."""
     with _ONE_AT_A_TIME:
         tokens = backbone.picture_tokens(picture.image) if tokens is None else tokens
-        features = Features(backbone.remember(tokens), _key(picture))
+        features = Features(*backbone.remember(tokens), _key(picture))
     warnings = []
     if max(ImageStat.Stat(picture.image).stddev) < BLANK:
         warnings.append("This picture is blank, so the answer is a guess from the question alone.")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
+from torch import Tensor
 
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.halting.stepping import Carry, Stepper
 from adaptviz.tasks.vlm.backbone import Backbone
 from adaptviz.tasks.vlm.decoder import Memory
-from adaptviz.tasks.vlm.finishing import Answers, Finished
+from adaptviz.tasks.vlm.finishing import Answers, Begun, Finished
 
 if TYPE_CHECKING:
     from adaptviz.tasks.vlm.model import VLM
@@ -43,10 +44,8 @@ def stop_early(model: "VLM", perception: Perception, wordings: Sequence[Wording]
     stepper, carry = Stepper(model.rule, model.max_steps, keys), Carry()
     for n in range(1, model.max_steps + 1):
         result, layers = backbone.step(n, hidden, real[going], picture), backbone.layers(n)
-        entries[going, layers.start : layers.stop], last[going] = (
-            result.entries,
-            backbone.state(result.hidden),
-        )
+        entries[going, layers.start : layers.stop] = result.entries
+        last[going] = backbone.state(result.hidden)
         if len(deciding := going[steps[going] == 0]):
             carry = stepper.advance(carry, model.answer(last[deciding], n), n)
             stop = carry["stop"] | (n == model.max_steps)
@@ -57,9 +56,12 @@ def stop_early(model: "VLM", perception: Perception, wordings: Sequence[Wording]
         going, hidden = going[needed], result.hidden[needed]
         if not len(going):
             break
-    answers, begun = (
-        Answers(backbone, whole, picture, Memory(entries, real), last),
-        list(enumerate(first.tolist())),
-    )
+    answers = Answers(backbone, whole, picture, Memory(entries, real), last)
+    return finished_stops(answers, steps, confidence, first)
+
+
+def finished_stops(answers: Answers, steps: Tensor, confidence: Tensor, first: Tensor) -> list[Stop]:
+    """From each question's stop, and the probability and class of its first token: each [batch]."""
+    begun = [Begun(row, c) for row, c in enumerate(first.tolist())]
     answers.prepare(begun)
-    return [Stop(int(steps[row]), float(confidence[row]), answers.given(row, c)) for row, c in begun]
+    return list(map(Stop, steps.tolist(), confidence.tolist(), map(answers.given, begun)))

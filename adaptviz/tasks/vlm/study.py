@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from adaptviz.analysis.costs import count_costs
+from adaptviz.analysis.evaluate import Inputs
 from adaptviz.core import checkpoint
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.examples import Dataset
+from adaptviz.core.examples import Dataset, Example
 from adaptviz.core.inputs import Perception
 from adaptviz.core.pictures import read_picture
 from adaptviz.errors import InputError
@@ -16,11 +18,11 @@ from adaptviz.halting.loop import Step
 from adaptviz.tasks.vlm import perception, tracing
 from adaptviz.tasks.vlm.cache import cache_in
 from adaptviz.tasks.vlm.evaluating import Batch, Tally, batches
-from adaptviz.tasks.vlm.finishing import Answers
-from adaptviz.tasks.vlm.gqa_folder import photos_in, questions_in
+from adaptviz.tasks.vlm.finishing import Answers, Begun
+from adaptviz.tasks.vlm.gqa_folder import example_in, photos_in, questions_in
 from adaptviz.tasks.vlm.model import VLM
 from adaptviz.tasks.vlm.shared_heads import FULL, digest
-from adaptviz.tasks.vlm.stopping import Stop
+from adaptviz.tasks.vlm.stopping import Stop, finished_stops
 from adaptviz.training.study_folders import StudyFolders
 
 REPLAYABLE = (FULL, "vlm-dact", "vlm-act", "vlm-pondernet")
@@ -40,26 +42,28 @@ def study_gqa(folders: StudyFolders) -> None:
         for name, model in models.items()
     }
     plain = np.zeros(len(rows), bool)
-    for batch in batches(models[FULL], dataset, progress=True):
-        shared = models[FULL].run(batch.inputs())
+    for batch in batches(models[FULL], Inputs(models[FULL], dataset), progress=True):
+        shared = models[FULL].run_layers(batch.inputs())
+        head_logits = models[FULL].head_logits(shared["state"])
         answers = tracing.answers_to(models[FULL], batch.perception, batch.wordings, shared)
         said = _plain_answers(answers, shared)
         plain[batch.places] = [
             text == rows[place]["answer"] for place, text in zip(batch.places, said, strict=True)
         ]
         for name, tally in tallies.items():
-            logits, gates = tally.model.exits.gated(shared["state"], shared["logits"])
-            outputs = (
-                shared | {"logits": logits} | ({"gate_logits": gates} if tally.model.rule.needs_gates else {})
-            )
+            outputs = shared | tally.model.decide(shared["state"], head_logits)
             if name in REPLAYABLE:
                 tally.add_traces(batch, outputs, answers)
             else:
                 tally.add_stops(batch, _stops(tally.model, batch, outputs, answers))
     closed = np.array([row["answer"] in ("yes", "no") for row in rows])
-    summary = {}
+    summary, typical = {}, sorted(dataset.examples, key=lambda e: len(e.question))[len(rows) // 2]
+    costs = count_costs(models[FULL], *example_in(folders.data, typical._asdict()))
     for name, tally in tallies.items():
-        result = tally.evaluation(dataset.name, control=name == FULL)
+        result = tally.evaluation(
+            dataset.name, control=name == FULL, cost_unit="FLOPs", head_costs=costs.heads
+        )
+        result = result.with_costs(costs.steps, costs.fixed)
         result.save(folders.folder("results") / f"{name}.parquet")
         summary[name] = _figures(result, tally, closed)
         _publish(tally.model, result, folders)
@@ -76,12 +80,10 @@ def _models(folders: StudyFolders) -> dict[str, VLM]:
     return models
 
 
-def _dataset(model: VLM, examples: list[Any], folders: StudyFolders) -> Dataset:
+def _dataset(model: VLM, examples: list[Example], folders: StudyFolders) -> Dataset:
     assert folders.data
-    photos, cache = (
-        photos_in(folders.data, examples),
-        cache_in(folders.models.parent, model.card.config["backbone"]),
-    )
+    photos = photos_in(folders.data, examples)
+    cache = cache_in(folders.models.parent, model.card.config["backbone"])
 
     def look(image: str) -> Perception:
         picture = read_picture(photos[image])
@@ -94,17 +96,15 @@ def _plain_answers(answers: Answers, outputs: Step) -> list[str]:
     """What the backbone says by itself, with no head of ours: greedy decoding."""
     backbone = answers.backbone
     tokens = backbone.token_logits(outputs["state"][:, -1]).argmax(-1).tolist()
-    begun = list(enumerate(map(backbone.vocabulary.class_of, tokens)))
+    begun = [Begun(row, backbone.vocabulary.class_of(token)) for row, token in enumerate(tokens)]
     answers.prepare([], also=begun)
-    return [answers.continued(*pair).text for pair in begun]
+    return [answers.continued(each).text for each in begun]
 
 
 def _stops(model: VLM, batch: Batch, outputs: Step, answers: Answers) -> list[Stop]:
     keys = torch.tensor([model.key(*pair) for pair in batch.inputs()])
     steps, probabilities, _ = model.rule.replay(outputs["logits"], outputs.get("gate_logits"), keys)
-    confidence, first = probabilities.max(-1)
-    answers.prepare(begun := list(enumerate(first.tolist())))
-    return [Stop(int(steps[row]), float(confidence[row]), answers.given(row, c)) for row, c in begun]
+    return finished_stops(answers, steps, *probabilities.max(-1))
 
 
 def _mean(values: Any) -> float | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
@@ -39,10 +39,17 @@ def _data(folder: Path | None, runs: Path, backbone: str) -> TrainingData:
 
 
 @lru_cache(1)
-def _unseen_logits(data: TrainingData, epochs: float, seed: int) -> Tensor:
+def _contest(data: TrainingData, epochs: float, seed: int) -> fitting.Contest:
     torch.manual_seed(seed)
     guesses = fitting.unseen_guesses(data.train, data.shortlist, epochs)
-    return torch.cat([data.shortlist.logits(part) for part in guesses.split(fitting.BATCH)])
+    return fitting.contest(guesses, data.train.labels, data.shortlist)
+
+
+def _fit_gates(exits: Exits, rule: Rule, data: TrainingData, options: Options) -> None:
+    contest = _contest(data, HEAD_EPOCHS * options.scale, options.seed)
+    torch.manual_seed(options.seed)
+    standard = exits.heads.standardise(data.train.states)
+    exits.gates = fitting.fit_gates(rule, standard, contest, GATE_EPOCHS * options.scale)
 
 
 def train_heads(name: str, options: Options) -> tuple[Card, nn.Module]:
@@ -56,6 +63,7 @@ def train_heads(name: str, options: Options) -> tuple[Card, nn.Module]:
     sizes = {"steps": steps, "width": width, "rank": rank, "classes": len(heads.whole)}
     exits = Exits(**sizes)
     exits.heads = heads.half().float()  # as it will be stored
+    _fit_gates(exits, Fixed(), data, options)  # which leaves only the temperatures to learn
     config = {"backbone": source, "files": loading.fetch(loading.located(source)), "sizes": sizes}
     return _finished(Card(name=name, architecture="vlm-exits", config=config), exits, Fixed(), data, options)
 
@@ -64,11 +72,7 @@ def train_gates(rule: Rule, name: str, options: Options) -> tuple[Card, nn.Modul
     """Gates and temperatures on the shared heads, by the rule's own loss."""
     card, exits, data = _parent(options)
     rule = rule if options.cost is None else replace(rule, cost=options.cost)  # type: ignore[call-arg]
-    rows = data.train
-    logits = _unseen_logits(data, HEAD_EPOCHS * options.scale, options.seed)
-    torch.manual_seed(options.seed)
-    standard, labels = exits.heads.standardise(rows.states), data.shortlist.index(rows.labels)
-    exits.gates = fitting.fit_gates(rule, standard, logits, labels, GATE_EPOCHS * options.scale)
+    _fit_gates(exits, rule, data, options)
     return _finished(replace(card, name=name), exits, rule, data, options)
 
 

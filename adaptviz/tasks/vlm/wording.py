@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from adaptviz.errors import InputError
+from adaptviz.networks.words import english_words
 
 MOST_WORDS = 60
 MOST_TOKENS = 160
@@ -26,6 +27,18 @@ def question_words(question: str) -> list[str]:
     if len(words) > MOST_WORDS:
         raise InputError(f"This question has {len(words)} words, over the limit of {MOST_WORDS}.")
     return words
+
+
+def foreign_words(words: Sequence[str]) -> list[str]:
+    """Those that no English dictionary has: another language's, slips of the hand, and rare names."""
+    parts = re.findall(r"[^\W\d_]{2,}(?![\w'])|[^\W\d_]{2,}(?='s)", " ".join(words))
+    return [part for part in dict.fromkeys(parts) if part not in english_words()]
+
+
+def warning_about(foreign: Sequence[str]) -> list[str]:
+    """The model answers whatever it is given, so the user is told."""
+    named = ", ".join(f"“{word[:30]}”" for word in foreign[:4])
+    return [f"This model reads only English well, and may have misread {named}."] if foreign else []
 
 
 def sentence(words: Sequence[str]) -> str:

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from adaptviz.core.pictures import read_picture
+from adaptviz.halting.loop import record
 from adaptviz.tasks.vlm import tracing
 from adaptviz.tasks.vlm.backbone import step_count
-from adaptviz.tasks.vlm.finishing import MOST_TOKENS, answer_text
+from adaptviz.tasks.vlm.finishing import MOST_TOKENS, Begun, answer_text
 from adaptviz.tasks.vlm.vocabulary import merge_forms
 
 QUESTIONS = ["Is it red?", "What is the vehicle on the left called?", "why"]
@@ -35,10 +36,10 @@ def test_finishing_a_batch_says_what_generate_says(tiny, photo):
     outputs = tiny.run([(seen, words) for words in wordings])
     answers = tracing.answers_to(tiny, seen, wordings, outputs)
     tokens = backbone.token_logits(outputs["state"][:, -1]).argmax(-1).tolist()
-    begun = list(enumerate(map(backbone.vocabulary.class_of, tokens)))
+    begun = [Begun(row, backbone.vocabulary.class_of(token)) for row, token in enumerate(tokens)]
     answers.prepare([], also=begun)
-    for row, first in begun:
-        prompt, ours = whole_prompt(tiny, photo, QUESTIONS[row]), answers.continued(row, first)
+    for each in begun:
+        prompt, ours = whole_prompt(tiny, photo, QUESTIONS[each.row]), answers.continued(each)
         said = backbone.network.generate(
             **prompt, max_new_tokens=MOST_TOKENS + 1, do_sample=False, eos_token_id=None
         )
@@ -47,6 +48,12 @@ def test_finishing_a_batch_says_what_generate_says(tiny, photo):
             assert answer_text(backbone.tokenizer.decode(theirs)).startswith(ours.text[:-2])
         else:
             assert answer_text(backbone.tokenizer.decode(theirs[: ours.passes])) == ours.text
+
+
+def test_single_steps_give_what_a_whole_run_gives(tiny, photo):
+    seen, words = tiny.see(photo), tiny.read(QUESTIONS[0])
+    stepwise, whole = record(tiny, tiny.start([seen], [words])), tiny.run([(seen, words)])
+    torch.testing.assert_close(stepwise, whole, atol=1e-3, rtol=1e-3)
 
 
 def test_both_forms_of_a_word_are_one_class_and_no_token_is_lost(tiny):

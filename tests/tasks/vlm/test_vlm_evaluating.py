@@ -6,7 +6,7 @@ import torch
 
 import adaptviz
 from adaptviz import InputError
-from adaptviz.tasks.vlm import stopping
+from adaptviz.tasks.vlm import gqa_folder, stopping
 from adaptviz.tasks.vlm.settings import doubt_threshold
 
 
@@ -56,6 +56,7 @@ def test_a_study_stores_ids_and_reopens_from_the_users_folder(trained, few, tiny
         assert stored.table[["steps", "prediction"]].equals(direct.table[["steps", "prediction"]])
         assert stored.table["question"].isna().all() and not stored.has_traces
     row = stored.table.iloc[4].to_dict()
+    assert gqa_folder.question_texts(few)[row["scene"]] == "Is it red?" and stored.mean_cost > 0
     assert (row["scene"], tiny.reopen(row, few).question) == ("7004", "Is it red?")
     with pytest.raises(InputError, match="not part of adaptviz"):
         tiny.reopen(row)

@@ -13,7 +13,7 @@ from adaptviz import InputError
 from adaptviz.analysis.whatif import Cover, Reword
 from adaptviz.core import checkpoint
 from adaptviz.tasks import registry
-from adaptviz.tasks.vlm import loading, wording
+from adaptviz.tasks.vlm import loading, maps, premises, wording
 
 VEHICLE = "What is the vehicle on the left called?"
 
@@ -70,10 +70,61 @@ def test_a_words_tokens_are_counted_as_that_word():
 def test_doubt_stands_beside_an_answer_under_the_threshold(tiny, photo):
     sure, unsure = copy.copy(tiny), copy.copy(tiny)
     sure.doubt, unsure.doubt = 0.0, 1.0
-    assert not sure.ask(photo, VEHICLE).warnings
     trace = unsure.ask(photo, VEHICLE)
-    assert [f"unsure: it gives “{trace.answer}”" in warning for warning in trace.warnings] == [True]
+    (doubt,) = set(trace.warnings) - set(sure.ask(photo, VEHICLE).warnings)
+    assert f"unsure: it gives “{trace.answer}”" in doubt
     assert "blank" in sure.ask(Image.new("RGB", (50, 50), "white"), VEHICLE).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "foreign"),
+    [
+        ("Isn't the man's T-shirt red, or are 2 of them?", []),
+        ("What color is the brdi?", ["brdi"]),
+        ("Welche Farbe?", ["welche", "farbe"]),
+        ("鸟是什么颜色", ["鸟是什么颜色"]),
+    ],
+)
+def test_words_that_are_not_english_are_named(tiny, photo, typed, foreign):
+    assert tiny.read(typed).unknown == foreign
+    if foreign:
+        assert f"may have misread “{foreign[0]}”" in tiny.ask(photo, typed).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "thing"),
+    [
+        ("What is the old man holding?", "old man"),
+        ("What is the color of the dog's collar?", "dog"),
+        ("What does the sign say?", "sign"),
+        ("Is the small bird white or black?", "small bird"),
+        ("Are these tall buildings on the left?", "tall buildings"),
+        ("What is in the background of the photo?", None),
+        ("What is this?", None),
+        ("Is there a zebra?", None),
+    ],
+)
+def test_the_thing_that_a_question_takes_for_granted(question, thing):
+    assert premises.thing_asked_about(wording.question_words(question)) == thing
+
+
+def test_the_network_decides_whether_that_thing_is_absent(tiny, photo, monkeypatch):
+    seen = tiny.see(photo)
+    denial = float(tiny.denial(tiny.run([(seen, tiny.read(premises.question_about("vehicle")))])))
+    for factor, warned in ((0.99, True), (1.01, False)):
+        monkeypatch.setattr(premises, "ABSENT", factor * denial)
+        assert any("any “vehicle”" in warning for warning in tiny.ask(seen, VEHICLE).warnings) == warned
+
+
+def test_the_map_ignores_cells_that_every_question_attends_to(tiny):
+    backbone, usual = tiny.backbone, torch.ones(1, 16)
+    usual[0, 0] = 50
+    attention = torch.zeros(1, 2, len(backbone.before) + 20)
+    backbone.on_picture(attention)[:] = usual
+    backbone.on_picture(attention)[0, 0, 6] += 3
+    backbone.on_picture(attention)[0, 1, 9] += 30  # from a token that is not the question's
+    shown = maps.picture_map(backbone, attention, torch.tensor([[True, False]]), usual)
+    assert shown[0, 1, 2] > 0.99
 
 
 def test_why_and_what_if(tiny, photo, monkeypatch):
