@@ -23,6 +23,7 @@ _FOLDERS = (
     "boxes",
     "digits",
     "paper_mac",
+    "sudoku",
     "language",
 )
 TASKS: list[Task] = [import_module(f"adaptviz.tasks.{folder}").TASK for folder in _FOLDERS]

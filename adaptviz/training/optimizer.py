@@ -32,7 +32,10 @@ class MuonAdamW(torch.optim.Optimizer):
         self.views = [_matrix(weight.detach()) for weight in self.large]
         groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "rate_factor": GATE_RATE_FACTOR}]
         self.parts = [
-            torch.optim.Muon(self.views, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+            # As a group, which may be empty: a small network has no large matrix.
+            torch.optim.Muon(
+                [{"params": self.views}], weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+            ),
             torch.optim.AdamW(
                 groups,
                 betas=(0.9, 0.98),

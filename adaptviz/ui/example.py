@@ -75,7 +75,10 @@ class EvaluatedExample:
 
     def agrees_with(self, trace: Trace) -> bool:
         """Whether this trace has the evaluation's answer and stop."""
-        return bool(trace.steps == self.row["steps"] and trace.answer == self.row["prediction"])
+        same = trace.answer == self.row["prediction"]
+        if trace.positions and not self.row["question"]:  # with no input kept, only right or wrong is
+            same = trace.right == (self.row["prediction"] == self.row["answer"])
+        return bool(same and trace.steps == self.row["steps"])
 
     def seen_by(self, model: Model) -> Perception:
         """What the example showed, as this model perceives it."""

@@ -1,0 +1,98 @@
+"""Training the Sudoku network to solve, before it has a gate.
+
+As in TRM, a puzzle stays in the batch from one update to the next and carries its state along, until it
+is solved or has had its turn. So gradients run through a few rounds only, and most of the work goes
+to the puzzles on which the network is stuck.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from adaptviz.core.checkpoint import Card
+from adaptviz.halting.loop import record
+from adaptviz.tasks.sudoku.generate import Puzzles, generate
+from adaptviz.tasks.sudoku.network import SudokuNet
+from adaptviz.training.fit import Batch, Plan, Task, fit
+from adaptviz.training.options import Options
+
+CONFIG = {"width": 24, "hidden": 48, "rounds": 2, "steps": 64}
+UPDATES = 14_000
+BATCH_SIZE = 4
+ROUNDS = 10
+"""Rounds of messages in an update."""
+TURN = 6
+"""The most updates that a puzzle stays for."""
+
+
+class _Carried(nn.Module):
+    """The network with the puzzles that it is working on. They are buffers, so a resumed run has them too."""
+
+    clues: Tensor
+    solutions: Tensor
+    state: Tensor
+    left: Tensor
+
+    def __init__(self, network: SudokuNet) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("clues", torch.zeros(BATCH_SIZE, 81, dtype=torch.long))
+        self.register_buffer("solutions", torch.zeros_like(self.clues))
+        self.register_buffer("state", torch.zeros(len(network.first), 729, BATCH_SIZE))
+        self.register_buffer("left", torch.zeros(BATCH_SIZE, dtype=torch.long))
+
+    def loss(self, batch: Batch, _: float) -> tuple[Tensor, dict[str, Tensor]]:
+        """`batch` offers a new puzzle for every place, and only the free places take theirs."""
+        new = self.left == 0
+        self.clues = torch.where(new[:, None], batch["clues"], self.clues)
+        self.solutions = torch.where(new[:, None], batch["solutions"], self.solutions)
+        given = self.network.embed(self.clues)
+        state = torch.where(new, (self.network.first @ given).view_as(self.state), self.state).flatten(1)
+        rounds = []
+        for _ in range(ROUNDS):
+            state = self.network.exchange(state, given)
+            rounds.append(self.network.logits(state))
+        logits, labels = torch.cat(rounds, 2), self.solutions.T - 1
+        solved = (rounds[-2].argmax(1) == labels).all(0)
+        self.state = state.detach().view_as(self.state)
+        self.left = torch.where(new, TURN, self.left) - 1
+        # A few solved puzzles stay on, so that the network learns to keep a solution.
+        self.left[solved & ~batch["stays"]] = 0
+        return F.cross_entropy(logits, labels.repeat(1, ROUNDS)), {"new": new.float().mean()}
+
+
+def _solved(network: SudokuNet, puzzles: Puzzles) -> dict[str, float]:
+    """The share of the harder puzzles that the last step gets wholly right."""
+    clues, solutions = (t[puzzles.beyond_singles].to(network.first.device) for t in puzzles[:2])
+    if not len(clues):
+        return {}
+    boards = torch.cat([record(network, network.start(part))["logits"][:, -1] for part in clues.split(16)])
+    return {"solved": (boards.argmax(-1) + 1 == solutions).all(1).float().mean().item()}
+
+
+def train_base(name: str, options: Options) -> tuple[Card, SudokuNet]:
+    """Cross-entropy after every round, on generated puzzles."""
+    torch.manual_seed(options.seed)
+    network = SudokuNet(**CONFIG)
+    carried = _Carried(network)
+    puzzles = generate(options.scaled(20_000), seed=10 * options.seed)
+    held_out = generate(options.scaled(100), seed=10 * options.seed + 1)
+
+    def batch(number: int, _: float) -> Batch:
+        rows = torch.randint(
+            len(puzzles.clues), [BATCH_SIZE], generator=torch.Generator().manual_seed(number)
+        )
+        return {"clues": puzzles.clues[rows], "solutions": puzzles.solutions[rows], "stays": rows % 8 == 0}
+
+    plan = Plan(
+        updates=options.scaled(UPDATES),
+        batch_size=BATCH_SIZE,
+        rate=6e-3,
+        seed=options.seed,
+        bfloat16=False,
+        curve_points=8,
+    )
+    entry = fit(name, Task(carried, batch, carried.loss, lambda: _solved(network, held_out)), plan, options)
+    entry |= {"stage": name, "data": f"{len(puzzles.clues):,} generated puzzles"}
+    card = Card(name=name, architecture="sudoku", config=CONFIG, answers=list("123456789"), training=[entry])
+    return card, network
