@@ -1,7 +1,7 @@
 """The tables of docs/results.md, from the stored results: python benchmarks/tables.py"""
 
 from collections.abc import Iterable, Sequence
-from statistics import mean
+from statistics import mean, stdev
 
 from adaptviz.analysis import stored
 from adaptviz.tasks.clevr.official import OFFICIAL
@@ -19,19 +19,25 @@ def span(values: Iterable[float], form: str) -> str:
     return " to ".join(dict.fromkeys(format(value, form) for value in (ordered[0], ordered[-1])))
 
 
+def interval(values: Sequence[float], form: str) -> str:
+    """The mean, and for three seeds the half-width of its 95% interval, by Student's t."""
+    spread = f" ± {4.303 * stdev(values) / 3**0.5:{form}}" if len(values) == 3 else ""
+    return format(mean(values), form) + spread
+
+
 def zoo(kind: str) -> None:
     def row(name: str, figures: dict) -> list[object]:
         result, seeds = stored.evaluation(name), figures["seeds"]
         if kind == "clevr":
             result = result.select(result.table["family"].astype(int) < len(OFFICIAL))
-        correlation = result.length_correlation()
+        correlations = [seed.get("length_correlation") for seed in seeds[1:]] + [result.length_correlation()]
         return [
             f"`{name}`",
             f"{figures['cost']:g}" if figures["rule"] in ("dact", "act") else "",
-            span((100 * seed["accuracy"] for seed in seeds), ".2f"),
-            span((seed["mean_steps"] for seed in seeds), ".2f"),
+            interval([100 * seed["accuracy"] for seed in seeds], ".2f"),
+            interval([seed["mean_steps"] for seed in seeds], ".2f"),
             span(result.families()["mean_steps"], ".1f"),
-            "" if correlation is None else f"{correlation:.2f}",
+            "" if None in correlations else interval(correlations, ".2f"),
         ]
 
     models = sorted(

@@ -5,16 +5,17 @@ import sys
 import textwrap
 from argparse import Namespace
 
-from adaptviz.analysis import diagnosis, stored
+from adaptviz.analysis import diagnosis
 from adaptviz.analysis.calibration import calibration
 from adaptviz.analysis.costs import savings
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 from adaptviz.halting import Signal, Threshold, threshold_rules
+from adaptviz.tasks.opening import shipped_evaluation
 
 
 def _named_evaluation(name: str) -> Evaluation:
-    return stored.evaluation(name) if name in stored.evaluation_names() else Evaluation.load(name)
+    return shipped_evaluation(name) or Evaluation.load(name)
 
 
 def _named_rule(name: str, result: Evaluation, together: bool) -> Threshold:

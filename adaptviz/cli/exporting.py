@@ -5,14 +5,13 @@ from collections.abc import Callable
 from functools import partial
 
 from adaptviz import figures
-from adaptviz.analysis import stored
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
 from adaptviz.figures.training import training_figures, training_table
-from adaptviz.tasks.opening import open_file
+from adaptviz.tasks.opening import open_file, shipped_evaluation
 
 _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {
     "heatmaps": figures.step_heatmaps,
@@ -36,10 +35,7 @@ def _of_training(runs: list[TrainingRun], args: Namespace) -> files.Exportable:
 
 
 def export(args: Namespace) -> None:
-    opened = [
-        stored.evaluation(name) if name in stored.evaluation_names() else open_file(name)
-        for name in args.files
-    ]
+    opened = [shipped_evaluation(name) or open_file(name) for name in args.files]
     traces = [thing for thing in opened if isinstance(thing, Trace)]
     results = [thing for thing in opened if isinstance(thing, Evaluation)]
     runs = [thing for thing in opened if isinstance(thing, TrainingRun)]

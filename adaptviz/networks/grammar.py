@@ -138,6 +138,8 @@ class Domain:
     """Features [batch, objects, features] → how they stand to each other, as `pairs` describes."""
     noise: Callable[[np.random.Generator, NDArray[np.float32]], None]
     """Disturbs features in place, as perception would."""
+    casual: float = 0.62
+    """The share of training questions that are in casual wording."""
 
     def generate(
         self,

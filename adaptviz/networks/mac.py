@@ -62,13 +62,13 @@ class Recall(nn.Module):
         self.tell = nn.Linear(RECALLED * (relations + 2), width, bias=False)
         nn.init.zeros_(self.tell.weight)  # so that it can join a trained network
 
-    def forward(self, state: State, attention: Tensor, count: Tensor, control: Tensor) -> Tensor:
-        standing = _mix(attention, state["pairs"]).unflatten(
-            1, (attention.shape[1], -1)
-        )  # [B, O, pair features]
-        earlier, lead = state["history"][..., :-1], count[:, None] - state["history"][..., -1:]
-        facts = [(earlier[..., None] * standing[:, None]).sum(2), (2 * lead).tanh(), 1 / (1 + 4 * lead**2)]
-        told: Tensor = self.tell(4 * torch.cat(facts, -1).flatten(1) * self.choose(control).sigmoid())
+    def forward(self, state: State, standing: Tensor, count: Tensor, control: Tensor) -> Tensor:
+        """`standing` [B, O, pair features] is how each object stands to this step's attention. Gives [B, D]."""
+        lead = 2 * (count - state["counts"]).unsqueeze(-1)  # [B, RECALLED, 1]
+        facts = torch.cat(
+            [state["attentions"].bmm(standing), lead.tanh(), (1 + lead * lead).reciprocal()], -1
+        )
+        told: Tensor = self.tell(4 * facts.flatten(1) * self.choose(control).sigmoid())
         return told
 
 
@@ -117,6 +117,7 @@ class ObjectMAC(nn.Module):
         self.relations = nn.Linear(3 * relations, k, bias=False)
         self.recall = Recall(relations, d) if recalls else None
         self.counts = nn.Linear(COUNTS + 2 * attributes, d)
+        self.counted = nn.Buffer(torch.arange(float(COUNTS)), persistent=False)
         # Write
         self.compare = nn.Linear(d, d)
         self.write = nn.Sequential(nn.Linear(4 * d, d), nn.SiLU(), nn.Linear(d, d))
@@ -140,21 +141,44 @@ class ObjectMAC(nn.Module):
             "word_mask": (words == 0) * MASKED,
             "question": question,
             "keys": keys.contiguous(),  # [B, O, D]
-            "values": torch.cat([values, objects[..., : self.attributes].to(values)], -1),
+            "values": values.contiguous(),
+            "attributes": objects[..., : self.attributes].to(values).contiguous(),
             "pairs": self.pairs(objects).flatten(1, 2).mT.contiguous(),  # [B, O, O · pair features]
             "object_mask": ~present * MASKED,
             "control": control,
             "memory": memory,
-            "attended": objects.new_zeros(len(words), 3, objects.shape[1]),  # attention, matches, held
-            "history": objects.new_zeros(len(words), RECALLED, objects.shape[1] + 1),  # attention, count
+            "held": objects.new_zeros(objects.shape[:2]),  # matches that are kept for a later step
+            # How each object stands to the last step's attention, to its matches, and to what is held.
+            "related": objects.new_zeros(*objects.shape[:2], self.relations.in_features),
+            "attentions": objects.new_zeros(len(words), RECALLED, objects.shape[1]),  # of the last few steps
+            "counts": objects.new_zeros(len(words), RECALLED),
         }
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         """Step `n`, from 1: `logits`, `gate_logits`, both attentions, and each object's `scores` [B, O]."""
-        changed, step = self.cell(state, self.step_questions[n - 1](state["question"]))
-        if self.references:
-            step["control"] = changed["control"]
-        return state | changed, step
+        state, seen = self._advance(state, n)
+        return state, seen | self._outputs(state["control"], state["memory"], state["question"])
+
+    def record(self, state: State) -> Step:
+        """Every step's outputs, [B, N, ...]. Faster than stepping, since the heads run once for all steps."""
+        history = []
+        for n in range(1, self.max_steps + 1):
+            state, seen = self._advance(state, n)
+            history.append(seen | {"control": state["control"], "memory": state["memory"]})
+        steps = {name: torch.stack([step[name] for step in history], 1) for name in history[0]}
+        control, memory = steps.pop("control"), steps.pop("memory")
+        return steps | self._outputs(control, memory, state["question"][:, None].expand_as(memory))
+
+    def _advance(self, state: State, n: int) -> tuple[State, Step]:
+        if "step_masks" in state:  # [B, N, O], to hide an object from some steps only
+            state = state | {"object_mask": state["step_masks"][:, n - 1]}
+        changed, seen = self.cell(state, self.step_questions[n - 1](state["question"]))
+        return state | changed, seen
+
+    def _outputs(self, control: Tensor, memory: Tensor, question: Tensor) -> Step:
+        logits = self.answer(torch.cat([memory, question], -1)).float()
+        outputs = {"logits": logits, "gate_logits": self.gate_logits(control, memory)}
+        return outputs | {"control": control} if self.references else outputs
 
     def gate_logits(self, control: Tensor, memory: Tensor) -> Tensor:
         """The halting gate, [..., D] → [...]."""
@@ -162,63 +186,57 @@ class ObjectMAC(nn.Module):
         return logits[..., 0].float()
 
     def cell(self, state: State, asked: Tensor) -> tuple[State, Step]:
-        """What changes in the state, and the outputs, given the question as this step takes it, [B, D]."""
-        memory, keys, d = state["memory"], state["keys"], asked.shape[1]
+        """What changes in the state, and what was attended to, given this step's view of the question, [B, D]."""
+        memory, keys, mask, d = state["memory"], state["keys"], state["object_mask"], asked.shape[1]
 
         # Control: which words this step is about.
-        query = 0.2 * (asked + self.control_query(state["control"]))
-        word_attention = (_dot(state["context"], query) + state["word_mask"]).softmax(-1)  # [B, L]
+        query = asked + self.control_query(state["control"])
+        word_attention = (
+            state["word_mask"].add(_dot(state["context"], query), alpha=0.2).softmax(-1)
+        )  # [B, L]
         control = _mix(word_attention, state["context"]).float()
 
         # Read: one score an object. Its softmax reads a vector, and its sigmoids are counted.
-        request = self.read_query(torch.cat([control, memory], -1))[:, None]
-        g1, g2, g3, bias, direction, hold = request.split([d, d, d, d // 2, d // 2, 1], -1)
+        request = self.read_query(torch.cat([control, memory], -1)).unsqueeze(1)
+        g1, g2, g3, bias, direction, hold = request.split_with_sizes([d, d, d, d // 2, d // 2, 1], -1)
+        hidden = self.match(keys * g1.addcmul(g2, g3)) + self.relations(state["related"]) + bias  # [B, O, K]
+        score = (F.silu(hidden) * (direction + 0.1)).sum(-1).float() + mask
+        attention, matches = score.softmax(-1).masked_fill(mask.bool(), 0), score.sigmoid()  # [B, O]
+        held = torch.lerp(state["held"], matches, hold.squeeze(1).float().sigmoid())
+        attended = torch.stack([attention, matches, held], 1)  # [B, 3, O]
         related = (
-            (state["attended"] @ state["pairs"]).unflatten(2, (keys.shape[1], -1)).transpose(1, 2).flatten(2)
-        )
-        hidden = F.silu(self.match(keys * (g1 + g2 * g3)) + self.relations(related) + bias)  # [B, O, K]
-        score = (hidden * (direction + 0.1)).sum(-1).float() + state["object_mask"]
-        attention, matches = score.softmax(-1), score.sigmoid()  # [B, O]
-        attention = attention * (state["object_mask"] == 0)
+            attended.bmm(state["pairs"]).view(*attended.shape, -1).transpose(1, 2)
+        )  # [B, O, 3, pair features]
         count = matches.sum(-1, keepdim=True)
-        bumps = (-2 * (count - torch.arange(COUNTS, device=count.device)) ** 2).clamp(min=-20).exp()
-        tally = _mix(matches, state["values"][..., d:])  # [B, attributes]
-        counted = self.counts(torch.cat([bumps, (2 * tally).tanh(), tally / 2], -1))
-        read = _mix(attention, state["values"][..., :d]) + counted
+        bumps = ((count - self.counted).square() * -2).clamp(min=-20).exp()
+        tally = _mix(matches, state["attributes"])
+        read = _mix(attention, state["values"])
+        read = read + self.counts(torch.cat([bumps, (tally + tally).tanh(), tally * 0.5], -1))
+        changed = {"control": control, "held": held, "related": related.flatten(2)}
         if self.recall is not None:
-            read = read + self.recall(state, attention, count, control)
-        history = torch.cat([torch.cat([attention, count], 1)[:, None], state["history"][:, :-1]], 1)
-        held = torch.lerp(state["attended"][:, 2], matches, hold[:, 0].float().sigmoid())
+            read = read + self.recall(state, related.select(2, 0), count, control)
+            changed["attentions"] = torch.cat([attention.unsqueeze(1), state["attentions"][:, :-1]], 1)
+            changed["counts"] = torch.cat([count, state["counts"][:, :-1]], 1)
 
         # Write.
-        written = self.norm(
-            memory + self.write(torch.cat([read, memory, control, self.compare(read) * memory], -1))
-        )
-        memory = (
-            written
-            if self.memory_gate is None
-            else torch.lerp(memory, written, (self.memory_gate(control).float() + 3).sigmoid())
-        )
+        facts = torch.cat([read, memory, control, self.compare(read) * memory], -1)
+        written = self.norm(memory + self.write(facts))
+        if self.memory_gate is not None:
+            written = torch.lerp(memory, written, (self.memory_gate(control).float() + 3).sigmoid())
 
-        attended = torch.stack([attention, matches, held], 1)
-        return {"control": control, "memory": memory, "attended": attended, "history": history}, {
-            "logits": self.answer(torch.cat([memory, state["question"]], -1)).float(),
-            "gate_logits": self.gate_logits(control, memory),
-            "word_attention": word_attention,
-            "image_attention": attention,
-            "scores": score,
-        }
+        seen = {"word_attention": word_attention, "image_attention": attention, "scores": score}
+        return changed | {"memory": written}, seen
 
 
 def _dot(rows: Tensor, vector: Tensor) -> Tensor:
     """[B, n, D] · [B, D] → [B, n]. Compiled, a product and a sum beat many tiny matrix products."""
     if torch.compiler.is_compiling():
         return (rows * vector[:, None].float()).sum(-1)
-    return (vector[:, None] @ rows.mT)[:, 0].float()
+    return vector.unsqueeze(1).bmm(rows.mT).squeeze(1).float()
 
 
 def _mix(weights: Tensor, rows: Tensor) -> Tensor:
     """[B, n] · [B, n, D] → [B, D]"""
     if torch.compiler.is_compiling():
         return (weights[..., None] * rows).sum(1)
-    return (weights[:, None] @ rows)[:, 0]
+    return weights.unsqueeze(1).bmm(rows).squeeze(1)

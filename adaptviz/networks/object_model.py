@@ -21,6 +21,7 @@ from adaptviz.core.checkpoint import Card
 from adaptviz.core.checkpoint_model import CheckpointModel, restore
 from adaptviz.core.examples import DataFiles, Dataset, Example
 from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.model import Input
 from adaptviz.core.trace import SeenObject, Trace
 from adaptviz.data.question_files import check_present, picture_dataset, picture_in
 from adaptviz.data.question_records import read_questions
@@ -87,10 +88,9 @@ class ObjectModel(CheckpointModel[ObjectMAC]):
                 masks[row, step - 1, thing] = MASKED
         return state | {"step_masks": masks}
 
-    def step(self, state: State, n: int) -> tuple[State, Step]:
-        if "step_masks" in state:
-            state = state | {"object_mask": state["step_masks"][:, n - 1]}
-        return self.network.step(state, n)
+    @torch.inference_mode()
+    def run(self, batch: Sequence[Input]) -> Step:
+        return self.network.record(self.start(*zip(*batch, strict=True)))
 
     def shape(self, perception: Perception) -> None:
         return None

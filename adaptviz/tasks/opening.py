@@ -2,13 +2,19 @@
 
 import json
 
+from adaptviz.analysis import stored
 from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
-from adaptviz.tasks.registry import load
+from adaptviz.tasks.registry import current_name, load
+
+
+def shipped_evaluation(name: str) -> Evaluation | None:
+    """The stored evaluation of the model that has or had this name, if there is one."""
+    return stored.evaluation(current_name(name)) if current_name(name) in stored.evaluation_names() else None
 
 
 def open_file(source: storage.Source) -> Trace | Evaluation | TrainingRun | Model:

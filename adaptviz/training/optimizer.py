@@ -8,11 +8,22 @@ from torch import Tensor
 
 GATE_RATE_FACTOR = 10
 """A halting gate starts from nothing on a trained network, so it learns this much faster."""
+MOMENTUM = 0.95
+WEIGHT_DECAY = 0.05
 
 
-def _matrix(tensor: Tensor) -> Tensor:
-    """A weight as the matrix that Muon needs. Kernels must be channels-last, so this is a view."""
-    return tensor.permute(0, 2, 3, 1).flatten(1) if tensor.ndim == 4 else tensor
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1, by Muon's Newton-Schulz iteration.
+
+    `torch.optim.Muon` does this in bfloat16, which triples an update's time on a processor without it.
+    """
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    x: Tensor = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(4):
+        gram = x @ x.T
+        x = x.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
 
 
 class MuonAdamW(torch.optim.Optimizer):
@@ -23,41 +34,36 @@ class MuonAdamW(torch.optim.Optimizer):
         small: list[Tensor] = []
         gates: list[Tensor] = []
         for name, weight in named:
-            is_large = weight.ndim in (2, 4) and min(_matrix(weight).shape) >= 48
+            is_large = weight.ndim in (2, 4) and min(weight.flatten(1).shape) >= 48
             if name.startswith("gate."):
                 gates.append(weight)
             else:
                 (self.large if is_large and "embedding" not in name else small).append(weight)
         super().__init__(self.large + small + gates, {"lr": lr})
-        self.views = [_matrix(weight.detach()) for weight in self.large]
         groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "rate_factor": GATE_RATE_FACTOR}]
-        self.parts = [
-            # As a group, which may be empty: a small network has no large matrix.
-            torch.optim.Muon(
-                [{"params": self.views}], weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-            ),
-            torch.optim.AdamW(
-                groups,
-                betas=(0.9, 0.98),
-                weight_decay=0.0,
-                fused=True,
-            ),
-        ]
+        self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+
+    @torch.no_grad()
+    def _muon(self, weight: Tensor, gradient: Tensor, rate: float) -> None:
+        state = self.state[weight]
+        state["momentum"] = state.get("momentum", 0 * gradient).lerp(gradient, 1 - MOMENTUM)
+        update = _orthogonalised(gradient.lerp(state["momentum"], MOMENTUM).flatten(1))
+        size = 0.2 * max(update.shape) ** 0.5  # that of an AdamW update, so that one rate serves both
+        weight.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=rate * size)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss = closure() if closure else None
-        for view, weight in zip(self.views, self.large, strict=True):
-            view.grad = None if weight.grad is None else _matrix(weight.grad)
-        for part in self.parts:
-            for group in part.param_groups:
-                group["lr"] = self.param_groups[0]["lr"] * group.get("rate_factor", 1)
-            part.step()
+        loss, rate = closure() if closure else None, self.param_groups[0]["lr"]
+        for weight in self.large:
+            if weight.grad is not None:
+                self._muon(weight, weight.grad, rate)
+        for group in self.adam.param_groups:
+            group["lr"] = rate * group.get("rate_factor", 1)
+        self.adam.step()
         return loss
 
     def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "parts": [part.state_dict() for part in self.parts]}
+        return {**super().state_dict(), "adam": self.adam.state_dict()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        for part, state in zip(self.parts, state_dict["parts"], strict=True):
-            part.load_state_dict(state)
+        self.adam.load_state_dict(state_dict["adam"])

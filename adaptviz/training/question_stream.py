@@ -14,7 +14,6 @@ from adaptviz.networks.programs import attended_sets
 from adaptviz.networks.words import PAD, UNKNOWN, split_words
 from adaptviz.training.fit import Batch
 
-CASUAL = 0.62
 CROWDED = 0.06
 TOGETHER = 4
 MOST_HINTS = 6
@@ -24,7 +23,8 @@ def learnable_words(domain: Domain, count: int) -> list[str]:
     """The words that come up often enough in `count` questions to be learned, commonest first."""
     rng = Random("vocabulary")
     families = rng.choices(range(len(domain.families)), [f.weight for f in domain.families], k=count)
-    seen = Counter(w for _, q in domain.generate(rng, families, casual=1) for w in split_words(q.text))
+    made = domain.generate(rng, families, casual=float(domain.casual > 0))
+    seen = Counter(word for _, question in made for word in split_words(question.text))
     return [PAD, UNKNOWN, *(word for word, n in seen.most_common() if n >= 2)]
 
 
@@ -46,11 +46,16 @@ class QuestionStream:
         group, part = divmod(number, TOGETHER)
         return dict(self._group(f"{seed} {group}", size, longest, hints)[part])
 
-    def _draw_group(self, seed: str, size: int, longest: int, hints: bool) -> list[Batch]:
-        rng, domain = Random(seed), self.domain
+    def questions(self, rng: Random, count: int, longest: int = 99) -> list[tuple[Any, Question]]:
+        """(scene, question) pairs, whose scenes are either all crowded or all usual."""
+        domain = self.domain
         weights = [f.weight * (n <= longest) for f, n in zip(domain.families, self.sizes, strict=True)]
-        families = rng.choices(range(len(weights)), weights, k=size * TOGETHER)
-        made = list(domain.generate(rng, families, casual=CASUAL, crowded=rng.random() < CROWDED))
+        families = rng.choices(range(len(weights)), weights, k=count)
+        return list(domain.generate(rng, families, casual=domain.casual, crowded=rng.random() < CROWDED))
+
+    def _draw_group(self, seed: str, size: int, longest: int, hints: bool) -> list[Batch]:
+        rng = Random(seed)
+        made = self.questions(rng, size * TOGETHER, longest)
         made.sort(key=lambda pair: pair[1].text.count(" "))
         batches = [self.collate(made[i : i + size], rng) for i in range(0, len(made), size)]
         for i, batch in enumerate(batches * hints):

@@ -12,7 +12,6 @@ from torch import Tensor
 from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
 from adaptviz.halting import Fixed, Rule, rule_to_json
-from adaptviz.halting.loop import record
 from adaptviz.halting.losses import step_losses
 from adaptviz.networks.grammar import Domain
 from adaptviz.networks.mac import ObjectMAC, current_keys
@@ -40,6 +39,7 @@ class Stage:
     hints: bool = False
     every_step: bool = False
     memory_gate: bool = False
+    recalls: bool = True
     width: int = 128
     """Of a network that has no parent."""
 
@@ -88,7 +88,7 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, ObjectMAC]:
             name="", architecture="object-mac", config=config, vocabulary=words, answers=domain.answers
         )
     config = card.config | {"max_steps": stage.steps, "memory_gate": stage.memory_gate}
-    config["recalls"] = bool(stage.parent)
+    config["recalls"] = stage.recalls
     network = ObjectMAC(stage.domain.pairs, **config)
     for n in range(card.config.get("max_steps", stage.steps), stage.steps):  # new steps copy the last
         for part in ("weight", "bias"):
@@ -119,7 +119,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
     data_seed = 10 * options.seed + len(card.training)
 
     def steps(batch: Batch) -> dict[str, Tensor]:
-        return record(network, network.start(batch["words"], batch["objects"], batch["present"]))
+        return network.record(network.start(batch["words"], batch["objects"], batch["present"]))
 
     def batch(number: int, progress: float) -> Batch:
         longest = 99 if stage.parent else 4 + int(100 * progress)

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any
 
 from adaptviz.analysis.evaluate import evaluate_dataset
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.examples import Dataset, Example
 from adaptviz.networks.grammar import Domain
 from adaptviz.networks.object_model import scene_perception
@@ -39,6 +40,14 @@ def generated_dataset(domain: Domain, scenes: dict[str, list[Any]], per_family: 
     )
 
 
+def _figures(run: Evaluation) -> dict[str, Any]:
+    return {
+        "accuracy": run.accuracy,
+        "mean_steps": run.mean_steps,
+        "length_correlation": run.length_correlation(),
+    }
+
+
 def evaluate_zoo(
     folders: StudyFolders,
     prefix: str,
@@ -59,7 +68,6 @@ def evaluate_zoo(
         first = result.select(result.table.index < len(headline.examples))
         runs = [first, *(evaluate_dataset(other, headline, replayable=False) for other in others)]
         result.details["curves"] = [run.details["curves"][0] for run in runs]
-        result.details["seeds"] = [{"accuracy": run.accuracy, "mean_steps": run.mean_steps} for run in runs]
         result.details["control"] = name in controls
         summary[name] = {
             "rule": model.rule.name,
@@ -67,7 +75,7 @@ def evaluate_zoo(
             "control": result.details["control"],
             "accuracy": first.accuracy,
             "mean_steps": first.mean_steps,
-            "seeds": result.details.pop("seeds"),
+            "seeds": [_figures(run) for run in runs],
         }
         result.keeping("rounded").save(folders.folder("results") / f"{name}.parquet")
         if ships(name):

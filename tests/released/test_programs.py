@@ -20,10 +20,10 @@ def test_a_model_name(name):
 
 
 def test_an_evaluation_name():
-    from adaptviz.analysis import stored
+    from adaptviz.tasks.opening import shipped_evaluation
 
     for name in EXPECTED["evaluations"]:
-        assert stored.evaluation(name).mean_steps >= 1
+        assert shipped_evaluation(name).mean_steps >= 1
 
 
 def test_asking_and_explaining(picture, tmp_path):

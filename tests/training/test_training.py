@@ -39,6 +39,17 @@ def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
     assert (model.rule, model.network.max_steps) == (adaptviz.load().rule, 12)
     assert str(tmp_path) not in model.card.training[0]["command"]
     assert "Keeping" in train("clevr-dact")
+    weights, parent = (
+        checkpoint.read(tmp_path / "out" / f"clevr-{n}.safetensors")[1] for n in ("dact", "mac")
+    )
+    assert {key.partition(".")[0] for key in weights if not weights[key].equal(parent[key])} == {"gate"}
+
+
+def test_the_lineage_without_hints_never_has_one(train, tmp_path, monkeypatch):
+    monkeypatch.delattr("adaptviz.training.question_stream.attended_sets")
+    train("clevr-act-no-hints", "--scale", "0.0003")
+    for model in (tmp_path / "out" / "clevr-act-no-hints.safetensors", "clevr-act-no-hints"):
+        assert [stage["hints"] for stage in adaptviz.load(model).card.training] == [False, False]
 
 
 def test_fine_tuning_batches_hold_answers_alone(model):
@@ -58,9 +69,10 @@ def test_the_detector_trains_on_renders_and_official_pictures(train, clevr_files
         thing["pixel_coords"] = [240, 160, 10]
     (clevr_files / "scenes.json").write_text(json.dumps(scenes))
     train("clevr-detector", "--scale", "0.001", "--data", clevr_files)
-    (record,) = checkpoint.read(tmp_path / "out" / "clevr-detector.safetensors")[0].training
-    assert record["data"] == "12 rendered pictures and 4 official CLEVR pictures"
-    assert record["curve"][-1]["loss"] < record["curve"][0]["loss"]
+    base, _, spoiled = checkpoint.read(tmp_path / "out" / "clevr-detector.safetensors")[0].training
+    assert base["data"] == "12 rendered pictures and 4 official CLEVR pictures"
+    assert base["curve"][-1]["loss"] < base["curve"][0]["loss"]
+    assert {"upright", "tilt", "blur"} <= spoiled["curve"][0].keys() - base["curve"][0].keys()
 
 
 def test_digit_networks_train_and_are_studied(train, run, tmp_path):

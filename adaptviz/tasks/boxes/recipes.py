@@ -11,7 +11,7 @@ def _zoo() -> dict[str, Recipe]:
     dact = {"photo-dact-0.05": 0.05, "photo-dact": 0.01, "photo-dact-0.005": 0.005, "photo-dact-0.001": 0.001}
     act = {"photo-act-0.05": 0.05, "photo-act": 0.01, "photo-act-0.001": 0.001, "photo-act-0": 0.0}
     return {
-        "photo-base": reasoner_recipe(tune, parent=None, updates=5000, rate=2e-3, hints=True),
+        "photo-base": reasoner_recipe(tune, parent=None, updates=5000, rate=2e-3, hints=True, recalls=False),
         "photo-mac": reasoner_recipe(
             tune, parent="photo-base", updates=2500, rate=1.5e-3, hints=True, every_step=True
         ),

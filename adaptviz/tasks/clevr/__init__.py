@@ -8,6 +8,7 @@ TASK = Task(
     title="a CLEVR picture",
     builds={"object-mac": "model:ClevrModel"},
     parts=("detector",),
+    renamed={"clevr-dact-unhinted": "clevr-dact-early-hints"},
     automatic="clevr-dact",
     recipes="recipes",
     offers={"tour": "tour:tour"},

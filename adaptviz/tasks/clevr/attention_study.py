@@ -20,7 +20,14 @@ from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.study import STAGES
 from adaptviz.training.study_folders import StudyFolders
 
-MODELS = ("clevr-mac", "clevr-dact", "clevr-act", "clevr-pondernet", "clevr-dact-unhinted")
+MODELS = (
+    "clevr-mac",
+    "clevr-dact",
+    "clevr-act",
+    "clevr-pondernet",
+    "clevr-dact-early-hints",
+    "clevr-dact-no-hints",
+)
 QUESTIONS = 180
 SHARES = np.linspace(0, 1, 11)
 

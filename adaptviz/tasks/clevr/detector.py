@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from adaptviz.tasks.clevr.camera import RAYS
 from adaptviz.tasks.clevr.scenes import COLUMNS, VALUES
+from adaptviz.tasks.clevr.tone import Tone
 
 STRIDE = 4
 INPUT_WIDTH, INPUT_HEIGHT = 240, 160
@@ -26,6 +27,9 @@ class Reading(NamedTuple):
     offset: Tensor  # from the point to the object's centre
     outline: Tensor  # log distance from the centre to the silhouette, along each ray
     framed: Tensor  # the logit that the object is neither stretched nor zoomed
+    upright: Tensor  # the logit that it is neither on its side nor upside down
+    tilt: Tensor  # degrees anticlockwise, if it is upright
+    blur: Tensor  # the log of how many times coarser than the input the picture's detail is
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Module:
@@ -34,6 +38,8 @@ def _conv(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.M
 
 
 class Detector(nn.Module):
+    """Pictures go through `tone` first, then `forward`, and the objects are `read` from its maps."""
+
     def __init__(self, *, width: int = 48) -> None:
         super().__init__()
         wide = 2 * width
@@ -47,6 +53,8 @@ class Detector(nn.Module):
         self.reader = nn.Sequential(
             nn.Linear(width + wide, 256), nn.SiLU(), nn.Linear(256, len(VALUES) + 2 + RAYS + 1)
         )
+        self.condition = nn.Sequential(nn.Linear(width + wide + 2, 96), nn.SiLU(), nn.Linear(96, 3))
+        self.tone = Tone()
         nn.init.constant_(self.heat.get_parameter("bias"), -4.0)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -74,12 +82,16 @@ class Detector(nn.Module):
         fine = self.merge(fine + F.interpolate(self.up(coarse), scale_factor=2))
         return Maps(self.heat(fine)[:, 0].float(), fine, coarse)
 
-    def read(self, maps: Maps, points: Tensor) -> Reading:
-        """`points` is [batch, points, 2], x then y."""
+    def read(self, maps: Maps, points: Tensor, origin: Tensor | float = 0.0) -> Reading:
+        """`points` is [batch, points, 2], x then y, in maps whose corner is at `origin` in the picture."""
         extent = points.new_tensor(maps.heat.shape[:0:-1]) * STRIDE
         grid = (2 * points / extent - 1)[:, :, None]
         found = [F.grid_sample(m.float(), grid, padding_mode="border", align_corners=False) for m in maps[1:]]
-        out = self.reader(torch.cat(found, 1)[..., 0].mT).float()
+        features = torch.cat(found, 1)[..., 0].mT
+        out = self.reader(features).float()
         logits, offset, outline, framed = out.split([len(VALUES), 2, RAYS, 1], -1)
         attributes = torch.cat([logits[..., c].log_softmax(-1) for c in COLUMNS.values()], -1)
-        return Reading(attributes, 2 * offset, 2.5 + 0.25 * outline, framed[..., 0])
+        # Perspective makes an object at the side lean, so a tilt is told only by knowing its place.
+        place = (points + origin - points.new_tensor([INPUT_WIDTH, INPUT_HEIGHT]) / 2) / 20
+        upright, tilt, blur = self.condition(torch.cat([features, place], -1)).float().unbind(-1)
+        return Reading(attributes, 2 * offset, 2.5 + 0.25 * outline, framed[..., 0], upright, 10 * tilt, blur)

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,14 +14,17 @@ from torch import Tensor
 from adaptviz.core.capabilities import Probe, patches
 from adaptviz.core.checkpoint import SHIPPED
 from adaptviz.core.examples import Example
-from adaptviz.core.inputs import Perception, Sample
+from adaptviz.core.inputs import Perception, Sample, Wording
 from adaptviz.core.pictures import PictureSource, read_picture
 from adaptviz.core.trace import SeenObject, Trace
 from adaptviz.errors import InputError
-from adaptviz.halting.loop import State
+from adaptviz.halting.loop import State, Step
 from adaptviz.networks.object_model import ObjectModel
-from adaptviz.tasks.clevr.perception import crowding, detector, find, see_clevr, things, true_perception
+from adaptviz.tasks.clevr.finding import detector, find
+from adaptviz.tasks.clevr.perception import see_clevr, things, true_perception
+from adaptviz.tasks.clevr.picture_warnings import crowding
 from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.reference_warnings import reference_warnings
 from adaptviz.tasks.clevr.scene_files import read_scenes
 from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
 from adaptviz.tasks.clevr.vocabulary import ClevrVocabulary
@@ -57,6 +61,13 @@ class ClevrModel(ObjectModel):
     def see(self, picture: PictureSource) -> Perception:
         return see_clevr(read_picture(picture))
 
+    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
+        if self.network.references and perception.familiar:
+            by_step = self.network.references(outputs["control"][None], outputs["scores"][None])[0]
+            found = reference_warnings(by_step, outputs["word_attention"], wording.words)
+            wording = replace(wording, warnings=[*wording.warnings, *found])
+        return super().describe(perception, wording, outputs)
+
     def samples(self) -> list[Sample]:
         return _samples()
 
@@ -91,20 +102,19 @@ class ClevrModel(ObjectModel):
         reasoner = self.words_probe(trace)
         if trace.picture is None:
             raise InputError("This trace has no picture.")
-        found = find(trace.picture)
-        left, top, right, bottom = (edge * trace.picture.scale for edge in found.frame)
-        pixels = (torch.from_numpy(found.pixels).permute(2, 0, 1) / 255)[None]
-        centers = torch.tensor([[o.center for o in trace.objects]]) - torch.tensor([left, top])
-        centers *= torch.tensor(pixels.shape[:1:-1]) / torch.tensor([right - left, bottom - top])
+        view = find(trace.picture).view
+        pixels = view.pixels[None].rot90(-view.turns, (2, 3)).contiguous()  # as they lie in the picture
+        centers = torch.from_numpy(view.from_picture(np.array([[o.center for o in trace.objects]]))).float()
         places = reasoner.inputs["objects"][..., -2:]
 
         def look(pixels: Tensor) -> State:
-            reading = detector().read(detector()(pixels), centers.expand(len(pixels), -1, -1))
+            maps = detector()(pixels.rot90(view.turns, (2, 3)))
+            reading = detector().read(maps, centers.expand(len(pixels), -1, -1))
             objects = torch.cat([reading.attributes.exp(), places.expand(len(pixels), -1, -1)], -1)
             return reasoner.start(reasoner.inputs["words"], objects)
 
-        row_colors = pixels.median(3, keepdim=True).values
-        floor = F.avg_pool2d(row_colors, (31, 1), 1, (15, 0), count_include_pad=False).expand_as(pixels)
+        row_colors = view.pixels[None].median(3, keepdim=True).values
+        floor = F.avg_pool2d(row_colors, (31, 1), 1, (15, 0), count_include_pad=False)
+        floor = floor.rot90(-view.turns, (2, 3)).expand_as(pixels)
         groups = patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
-        frame = left, top, right, bottom
-        return Probe(look, {"pixels": pixels}, (floor,), (groups,), frame, at_once=16, rounds=2)
+        return Probe(look, {"pixels": pixels}, (floor,), (groups,), view.frame, at_once=16, rounds=2)

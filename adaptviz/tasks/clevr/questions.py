@@ -1,5 +1,6 @@
 """Generated CLEVR scenes with questions about them."""
 
+from dataclasses import replace
 from random import Random
 
 from adaptviz.networks.grammar import Domain
@@ -28,3 +29,5 @@ CLEVR = Domain(
     pairs=clevr_pairs,
     noise=detector_noise,
 )
+OFFICIAL_CLEVR = replace(CLEVR, families=OFFICIAL, casual=0.0)
+"""Only what the DACT paper trained on: the 90 official families, in their own wording."""

@@ -9,7 +9,12 @@ from adaptviz.training.study_folders import StudyFolders
 from adaptviz.training.zoo_study import evaluate_zoo, generated_dataset
 
 PER_FAMILY = 100
-STAGES = {f"clevr-{stage}" for stage in ("base", "early", "detector", "early-unhinted", "unhinted")}
+STAGES = {
+    f"clevr-{stage}"
+    for stage in ("detector-base", "detector", "base", "early", "early-unhinted", "unhinted", "no-hints-base")
+}
+CONTROLS = {"clevr-mac", "clevr-dact-early-hints", "clevr-dact-no-hints", "clevr-act-no-hints"}
+"""They are no points of a sweep over costs or steps."""
 
 
 def study_zoo(folders: StudyFolders) -> None:
@@ -26,6 +31,6 @@ def study_zoo(folders: StudyFolders) -> None:
         dataset,
         headline,
         skip=STAGES,
-        controls={"clevr-mac", "clevr-dact-unhinted"},
+        controls=CONTROLS,
         ships=lambda name: name not in ("clevr-mac-12", "clevr-gated-12"),  # they add nothing to clevr-mac
     )

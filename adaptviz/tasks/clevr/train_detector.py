@@ -1,29 +1,28 @@
-"""The recipe for `clevr-detector`."""
+"""The recipes for the detector: first on good pictures, then on spoiled ones too."""
 
-import io
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image, ImageFilter
+from PIL import Image
 from torch import Tensor
+from torch.utils.data import default_collate
 from tqdm import tqdm
 
+from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
 from adaptviz.core.pictures import read_picture
-from adaptviz.tasks.clevr.camera import RAYS
+from adaptviz.tasks.clevr.augmentation import example, tone_example
 from adaptviz.tasks.clevr.detector import INPUT_HEIGHT, INPUT_WIDTH, STRIDE, Detector
 from adaptviz.tasks.clevr.scene_files import read_scenes
 from adaptviz.tasks.clevr.scenes import VALUES
+from adaptviz.tasks.clevr.tone import Tone
 from adaptviz.tasks.clevr.training_pictures import SHARD, Pictures, blank, cached_shard
 from adaptviz.training.fit import Batch, Plan, Task, fit
 from adaptviz.training.options import Options
 
-RENDERS = 12_000
-CROP = np.array([160, 112])
-MIRRORED_RAYS = (RAYS // 2 - np.arange(RAYS)) % RAYS
+BASE = "clevr-detector-base"
 
 
 def official_pictures(folder: Path) -> Pictures:
@@ -39,43 +38,6 @@ def official_pictures(folder: Path) -> Pictures:
             pictures.values[row, slot] = [VALUES.index(value) for value in thing[:4]]
             pictures.centers[row, slot] = np.array(center) / 2
     return pictures
-
-
-def _example(pictures: Pictures, rng: np.random.Generator) -> dict[str, Any]:
-    """A crop of one picture, flipped, zoomed and degraded as users' copies are."""
-    row = rng.integers(len(pictures.pixels))
-    pixels, values, centers, outlines = (array[row] for array in pictures)
-    if rng.random() < 0.5:
-        pixels, outlines = pixels[:, ::-1], outlines[:, MIRRORED_RAYS]
-        centers = centers * (-1, 1) + (INPUT_WIDTH, 0)
-    zoom = np.exp(rng.uniform(-0.07, 0.07) + rng.uniform(-0.02, 0.02, 2))
-    framed = rng.random() > 0.08
-    if not framed:
-        wrong = rng.uniform(0.14, 0.55) * rng.choice((-1, 1))
-        zoom = np.exp(wrong * np.array([(1, 0), (1, 0), (0, 1), (1, 1)][rng.integers(4)]))
-    extent = CROP / zoom
-    corner = ((INPUT_WIDTH, INPUT_HEIGHT) - extent) * rng.beta(2, (2, 2.5))
-    border = 48
-    padded = Image.fromarray(np.pad(pixels, ((border, border), (border, border), (0, 0)), "edge"))
-    box = tuple(np.concatenate([corner, corner + extent]) + border)
-    crop = padded.resize(tuple(CROP), Image.Resampling.BICUBIC, box)
-    if rng.random() < 0.3:
-        crop = crop.filter(ImageFilter.GaussianBlur(rng.uniform(0.2, 0.7)))
-    if rng.random() < 0.2:
-        file = io.BytesIO()
-        crop.save(file, "JPEG", quality=int(rng.integers(55, 96)))
-        crop = Image.open(file)
-    gain = np.exp(rng.uniform(-0.12, 0.12) + rng.uniform(-0.03, 0.03, 3)) / 255
-    colors = np.asarray(crop, np.float32) * gain.astype(np.float32)
-    centers = (centers - corner) * zoom
-    return {
-        "pixels": colors.clip(0, 1),
-        "top": np.float32((corner[1] - 80) * zoom[1] + 80 + rng.uniform(-8, 8)),
-        "values": np.where(((centers >= 0) & (centers < CROP)).all(1, keepdims=True), values, -1),
-        "centers": centers.astype(np.float32),
-        "outlines": outlines * np.float32(zoom.mean()),
-        "framed": framed,
-    }
 
 
 def _heat_loss(heat: Tensor, centers: Tensor, present: Tensor) -> Tensor:
@@ -95,47 +57,113 @@ def _mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
-def _loss(network: Detector, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-    maps = network(batch["pixels"].permute(0, 3, 1, 2), batch["top"][:, None, None, None])
+def _verdict_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    return F.softplus(torch.where(truth, -logits, logits))
+
+
+def _loss(network: Detector, batch: Batch, harsh: bool) -> tuple[Tensor, dict[str, Tensor]]:
+    pixels, origin = batch["pixels"], batch["origin"]
+    if harsh:
+        pixels = network.tone(pixels, batch["samples"])
+    maps = network(pixels, origin[:, 1, None, None, None])
     heat = _heat_loss(maps.heat, batch["centers"], batch["values"][..., 0] >= 0)
     # Each object is read from several points, because a found centre is a little off.
     values, centers, outlines = (batch[k].repeat(1, 3, 1) for k in ("values", "centers", "outlines"))
     slip = 1.5 * torch.randn_like(centers).clamp(-2, 2)
-    reading = network.read(maps, centers + slip)
-    present, framed = values[..., 0] >= 0, batch["framed"][:, None]
-    sound = present & framed
+    reading = network.read(maps, centers + slip, origin[:, None])
+    present, framed, upright = values[..., 0] >= 0, batch["framed"][:, None], batch["upright"][:, None]
+    sound = present & framed & upright
     truth = reading.attributes.gather(-1, values.clamp(min=0))
-    attributes = _mean(-truth.sum(-1), sound)
-    offset = _mean((reading.offset + slip).abs().mean(-1), sound)
-    outline = _mean(
-        (reading.outline - outlines.clamp(min=1).log()).abs().mean(-1), sound & (outlines[..., 0] > 0)
-    )
-    framing = _mean(F.softplus(torch.where(framed, -reading.framed, reading.framed)), present)
-    loss = heat + attributes + 0.3 * offset + 4 * outline + 0.4 * framing
-    right = _mean((truth > -0.69).all(-1).float(), sound)
-    return loss, {"accuracy": right, "heat": heat, "offset": offset, "outline": outline, "framing": framing}
+    parts = {
+        "heat": heat,
+        "attributes": _mean(-truth.sum(-1), sound),
+        "offset": _mean((reading.offset + slip).abs().mean(-1), sound),
+        "outline": _mean(
+            (reading.outline - outlines.clamp(min=1).log()).abs().mean(-1), sound & (outlines[..., 0] > 0)
+        ),
+        "framing": _mean(_verdict_loss(reading.framed, framed), present & upright),
+    }
+    if harsh:
+        parts["upright"] = _mean(_verdict_loss(reading.upright, upright), present)
+        parts["tilt"] = _mean(((reading.tilt - batch["tilt"][:, None]) / 10).square(), sound)
+        parts["blur"] = _mean((reading.blur - batch["blur"][:, None]).square(), present)
+    weights = {"offset": 0.3, "outline": 4, "framing": 0.4, "upright": 0.5}
+    loss = torch.stack([weights.get(name, 1) * part for name, part in parts.items()]).sum()
+    return loss, {"accuracy": _mean((truth > -0.69).all(-1).float(), sound), **parts}
 
 
-def train_detector(name: str, options: Options) -> tuple[Card, Detector]:
-    count = options.scaled(RENDERS)
-    starts = tqdm(range(0, count, SHARD), "rendering")
-    shards = [cached_shard(options.runs / "renders", i // SHARD, min(SHARD, count - i)) for i in starts]
-    official = official_pictures(options.data) if options.data else None
+class _Sources:
+    """Our own renders, and the official pictures in `options.data` if there is one."""
+
+    def __init__(self, renders: int, options: Options) -> None:
+        count = options.scaled(renders)
+        starts = tqdm(range(0, count, SHARD), "rendering")
+        folder = options.runs / "renders"
+        self.shards = [cached_shard(folder, i // SHARD, min(SHARD, count - i)) for i in starts]
+        self.official = [official_pictures(options.data)] if options.data else []
+        self.description = f"{count} rendered pictures"
+        if self.official:
+            self.description += f" and {len(self.official[0].pixels)} official CLEVR pictures"
+
+    def draw(self, rng: np.random.Generator, size: int, official: int) -> list[Pictures]:
+        """Where each of a batch's pictures comes from."""
+        drawn = self.official * official
+        return drawn + [self.shards[i] for i in rng.integers(len(self.shards), size=size - len(drawn))]
+
+
+def train_base(name: str, options: Options) -> tuple[Card, Detector]:
+    """Finding and reading objects in good pictures."""
+    sources = _Sources(12_000, options)
     plan = Plan(updates=options.scaled(7000), batch_size=16, rate=3e-3, seed=options.seed, curve_points=20)
 
     def batch(number: int, progress: float) -> Batch:
         rng = np.random.default_rng([plan.seed, number])
         # The few official pictures come in late, so that they are not learned by heart.
-        share = 0 if official is None else 1 if progress < 0.5 else 4
-        sources = [official] * share if official else []
-        sources += [shards[i] for i in rng.integers(len(shards), size=plan.batch_size - share)]
-        made: Batch = torch.utils.data.default_collate([_example(source, rng) for source in sources])
+        drawn = sources.draw(rng, plan.batch_size, official=1 if progress < 0.5 else 4)
+        made: Batch = default_collate([example(source, rng, harsh=False) for source in drawn])
         return made
 
     torch.manual_seed(plan.seed)
     network = Detector()
-    record = fit(name, Task(network, batch, lambda batch, _: _loss(network, batch)), plan, options)
-    record["data"] = f"{count} rendered pictures" + (
-        f" and {len(official.pixels)} official CLEVR pictures" if official else ""
+    record = fit(name, Task(network, batch, lambda batch, _: _loss(network, batch, False)), plan, options)
+    training = [record | {"data": sources.description}]
+    return Card(name=name, architecture="detector", config={}, training=training), network
+
+
+def _train_tone(tone: Tone, name: str, sources: _Sources, options: Options) -> dict[str, object]:
+    plan = Plan(updates=options.scaled(1200), batch_size=16, rate=4e-3, seed=options.seed, bfloat16=False)
+
+    def batch(number: int, _: float) -> Batch:
+        rng = np.random.default_rng([plan.seed, number])
+        made: Batch = default_collate([tone_example(s, rng) for s in sources.draw(rng, plan.batch_size, 8)])
+        return made
+
+    def loss(batch: Batch, _: float) -> tuple[Tensor, dict[str, Tensor]]:
+        # A square, so that the few pixels of the objects count beside the floor's many.
+        return 100 * F.mse_loss(tone(batch["pixels"], batch["samples"]), batch["clean"]), {}
+
+    return fit(f"{name}-tone", Task(tone, batch, loss), plan, options)
+
+
+def train_detector(name: str, options: Options) -> tuple[Card, Detector]:
+    """The base learns to restore a picture's tone, to read spoiled pictures, and to say how they are spoiled."""
+    card, weights = checkpoint.read(options.path(BASE))
+    sources = _Sources(2000, options)
+    torch.manual_seed(options.seed)
+    network = Detector()
+    network.load_state_dict(weights, strict=False)
+    records = [_train_tone(network.tone, name, sources, options)]
+    network.tone.requires_grad_(False)
+    plan = Plan(updates=options.scaled(1200), batch_size=16, rate=1e-3, seed=options.seed)
+
+    def batch(number: int, _: float) -> Batch:
+        rng = np.random.default_rng([plan.seed, number, 1])
+        drawn = sources.draw(rng, plan.batch_size, official=4)
+        made: Batch = default_collate([example(source, rng, harsh=True) for source in drawn])
+        return made
+
+    records.append(
+        fit(name, Task(network, batch, lambda batch, _: _loss(network, batch, True)), plan, options)
     )
-    return Card(name=name, architecture="detector", config={}, training=[record]), network
+    training = [*card.training, *(record | {"data": sources.description} for record in records)]
+    return Card(name=name, architecture="detector", config={}, training=training), network
