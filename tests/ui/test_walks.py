@@ -10,7 +10,11 @@ from browsing import changing, eventually, export, settle, upload
 from adaptviz.tasks.clevr.model import SCENES
 
 PICTURE = "mine.webp", (SCENES / "adaptviz_020.webp").read_bytes()
-QUESTIONS = ["Is there a cube?", "how many red things & balls?", "What colour is the <b>sylinder</b> #1 + 50%?"]
+QUESTIONS = [
+    "Is there a cube?",
+    "how many red things & balls?",
+    "What colour is the <b>sylinder</b> #1 + 50%?",
+]
 SLOW = re.compile("hf:|photo-|vlm-|sudoku|Pixels|slower|faithful")
 
 
@@ -39,8 +43,12 @@ def question(page):
 
 def press_a_button(page, rng):
     tools = page.locator(":is(.st-key-tools, .st-key-control-digit) [role=radio][aria-checked=false]")
-    others = page.locator(".st-key-samples [kind=secondary], :is(.st-key-edit-remove, .st-key-edit-undo) :enabled")
-    button = rng.choice(rng.choice([found for found in (tools.filter(has_not_text=SLOW).all(), others.all()) if found]))
+    others = page.locator(
+        ".st-key-samples [kind=secondary], :is(.st-key-edit-remove, .st-key-edit-undo) :enabled"
+    )
+    button = rng.choice(
+        rng.choice([found for found in (tools.filter(has_not_text=SLOW).all(), others.all()) if found])
+    )
     with changing(page):
         button.click()
 
@@ -102,10 +110,19 @@ def assert_an_export_agrees(page):
     assert list(stops.values()) == shown, page.url
 
 
-@pytest.mark.parametrize(("path", "seed"), [("", 0), ("?tool=What+if&versus=clevr-pondernet", 1), ("digits", 2)])
+@pytest.mark.parametrize(
+    ("path", "seed"), [("", 0), ("?tool=What+if&versus=clevr-pondernet", 1), ("digits", 2)]
+)
 def test_a_seeded_walk(page, app, path, seed):
     rng = Random(seed)
-    moves = [*[pick_from_a_list] * 4, *[press_a_button] * 2, move_a_slider, type_a_question, scrub, give_a_picture]
+    moves = [
+        *[pick_from_a_list] * 4,
+        *[press_a_button] * 2,
+        move_a_slider,
+        type_a_question,
+        scrub,
+        give_a_picture,
+    ]
     page.goto(f"{app}/{path}")
     page.locator(".answer").first.wait_for()
     settle(page)

@@ -7,7 +7,6 @@ TASK = Task(
     kind="photo",
     title="a photo, seen as boxes",
     builds={"object-mac": "model:BoxesModel"},
-    automatic="photo-dact",
     recipes="recipes",
     comparisons=(
         Comparison(

@@ -20,7 +20,7 @@ _BASE = Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True, recal
 _EARLY = replace(_BASE, parent="clevr-base", updates=4400, rate=1.5e-3, every_step=True, recalls=True)
 _LONGER = replace(_EARLY, parent="clevr-early", steps=12, updates=800, rate=5e-4)
 _TUNE = Stage(domain=CLEVR, parent="clevr-mac", updates=240, rate=3e-4)
-_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=3500, rate=3e-3, steps=6, width=96, every_step=True)
+_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=26_000, rate=3e-3, steps=6, width=96, every_step=True)
 
 
 def _gates(
