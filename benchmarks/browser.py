@@ -12,18 +12,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import chromium, running_app
 
 SCENES = sorted((Path(__file__).parents[1] / "checkpoints" / "scenes").glob("*.webp"))
-SCRUB = """slider => {
-    const times = [];
-    for (let i = 0; i < 60; i++) {
-        const began = performance.now();
-        slider.value = 1 + (i % 12);
-        slider.dispatchEvent(new Event("input"));
-        slider.getRootNode().querySelector(".picture canvas").getContext("2d").getImageData(0, 0, 1, 1);
-        slider.getBoundingClientRect();
-        times.push(performance.now() - began);
-    }
-    return times.sort((a, b) => a - b)[30];
-}"""
 
 
 def until(page: Page, selector: str, began: float) -> float:
@@ -43,9 +31,6 @@ def latency(page: Page) -> None:
         page.keyboard.press("Enter")
         times.append(until(page, f".words:has-text('{color}tubes')", began))
     print(f"Enter to answer: {1000 * statistics.median(times):.0f} ms")
-    print(
-        f"A step change, drawn and laid out: {page.get_by_role('slider', name='Step').evaluate(SCRUB):.1f} ms"
-    )
     for visit in ("first", "next"):
         began = time.perf_counter()
         page.get_by_role("link", name="Compare").click()

@@ -20,7 +20,7 @@ from adaptviz.tasks.clevr.scenes import to_world
 from adaptviz.tasks.digits.preparation import fit_digit
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
-QUESTION = "What color is the object that is left of the largest cube?"
+QUESTION = "What color is the object that is directly left of the largest cube?"
 WAIT = 60_000
 expect.set_options(timeout=WAIT)
 

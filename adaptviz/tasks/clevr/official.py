@@ -112,8 +112,9 @@ def sharing(attribute: str, goal: str, filtered: bool, anchor: Phrase | None, q:
 
 
 def either(hops: tuple[int, int], shared: str | None, q: Asker) -> Asked:
-    # Two descriptions of real objects would seldom give the answers 0 and 1.
-    a, b = (_group(q, n, (shared,) if shared else (), rare=True) for n in hops)
+    # Two descriptions of real objects would seldom give the answers 0 and 1. But sets that overlap are the hard case.
+    rare = not any(hops) or q.chance(0.5)
+    a, b = (_group(q, n, (shared,) if shared else (), rare) for n in hops)
     if a.node == b.node:
         raise Unsuitable
     union = q.apply("union", None, a.node, b.node)
@@ -185,7 +186,10 @@ def _families() -> list[Family[Asker]]:
         ),
         *(
             Family(
-                f"or{sides[h]}{f', within a {name}' * bool(name)}", "single_or", partial(either, h, name), 3
+                f"or{sides[h]}{f', within a {name}' * bool(name)}",
+                "single_or",
+                partial(either, h, name),
+                (3, 7, 20)[sum(h)],
             )
             for h, name in unions
         ),

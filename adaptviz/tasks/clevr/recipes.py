@@ -19,8 +19,9 @@ PRIORS = {"": 0.3, "-0.5": 0.5, "-0.1": 0.1}
 _BASE = Stage(domain=CLEVR, updates=11000, rate=2e-3, steps=6, hints=True, recalls=False)
 _EARLY = replace(_BASE, parent="clevr-base", updates=4400, rate=1.5e-3, every_step=True, recalls=True)
 _LONGER = replace(_EARLY, parent="clevr-early", steps=12, updates=800, rate=5e-4)
+_LAST = replace(_LONGER, parent="clevr-longer", updates=2400, rate=4e-4)
 _TUNE = Stage(domain=CLEVR, parent="clevr-mac", updates=240, rate=3e-4)
-_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=26_000, rate=3e-3, steps=6, width=96, every_step=True)
+_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=15_000, rate=3e-3, steps=6, width=96, every_step=True)
 
 
 def _gates(
@@ -33,7 +34,8 @@ def _hinted() -> dict[str, Recipe]:
     recipes = {
         "clevr-base": reasoner_recipe(_BASE),
         "clevr-early": reasoner_recipe(_EARLY),
-        "clevr-mac": checked_recipe(_LONGER),
+        "clevr-longer": checked_recipe(_LONGER),
+        "clevr-mac": checked_recipe(_LAST),
     }
     for suffix, cost in COSTS.items():
         recipes |= _gates(f"clevr-dact{suffix}", "clevr-mac", DACT(cost=cost))

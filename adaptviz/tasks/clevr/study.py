@@ -11,7 +11,16 @@ from adaptviz.training.zoo_study import evaluate_zoo, generated_dataset
 PER_FAMILY = 100
 STAGES = {
     f"clevr-{stage}"
-    for stage in ("detector-base", "detector", "base", "early", "early-unhinted", "unhinted", "no-hints-base")
+    for stage in (
+        "detector-base",
+        "detector",
+        "base",
+        "early",
+        "longer",
+        "early-unhinted",
+        "unhinted",
+        "no-hints-base",
+    )
 }
 CONTROLS = {"clevr-mac", "clevr-dact-early-hints", "clevr-dact-no-hints", "clevr-act-no-hints"}
 """They are no points of a sweep over costs or steps."""
