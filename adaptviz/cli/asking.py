@@ -9,7 +9,7 @@ from typing import Any
 import adaptviz
 from adaptviz.cli.named_model import named_model
 from adaptviz.cli.outputs import save
-from adaptviz.cli.positions import positions_text
+from adaptviz.cli.position_text import positions_text
 from adaptviz.core import storage
 from adaptviz.core.capabilities import Generates
 from adaptviz.core.model import Model

@@ -10,7 +10,7 @@ from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.figures import exports as files
-from adaptviz.figures.training import training_figures, training_table
+from adaptviz.figures.run_charts import training_figures, training_table
 from adaptviz.tasks.opening import open_file, shipped_evaluation
 
 _COMPARISONS: dict[str, Callable[..., files.Exportable]] = {

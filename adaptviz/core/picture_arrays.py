@@ -44,4 +44,4 @@ def _levels(pixels: np.ndarray) -> np.ndarray:
             f"This picture's values run from {low:.3g} to {high:.3g}, and must lie from 0 to 1 or from 0 to 255. "
             "If it was normalised, undo that: picture * std + mean."
         )
-    return (pixels * np.float32(255 / top)).round().clip(0, 255).astype(np.uint8)
+    return np.asarray((pixels * np.float32(255 / top)).round().clip(0, 255), np.uint8)

@@ -136,7 +136,7 @@ class TrainingRun:
         header, tensors = storage.unpack(KIND, source)
         with storage.intact(KIND):
             terms = {name: tensors.pop(f"term/{name}") for name in header["terms"]}
-            return cls(**dict(header, **tensors, rule=rule_from_json(header["rule"]), terms=terms))
+            return cls(**{**header, **tensors, "rule": rule_from_json(header["rule"]), "terms": terms})
 
     def __repr__(self) -> str:
         return f"<Training run of {self.model}: {len(self.updates)} records over {int(self.updates[-1])} updates>"

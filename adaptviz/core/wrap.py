@@ -115,7 +115,8 @@ def wrap(
     if isinstance(start, Adaptive):
         start, step, takes = (lambda pictures, _: pictures), start, takes or "picture"
     if isinstance(step, Adaptive):
-        start, step, steps, rule = *_functions(start, step), steps or step.max_steps, rule or step.rule
+        steps, rule = steps or step.max_steps, rule or step.rule
+        start, step = _functions(start, step)
     if not callable(start) or not callable(step):
         raise InputError("wrap needs two functions, start and step, or an Adaptive.")
     if not isinstance(steps, int | np.integer) or steps < 1:

@@ -5,7 +5,7 @@ from .compare import steps_against_cost as steps_against_cost
 from .compare import steps_against_length as steps_against_length
 from .heatmaps import step_heatmaps as step_heatmaps
 from .other_rules import rule_replay as rule_replay
+from .run_charts import training_figures as training_figures
 from .traces import deletion_figure as deletion_figure
 from .traces import trace_figures as trace_figures
-from .training import training_figures as training_figures
 from .viewer import viewer_html as viewer_html

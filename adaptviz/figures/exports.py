@@ -15,10 +15,10 @@ from adaptviz.core.trace import Trace
 from adaptviz.core.trace_names import plain
 from adaptviz.errors import InputError
 from adaptviz.figures import selection, view_exports
-from adaptviz.figures.options import FONT_SIZE, Options, parse_steps
+from adaptviz.figures.export_options import FONT_SIZE, Options, parse_steps
 from adaptviz.figures.paper.redraw import figure_bytes
 from adaptviz.figures.tables import csv_bytes
-from adaptviz.figures.view import StepView
+from adaptviz.figures.viewer_state import StepView
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution

@@ -5,7 +5,7 @@ import torch
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures.chart_axes import costs_so_far, has_costs
-from adaptviz.figures.view import Side, StepView
+from adaptviz.figures.viewer_state import Side, StepView
 
 
 def step_table(trace: Trace) -> pd.DataFrame:

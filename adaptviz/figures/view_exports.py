@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from adaptviz.errors import InputError
 from adaptviz.figures.chart_axes import costs_so_far
-from adaptviz.figures.options import FONT_SIZE, Options
+from adaptviz.figures.export_options import FONT_SIZE, Options
 from adaptviz.figures.paper.film import draw_strip, gif_bytes
 from adaptviz.figures.paper.page import to_bytes
 from adaptviz.figures.paper.screen import draw_view, side_panels
 from adaptviz.figures.paper.sheet import blank_sheet
 from adaptviz.figures.tables import csv_bytes, view_table
-from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer import view_html
+from adaptviz.figures.viewer_state import StepView
 
 _USABLE = {
     "html": ("models", "step", "position", "cost"),

@@ -8,9 +8,9 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from adaptviz.core.trace import Trace
-from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer_data import data_url as data_url
 from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.figures.viewer_state import StepView
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution

@@ -19,7 +19,7 @@ from adaptviz.figures.chart_axes import has_costs, levels, step_axis
 from adaptviz.figures.palette import AMBER, VIOLET
 from adaptviz.figures.steps import Chart, find_curve, first_position, step_charts
 from adaptviz.figures.terms import TERMS, terms_in
-from adaptviz.figures.view import Side, StepView, can_flip
+from adaptviz.figures.viewer_state import Side, StepView, can_flip
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution

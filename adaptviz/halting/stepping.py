@@ -63,7 +63,7 @@ class Stepper:
         gate = logits.new_zeros(shape) if gate is None else finite(gate)
         shared = rule.needs_gates and gate.ndim < len(shape)
         before = dict(carry) or {"key": self._keys(logits, shared)}
-        if rule.reads in outputs:
+        if rule.reads and rule.reads in outputs:
             before["read"] = _spread(rule.reads, precise(outputs[rule.reads]), shape)
         gate = _spread("gate_logits", gate, shape)
         advance = rule.advance if is_ours(type(rule)) else partial(checked_advance, rule)

@@ -9,8 +9,8 @@ import streamlit as st
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures import viewer
-from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.figures.viewer_state import StepView
 from adaptviz.ui import view
 from adaptviz.ui.parts import web_file
 

@@ -109,7 +109,7 @@ def tabs(
     **style: Any,
 ) -> T:
     """One of `options`, from a row of buttons. The default is the first."""
-    style = {"required": True, "label_visibility": "collapsed"} | style
+    style = {"required": True, "label_visibility": "collapsed", **style}
     return _one_of(st.segmented_control, label, key, options, default, drops, **style)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from adaptviz.errors import InputError
-from adaptviz.figures.options import FONT_SIZE, FONT_SIZES, WIDTHS, Options, parse_steps
+from adaptviz.figures.export_options import FONT_SIZE, FONT_SIZES, WIDTHS, Options, parse_steps
 
 if TYPE_CHECKING:
     from adaptviz.figures.exports import Exportable

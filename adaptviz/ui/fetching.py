@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from threading import Thread
 
 import streamlit as st
@@ -49,12 +50,8 @@ def retried(name: str, download: Downloads | None = None) -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         st.error(plain(error))
-        st.button(
-            "Try again",
-            f"download-{name}",
-            on_click=lambda: download and _start(name, download),
-            type="primary",
-        )
+        again = partial(_start, name, download) if download else None
+        st.button("Try again", f"download-{name}", on_click=again, type="primary")
         raise Waiting from error
 
 

@@ -17,11 +17,11 @@ import adaptviz
 from adaptviz import Confidence, InputError, Trace, figures
 from adaptviz.analysis.whatif import Block, Remove
 from adaptviz.figures.chart_axes import levels, step_axis
+from adaptviz.figures.export_options import Options, parse_steps
 from adaptviz.figures.exports import export_bytes, file_name
-from adaptviz.figures.options import Options, parse_steps
 from adaptviz.figures.overlay import overlays
 from adaptviz.figures.steps import step_charts
-from adaptviz.figures.view import StepView
+from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.wording import amount, headline, percent
 
 COSTS = {"costs": [1e9, 1e9, 6e9, 1e9, 1e9], "fixed_cost": 2e10}

@@ -10,8 +10,8 @@ from PIL import Image
 from plotly.subplots import make_subplots
 
 from adaptviz import InputError
+from adaptviz.figures.export_options import Options
 from adaptviz.figures.exports import export_bytes
-from adaptviz.figures.options import Options
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 

@@ -14,8 +14,8 @@ import adaptviz
 from adaptviz import ACT, Confidence, PonderNet, Trace
 from adaptviz.analysis.whatif import Remove
 from adaptviz.figures import viewer, wording
-from adaptviz.figures.view import StepView
 from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.figures.viewer_state import StepView
 
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 360, "height": 740}
 

@@ -11,7 +11,7 @@ from adaptviz.figures.paper import panels, position_panels
 from adaptviz.figures.paper.page import POINTS, set_height
 from adaptviz.figures.paper.screen import draw_view, own_steps, side_panels
 from adaptviz.figures.paper.sheet import GREY, Column, blank_sheet
-from adaptviz.figures.view import Side, StepView
+from adaptviz.figures.viewer_state import Side, StepView
 
 _FRAME, _ACROSS = 8.5, 6
 """A frame's least width in font sizes, and the most frames in a row."""

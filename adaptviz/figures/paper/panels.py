@@ -15,7 +15,7 @@ from adaptviz.figures.palette import AMBER, VIOLET
 from adaptviz.figures.paper.page import POINTS, text_width, wrapped
 from adaptviz.figures.paper.sheet import GREY, Column
 from adaptviz.figures.steps import Chart, Series
-from adaptviz.figures.view import Side, StepView
+from adaptviz.figures.viewer_state import Side, StepView
 
 _RIVALS = ("--", ":", "-.")
 _ABOVE: dict[str, Any] = {"linestyle": "none", "marker": "^", "markersize": 3}
@@ -179,7 +179,7 @@ def _series(
         axes.bar(places, values, widths * (0.68 if series.style == "bar" else 0.28), color=series.color)
     else:
         size = min(look.get("markersize", 0), 0.6 * room)
-        axes.plot(places, values, **look | {"markersize": size, "markeredgewidth": size / 4})
+        axes.plot(places, values, **dict[str, Any](look, markersize=size, markeredgewidth=size / 4))
     above = places[values > top + 1e-6]
     axes.plot(above, np.full(len(above), top), color=series.color, **_ABOVE)
 

@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from plotly.colors import qualitative
 
 from adaptviz.errors import InputError
-from adaptviz.figures.paper import marks
+from adaptviz.figures.paper import plotly_marks
 from adaptviz.figures.paper.drawable import check_drawable, plain, refusal
-from adaptviz.figures.paper.marks import Plot
 from adaptviz.figures.paper.page import (
     POINTS,
     blank_page,
@@ -23,6 +22,7 @@ from adaptviz.figures.paper.page import (
     to_bytes,
     wrapped,
 )
+from adaptviz.figures.paper.plotly_marks import Plot
 from adaptviz.figures.paper.scales import DENSE, SMALL, Scale
 
 Pair = tuple[str, str]
@@ -42,7 +42,7 @@ def figure_bytes(figure: go.Figure, kind: str, width: float | None, font_size: f
         keys = _draw(page, plots, shown, layout)
         for shape in layout.shapes:
             for plot in _owners(plots, shape):
-                marks.shape(plot, shape)
+                plotly_marks.shape(plot, shape)
         first = plots[pairs[0]].y
         labels = first.ticks()[1]
         share = SMALL if len(labels) > DENSE else 1
@@ -106,16 +106,16 @@ def _plots(page: Figure, layout: Any, pairs: Sequence[Pair]) -> tuple[dict[Pair,
 
 def _draw(page: Figure, plots: dict[Pair, Plot], shown: Sequence[Any], layout: Any) -> list[tuple[Any, str]]:
     """Draw the marks, and return the legend's keys and labels."""
-    colored, keys = list(zip(shown, cycle(layout.colorway or qualitative.Plotly))), {}
+    colored, keys = list(zip(shown, cycle(layout.colorway or qualitative.Plotly))), dict[int, Any]()
     for pair, plot in plots.items():
         if own := [(mark, ink) for mark, ink in colored if mark.type == "bar" and _pair(mark) == pair]:
-            drawn = marks.bars(plot, own, layout.barmode or "group")
+            drawn = plotly_marks.bars(plot, own, layout.barmode or "group")
             keys |= {id(mark): key for (mark, _), key in zip(own, drawn, strict=True)}
     for mark, ink in colored:
         if mark.type in ("scatter", "scattergl"):
-            keys[id(mark)] = marks.scatter(plots[_pair(mark)], mark, ink)
+            keys[id(mark)] = plotly_marks.scatter(plots[_pair(mark)], mark, ink)
         elif mark.type == "heatmap":
-            mesh = marks.heatmap(plots[_pair(mark)], mark, layout.coloraxis)
+            mesh = plotly_marks.heatmap(plots[_pair(mark)], mark, layout.coloraxis)
             source = layout.coloraxis if mark.coloraxis else mark
             if source.showscale is not False:
                 _colorbar(page, mesh, [plot.axes for plot in plots.values()], source.colorbar, len(mark.z))
@@ -152,7 +152,7 @@ def _annotate(plots: dict[Pair, Plot], layout: Any, across: float) -> int:
             title = on_top[0].axes.set_title(wrapped(plain(part.text), 1.15 * across))
             lines = max(lines, 2 + title.get_text().count("\n"))
         elif owners:
-            marks.annotation(owners[0], part)
+            plotly_marks.annotation(owners[0], part)
     return lines
 
 

@@ -12,7 +12,7 @@ from adaptviz.figures.chart_axes import step_axis
 from adaptviz.figures.paper import panels, position_panels
 from adaptviz.figures.paper.sheet import Column
 from adaptviz.figures.steps import Chart, Series, find_curve, first_position, step_charts
-from adaptviz.figures.view import Side, StepView, can_flip
+from adaptviz.figures.viewer_state import Side, StepView, can_flip
 from adaptviz.figures.wording import Heading
 
 NARROWEST = 22

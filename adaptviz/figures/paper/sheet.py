@@ -41,7 +41,7 @@ class Sheet:
         self.page.text(x, top + 0.75 * self.line, line, transform=self._points, **style)
 
     def box(self, left: float, top: float, width: float, height: float, **style: Any) -> None:
-        style = {"facecolor": "none", "edgecolor": "none", "linewidth": 0.8} | style
+        style = {"facecolor": "none", "edgecolor": "none", "linewidth": 0.8, **style}
         self.page.add_artist(Rectangle((left, top), width, height, transform=self._points, **style))
 
     def stroke(self, x: Sequence[float], y: Sequence[float], **style: Any) -> None:

@@ -29,7 +29,7 @@ def retone(levels: Levels, rng: Rng) -> Levels:
         elif way == 1:
             levels = levels * rng.uniform(1.1, 2.0)
         elif way == 2:  # contrast
-            levels = 0.46 + (levels - 0.46) * rng.uniform(0.25, 1.3)
+            levels = (levels - 0.46) * rng.uniform(0.25, 1.3) + np.float32(0.46)
         elif way == 3:  # haze
             levels = levels + (rng.uniform(0.7, 1) - levels) * rng.uniform(0.1, 0.65)
         elif way == 4:  # gamma

@@ -21,13 +21,13 @@ from adaptviz.errors import InputError
 from adaptviz.halting.loop import State, Step
 from adaptviz.networks.object_model import ObjectModel
 from adaptviz.tasks.clevr.finding import detector, find
+from adaptviz.tasks.clevr.negations import ClevrVocabulary
 from adaptviz.tasks.clevr.perception import see_clevr, things, true_perception
 from adaptviz.tasks.clevr.picture_warnings import crowding
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.reference_warnings import reference_warnings
 from adaptviz.tasks.clevr.scene_files import read_scenes
 from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
-from adaptviz.tasks.clevr.vocabulary import ClevrVocabulary
 
 SCENES = SHIPPED / "scenes"
 """Our own renders of the scenes that the stored evaluations are about."""
@@ -85,7 +85,7 @@ class ClevrModel(ObjectModel):
 
     def show_scene(self, rows: list[list[Any]], image: str) -> Perception:
         path = next((path for path in SCENES.glob("*.webp") if path.name == image), None)
-        return true_perception([Thing(*row) for row in rows], path and read_picture(path))
+        return true_perception([Thing(*row) for row in rows], read_picture(path) if path else None)
 
     def name_families(self, examples: list[Example]) -> list[Example]:
         known = dict(enumerate(CLEVR.families))

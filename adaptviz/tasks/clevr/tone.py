@@ -45,4 +45,4 @@ class Tone(nn.Module):
         # Saturation and gain are one colour matrix, so the pixels are gone through once for both.
         mixing = torch.lerp(light.new_full((3, 3), 1 / 3), torch.eye(3).to(light), saturation.exp())
         gain = 0.46 * (0.2 * gain).exp()
-        return gain.baddbmm(gain * mixing, light).clamp(0, 1).view_as(pixels)
+        return torch.baddbmm(gain, gain * mixing, light).clamp(0, 1).view_as(pixels)

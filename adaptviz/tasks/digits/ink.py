@@ -65,8 +65,9 @@ def without_ruling(ink: Levels) -> Levels:
     thin = ndimage.white_tophat(ink, _WIDEST_LINE)
     ridges = (thin > FAINTEST / 2) & (thin > 0.7 * ndimage.maximum_filter(thin, 3))
     shortest = 0.4 * min(ink.shape)
+    votes, angles, offsets = hough_line(ridges, _ANGLES)
     _, angles, offsets = hough_line_peaks(
-        *hough_line(ridges, _ANGLES), min_distance=4, min_angle=8, threshold=0.6 * shortest, num_peaks=200
+        votes, angles, offsets, min_distance=4, min_angle=8, threshold=0.6 * shortest, num_peaks=200
     )
     lines = [
         line for pair in zip(angles, offsets, strict=True) if (line := _follow(ink, thin, *pair, shortest))

@@ -35,7 +35,7 @@ class _Mark:
 
     @property
     def size(self) -> int:
-        return max(self.mask.shape)
+        return int(max(self.mask.shape))
 
     @cached_property
     def radius(self) -> float:

@@ -61,7 +61,7 @@ def _clutter(rng: np.random.Generator) -> Image.Image:
     if kind == 0:
         for at in range(0, _PAGE, rng.integers(6, 24)):
             draw.line((0, at, _PAGE, at), 255, int(rng.integers(1, 5)))
-            draw.line((at, 0, at, _PAGE * rng.integers(2)), 255, int(rng.integers(1, 5)))
+            draw.line((at, 0, at, _PAGE * int(rng.integers(2))), 255, int(rng.integers(1, 5)))
     elif kind == 1:
         draw.regular_polygon((32, 32, 30), int(rng.integers(3, 9)), int(rng.integers(360)), 255)
     elif kind == 2:
@@ -78,7 +78,7 @@ def _as_seen(rng: np.random.Generator, page: Image.Image) -> Tensor:
     if rng.random() < 0.5:
         line = Image.fromarray(255 * skeletonize(np.asarray(page) > 110).astype(np.uint8))
         page = line.filter(ImageFilter.MaxFilter(3))
-    return fit_digit(np.asarray(page.crop(page.getbbox()), np.float32) / 255)
+    return fit_digit(np.asarray(page.crop(page.getbbox()), np.float32) / np.float32(255))
 
 
 def draw_examples(images: Tensor, labels: Tensor, count: int, seed: int) -> tuple[Tensor, Tensor]:

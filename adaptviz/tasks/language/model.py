@@ -19,11 +19,11 @@ from adaptviz.errors import InputError
 from adaptviz.halting import Fixed
 from adaptviz.halting.loop import State, Step
 from adaptviz.halting.losses import IGNORED
-from adaptviz.tasks.language import files
+from adaptviz.tasks.language import downloads
 
 if TYPE_CHECKING:
     from adaptviz.core.evaluation import Evaluation
-    from adaptviz.tasks.language.exits import Exits
+    from adaptviz.tasks.language.logit_lens import Exits
 
 MOST_TOKENS = 1024
 MOST_NEW_TOKENS = 256
@@ -54,7 +54,7 @@ class LanguageModel(Model):
                 "After hf: comes a name on Hugging Face or a folder, as in hf:distilbert/distilgpt2."
             )
         self.source = str(Path(source).expanduser()) if source.startswith("~") else source
-        self.config = files.read_json(self.source, "config.json")
+        self.config = downloads.read_json(self.source, "config.json")
         sizes = self.config.get("text_config") or self.config
         layers = next((sizes[key] for key in _LAYER_KEYS if isinstance(sizes.get(key), int)), None)
         if layers is None:
@@ -62,23 +62,23 @@ class LanguageModel(Model):
         super().__init__(name=f"hf:{source}", rule=Fixed(), max_steps=layers, answers=[])
 
     def download_size(self) -> int:
-        return sum(files.missing_files(self.source).values())
+        return sum(downloads.missing_files(self.source).values())
 
     def download(self, progress: Progress = lambda _: None) -> None:
-        from adaptviz.tasks.language.exits import check_config  # Transformers takes seconds to import
+        from adaptviz.tasks.language.logit_lens import check_config  # Transformers takes seconds to import
 
         check_config(self.source, self.config)
-        files.fetch(self.source, progress)
+        downloads.fetch(self.source, progress)
 
     @property
     def exits(self) -> "Exits":
         """The loaded network, which all models of this name share."""
-        from adaptviz.tasks.language.exits import open_exits
+        from adaptviz.tasks.language.logit_lens import open_exits
 
         with _opening:
             if "_exits" not in vars(self):
                 self.download()
-                self._exits = open_exits(self.source, files.folder(self.source))
+                self._exits = open_exits(self.source, downloads.folder(self.source))
         return self._exits
 
     @property

@@ -20,7 +20,7 @@ TASK = Task(
             data="puzzles of the Sudoku Exchange's bank, graded by Sukaku Explainer. No model trained on them.",
             order=GRADES,
             folder="The puzzles do not ship. To open one, give the folder with easy.txt, medium.txt, hard.txt and diabolical.txt.",
-            questions="files:puzzle_texts",
+            questions="puzzle_files:puzzle_texts",
         ),
     ),
 )

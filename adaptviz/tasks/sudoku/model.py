@@ -15,8 +15,8 @@ from adaptviz.core.inputs import Perception, Sample, Wording
 from adaptviz.core.trace import Trace
 from adaptviz.halting.loop import State, Step
 from adaptviz.tasks.sudoku.board import Board, board_text, cell_name, first_few, repeats
-from adaptviz.tasks.sudoku.files import find_puzzle, read_dataset
 from adaptviz.tasks.sudoku.network import SudokuNet
+from adaptviz.tasks.sudoku.puzzle_files import find_puzzle, read_dataset
 from adaptviz.tasks.sudoku.reading import read_puzzle
 from adaptviz.tasks.sudoku.samples import SAMPLES
 from adaptviz.tasks.sudoku.solver import only_solution, solutions

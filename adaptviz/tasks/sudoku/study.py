@@ -12,7 +12,7 @@ from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.halting import Confidence
 from adaptviz.tasks.sudoku.evaluating import evaluate_puzzles
-from adaptviz.tasks.sudoku.files import checksum, read_dataset
+from adaptviz.tasks.sudoku.puzzle_files import checksum, read_dataset
 from adaptviz.training.study_folders import StudyFolders
 
 NO_GATE = Confidence(threshold=0.9, together=True)
@@ -56,7 +56,7 @@ def study_sudoku(folders: StudyFolders) -> None:
         summary[name] = _by_grade(result)
         return result
 
-    for name, (model, *_) in folders.seeds("sudoku", skip=("sudoku-base",)).items():
+    for name, (model, *_) in folders.seeds("sudoku", skip=("sudoku-first", "sudoku-base")).items():
         result = measure(name, model)
         folders.publish(model, result.accuracy, result.mean_steps, dataset.name)
     # Only their gates differ, so any of the models will do.

@@ -1,5 +1,7 @@
 """What is trained on top of the frozen model: after each step, a head that answers and a gate."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -52,7 +54,7 @@ class Gates(nn.Module):
     def forward(self, standard: Tensor, leaders: Tensor, exits: slice = ALL) -> Tensor:
         """Gate logits [batch, exits], from standardised states and `leading_two` of the heads' logits."""
         # Scaled so that one learning rate suits hundreds of inputs and two.
-        from_state = (standard * self.from_state[exits]).sum(-1) / standard.shape[-1] ** 0.5
+        from_state = (standard * self.from_state[exits]).sum(-1) / math.sqrt(standard.shape[-1])
         return from_state + (leaders * self.from_leaders[exits]).sum(-1) + self.bias[exits]
 
     def sharpen(self, logits: Tensor, exits: slice = ALL) -> Tensor:

@@ -143,7 +143,7 @@ def contest(guesses: Tensor, labels: Tensor, shortlist: Shortlist) -> Contest:
 
 def fit_gates(rule: Rule, standard: Tensor, classes: Contest, epochs: float) -> Gates:
     """Train on the rule's own loss, from standardised states [questions, steps, width]."""
-    gates = Gates(*standard.shape[1:], bias=rule.open_gate_bias)
+    gates = Gates(standard.shape[1], standard.shape[2], rule.open_gate_bias)
 
     def loss(index: Tensor, progress: float) -> Tensor:
         gate_logits = gates(F.dropout(standard[index], 0.2), classes.leaders[index])

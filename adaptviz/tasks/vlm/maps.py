@@ -23,4 +23,4 @@ def picture_map(backbone: Backbone, attention: Tensor, asking: Tensor, usual: Te
     """
     observed, expected = shares((backbone.on_picture(attention) * asking[..., None]).sum(1)), shares(usual)
     residual = (observed - expected) / expected.sqrt().clamp(min=1e-6)
-    return shares(residual.clamp(min=1e-6)).unflatten(1, (backbone.grid, backbone.grid))
+    return shares(residual.clamp(min=1e-6)).view(-1, backbone.grid, backbone.grid)

@@ -20,7 +20,7 @@ from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting import rule_from_json
 from adaptviz.halting.loop import State, Step, record
-from adaptviz.tasks.vlm import gqa_folder, loading, maps, perception, premises, tracing, wording
+from adaptviz.tasks.vlm import gqa_folder, loading, maps, perception, premises, question_text, tracing
 from adaptviz.tasks.vlm.backbone import Backbone
 from adaptviz.tasks.vlm.decoder import Memory
 from adaptviz.tasks.vlm.exits import ALL, Exits
@@ -84,18 +84,20 @@ class VLM(Model):
         return list(SUGGESTIONS)
 
     def split(self, question: str) -> list[str]:
-        return wording.question_words(question)
+        return question_text.question_words(question)
 
     def read(self, question: str) -> Wording:
         words = super().read(question)
-        ids, _ = self.backbone.encode(wording.sentence(words.words))
-        if len(ids) > wording.MOST_TOKENS:
-            raise InputError(f"This question has {len(ids)} tokens, over the limit of {wording.MOST_TOKENS}.")
-        foreign = wording.foreign_words(words.words)
-        return replace(words, ids=ids, unknown=foreign, warnings=wording.warning_about(foreign))
+        ids, _ = self.backbone.encode(question_text.sentence(words.words))
+        if len(ids) > question_text.MOST_TOKENS:
+            raise InputError(
+                f"This question has {len(ids)} tokens, over the limit of {question_text.MOST_TOKENS}."
+            )
+        foreign = question_text.foreign_words(words.words)
+        return replace(words, ids=ids, unknown=foreign, warnings=question_text.warning_about(foreign))
 
     def shape(self, perception: Perception) -> Hashable:
-        return perception.features.key  # a batch is one picture's questions, so they share its memory
+        return int(perception.features.key)  # a batch is one picture's questions, so they share its memory
 
     def key(self, perception: Perception, wording: Wording) -> int:
         return zlib.crc32(repr(wording.ids).encode(), perception.features.key)
@@ -106,8 +108,8 @@ class VLM(Model):
         shares = real.new_zeros(*real.shape, max(len(words.words) for words in wordings), dtype=torch.float32)
         end = real.shape[1] - len(backbone.suffix)
         for row, words in zip(shares, wordings, strict=True):
-            _, spans = backbone.encode(wording.sentence(words.words))
-            row[end - len(spans) : end, : len(words.words)] = wording.word_shares(words.words, spans)
+            _, spans = backbone.encode(question_text.sentence(words.words))
+            row[end - len(spans) : end, : len(words.words)] = question_text.word_shares(words.words, spans)
         entries = [seen.features.memory.entries for seen in perceptions]
         one = all(each is entries[0] for each in entries)
         picture = entries[0].expand(len(entries), *entries[0].shape[1:]) if one else torch.cat(entries)

@@ -94,7 +94,8 @@ def describe(
 def _with_remarks(trace: Trace, answers: Answers, begun: Begun) -> Trace:
     """Says what the later layers did for the answer, or would have done."""
     backbone, given, continued = answers.backbone, answers.given(begun), answers.continued(begun)
-    notes, warnings = [f"A step is {len(backbone.layers(1))} of the model's {backbone.depth} layers."], []
+    notes = [f"A step is {len(backbone.layers(1))} of the model's {backbone.depth} layers."]
+    warnings: list[str] = []
     piece = backbone.vocabulary.texts[begun.first].strip()
     if given.text != answer_text(piece):
         start = f"“{piece}”" if piece else "the space before it"

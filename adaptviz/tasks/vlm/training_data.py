@@ -13,9 +13,9 @@ from adaptviz.core.pictures import read_picture
 from adaptviz.tasks.vlm.backbone import Backbone
 from adaptviz.tasks.vlm.cache import Cache
 from adaptviz.tasks.vlm.fitting import Rows, Shortlist
-from adaptviz.tasks.vlm.questions import open_questions
+from adaptviz.tasks.vlm.open_questions import open_questions
+from adaptviz.tasks.vlm.question_text import question_words, sentence
 from adaptviz.tasks.vlm.vocabulary import merge_forms
-from adaptviz.tasks.vlm.wording import question_words, sentence
 
 HELD_OUT = 6
 """Every sixth photo is never trained on. Settings are chosen on those."""

@@ -150,7 +150,7 @@ def test_a_folder_that_cannot_be_traced_is_refused(tmp_path, damage, cause):
 def test_a_head_that_would_differ_from_the_models_own_is_refused(tmp_path, monkeypatch):
     save_tiny(tmp_path)
     monkeypatch.setattr(
-        "adaptviz.tasks.language.exits.Exits.logits", lambda self, x, last: 2 * self.output(x)
+        "adaptviz.tasks.language.logit_lens.Exits.logits", lambda self, x, last: 2 * self.output(x)
     )
     with pytest.raises(InputError, match="does not end in a norm and an output layer"):
         adaptviz.load(f"hf:{tmp_path}").ask(question="the")

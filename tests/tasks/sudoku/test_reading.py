@@ -6,7 +6,7 @@ import pytest
 from adaptviz.core.examples import DataFiles
 from adaptviz.errors import InputError
 from adaptviz.tasks.sudoku.board import board_text
-from adaptviz.tasks.sudoku.files import checksum, find_puzzle, read_dataset
+from adaptviz.tasks.sudoku.puzzle_files import checksum, find_puzzle, read_dataset
 from adaptviz.tasks.sudoku.reading import read_puzzle
 
 PUZZLE = "..9.6..3............43.7..8...1.....8......6.5...94.2...6.7...33.2..8...7..2..6.."

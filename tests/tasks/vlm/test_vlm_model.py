@@ -13,7 +13,7 @@ from adaptviz import InputError
 from adaptviz.analysis.whatif import Cover, Reword
 from adaptviz.core import checkpoint
 from adaptviz.tasks import registry
-from adaptviz.tasks.vlm import loading, maps, premises, wording
+from adaptviz.tasks.vlm import loading, maps, premises, question_text
 
 VEHICLE = "What is the vehicle on the left called?"
 
@@ -63,7 +63,7 @@ def test_a_question_past_a_limit_is_refused(tiny, photo, typed, cause):
 
 def test_a_words_tokens_are_counted_as_that_word():
     spans = [(0, 2), (2, 6), (6, 9), (9, 13), (13, 14)]  # Is| the| sk|ater|?
-    shares = wording.word_shares(["is", "the", "skater"], spans)
+    shares = question_text.word_shares(["is", "the", "skater"], spans)
     assert shares.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 1], [0, 0, 0]]
 
 
@@ -105,7 +105,7 @@ def test_words_that_are_not_english_are_named(tiny, photo, typed, foreign):
     ],
 )
 def test_the_thing_that_a_question_takes_for_granted(question, thing):
-    assert premises.thing_asked_about(wording.question_words(question)) == thing
+    assert premises.thing_asked_about(question_text.question_words(question)) == thing
 
 
 def test_the_network_decides_whether_that_thing_is_absent(tiny, photo, monkeypatch):

@@ -10,7 +10,7 @@ from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.figures.base import Mark, figure, line, text
 from adaptviz.figures.palette import INDIGO
-from adaptviz.figures.training_data import curves, names_and_colors, omissions, shown_groups, step_series
+from adaptviz.figures.run_data import curves, names_and_colors, omissions, shown_groups, step_series
 
 
 def training_figures(

@@ -5,10 +5,14 @@ is solved or has had its turn. So gradients run through a few rounds only, and m
 to the puzzles on which the network is stuck.
 """
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
 from adaptviz.halting.loop import record
 from adaptviz.tasks.sudoku.generate import Puzzles, generate
@@ -21,8 +25,17 @@ UPDATES = 14_000
 BATCH_SIZE = 4
 ROUNDS = 10
 """Rounds of messages in an update."""
-TURN = 6
-"""The most updates that a puzzle stays for."""
+
+
+class Stage(NamedTuple):
+    """One run of training."""
+
+    rate: float
+    turn: int
+    """The most updates that a puzzle stays for."""
+    hard_weight: float = 1.0
+    """How much more often a puzzle is drawn if singles alone do not solve it."""
+    parent: str | None = None
 
 
 class _Carried(nn.Module):
@@ -33,9 +46,9 @@ class _Carried(nn.Module):
     state: Tensor
     left: Tensor
 
-    def __init__(self, network: SudokuNet) -> None:
+    def __init__(self, network: SudokuNet, turn: int) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.turn = network, turn
         self.register_buffer("clues", torch.zeros(BATCH_SIZE, 81, dtype=torch.long))
         self.register_buffer("solutions", torch.zeros_like(self.clues))
         self.register_buffer("state", torch.zeros(len(network.first), 729, BATCH_SIZE))
@@ -55,7 +68,7 @@ class _Carried(nn.Module):
         logits, labels = torch.cat(rounds, 2), self.solutions.T - 1
         solved = (rounds[-2].argmax(1) == labels).all(0)
         self.state = state.detach().view_as(self.state)
-        self.left = torch.where(new, TURN, self.left) - 1
+        self.left = torch.where(new, self.turn, self.left) - 1
         # A few solved puzzles stay on, so that the network learns to keep a solution.
         self.left[solved & ~batch["stays"]] = 0
         return F.cross_entropy(logits, labels.repeat(1, ROUNDS)), {"new": new.float().mean()}
@@ -70,29 +83,31 @@ def _solved(network: SudokuNet, puzzles: Puzzles) -> dict[str, float]:
     return {"solved": (boards.argmax(-1) + 1 == solutions).all(1).float().mean().item()}
 
 
-def train_base(name: str, options: Options) -> tuple[Card, SudokuNet]:
+def train_solver(stage: Stage, name: str, options: Options) -> tuple[Card, SudokuNet]:
     """Cross-entropy after every round, on generated puzzles."""
     torch.manual_seed(options.seed)
     network = SudokuNet(**CONFIG)
-    carried = _Carried(network)
+    card = Card(name=name, architecture="sudoku", config=CONFIG, answers=list("123456789"))
+    if stage.parent:
+        card, weights = checkpoint.read(options.path(stage.parent))
+        network.load_state_dict(weights)
+    carried = _Carried(network, stage.turn)
     puzzles = generate(options.scaled(20_000), seed=10 * options.seed)
+    chances = torch.where(puzzles.beyond_singles, stage.hard_weight, 1.0)
     held_out = generate(options.scaled(100), seed=10 * options.seed + 1)
 
     def batch(number: int, _: float) -> Batch:
-        rows = torch.randint(
-            len(puzzles.clues), [BATCH_SIZE], generator=torch.Generator().manual_seed(number)
-        )
+        rows = chances.multinomial(BATCH_SIZE, True, generator=torch.Generator().manual_seed(number))
         return {"clues": puzzles.clues[rows], "solutions": puzzles.solutions[rows], "stays": rows % 8 == 0}
 
     plan = Plan(
         updates=options.scaled(UPDATES),
         batch_size=BATCH_SIZE,
-        rate=6e-3,
+        rate=stage.rate,
         seed=options.seed,
         bfloat16=False,
         curve_points=8,
     )
     entry = fit(name, Task(carried, batch, carried.loss, lambda: _solved(network, held_out)), plan, options)
     entry |= {"stage": name, "data": f"{len(puzzles.clues):,} generated puzzles"}
-    card = Card(name=name, architecture="sudoku", config=CONFIG, answers=list("123456789"), training=[entry])
-    return card, network
+    return replace(card, name=name, training=[*card.training, entry]), network

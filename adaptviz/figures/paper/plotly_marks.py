@@ -63,7 +63,8 @@ def scatter(plot: Plot, mark: Any, default: str) -> Any:
     if mark.connectgaps:
         x, y = x[~np.isnan(y)], y[~np.isnan(y)]
     fills = [color(one or mark.line.color or default) for one in _each(marker.color, len(x))]
-    ink, key = color(mark.line.color) if mark.line.color else fills[0], None
+    ink = color(mark.line.color) if mark.line.color else fills[0]
+    key: Rectangle | Line2D | None = None
     if mark.fill not in (None, "none"):
         fill: Any = choice("fill", mark.fill, {"toself": axes.fill, "tozeroy": axes.fill_between})
         tint = color(mark.fillcolor) if mark.fillcolor else (*ink[:3], 0.5)
