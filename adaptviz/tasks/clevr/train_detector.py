@@ -148,13 +148,13 @@ def _train_tone(tone: Tone, name: str, sources: _Sources, options: Options) -> d
 def train_detector(name: str, options: Options) -> tuple[Card, Detector]:
     """The base learns to restore a picture's tone, to read spoiled pictures, and to say how they are spoiled."""
     card, weights = checkpoint.read(options.path(BASE))
-    sources = _Sources(2000, options)
+    sources = _Sources(5000, options)
     torch.manual_seed(options.seed)
     network = Detector()
     network.load_state_dict(weights, strict=False)
     records = [_train_tone(network.tone, name, sources, options)]
     network.tone.requires_grad_(False)
-    plan = Plan(updates=options.scaled(1200), batch_size=16, rate=1e-3, seed=options.seed)
+    plan = Plan(updates=options.scaled(4000), batch_size=16, rate=1.2e-3, seed=options.seed)
 
     def batch(number: int, _: float) -> Batch:
         rng = np.random.default_rng([plan.seed, number, 1])

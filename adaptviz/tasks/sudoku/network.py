@@ -35,8 +35,9 @@ class SudokuNet(nn.Module):
         self.update = nn.Linear(hidden, width, bias=False)
         self.send = nn.Linear(width, 4 + MESSAGE, bias=False)
         self.first = nn.Parameter(torch.randn(width, 3))
-        pooled = 3 * (width + 1)
-        self.gate = nn.Sequential(nn.Linear(pooled, 32), nn.GELU(), nn.Linear(32, 1), nn.Flatten(-2))
+        # A gate that reads the state can tell step 1 from the others. Under DACT it then lowers p there once
+        # and never again, which is cheap in the loss and never stops. So it reads only the cells' doubt.
+        self.gate = nn.Sequential(nn.Linear(2, 1), nn.Flatten(-2))
 
     def embed(self, clues: Tensor) -> Tensor:
         """[3, 729 · batch]: is the candidate in a blank cell, another digit than its cell's clue, or that clue?"""
@@ -79,15 +80,13 @@ class SudokuNet(nn.Module):
         return {"given": _batch_first(given), "state": _batch_first(self.first @ given)}
 
     def think(self, state: State) -> tuple[State, Tensor, Tensor]:
-        """A step without its gate: the next state, logits [batch, 81, 9], and what the gate reads [batch, pooled]."""
+        """A step without its gate: the next state, logits [batch, 81, 9], and what the gate reads [batch, 2]."""
         x, given = (state[name].permute(1, 2, 0).flatten(1).contiguous() for name in ("state", "given"))
         for _ in range(self.rounds):
             x = self.exchange(x, given)
         logits = self.logits(x)
-        y = logits.softmax(1)
-        doubt = (1 - y.amax(1) + 1e-5).log() / SHARPNESS
-        cells = torch.cat([(x.view(-1, *y.shape) * y).sum(2), doubt[None]])
-        pooled = torch.cat([cells.mean(1), cells.amax(1), cells.amin(1)]).T
+        doubt = (1 - logits.softmax(1).amax(1) + 1e-5).log() / SHARPNESS  # [81, batch]
+        pooled = torch.stack([doubt.mean(0), doubt.amax(0)], 1)
         return state | {"state": _batch_first(x)}, logits.permute(2, 0, 1).contiguous(), pooled
 
     def step(self, state: State, n: int) -> tuple[State, Step]:

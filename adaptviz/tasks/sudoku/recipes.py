@@ -8,7 +8,7 @@ from adaptviz.tasks.sudoku.train_solver import Stage, train_solver
 from adaptviz.training.recipe import Recipe
 
 FIRST = "sudoku-first"
-_RULES = (DACT(cost=0.001), ACT(cost=0.001), PonderNet(prior=0.3, beta=0.003))
+_RULES = (DACT(cost=0.0005), ACT(cost=0.002), PonderNet(prior=0.3, beta=0.003))
 _STAGES = {
     FIRST: Stage(rate=6e-3, turn=6),
     BASE: Stage(rate=2.5e-3, turn=12, hard_weight=5, parent=FIRST),

@@ -21,7 +21,7 @@ from adaptviz.training.options import Options
 
 BASE = "sudoku-base"
 PUZZLES = 1200
-UPDATES = 1200
+UPDATES = 800
 BATCH_SIZE = 32
 CELLS = 16
 """The loss is a mean over cells, which a few of them estimate well enough."""
@@ -30,7 +30,7 @@ CELLS = 16
 @lru_cache(maxsize=1)
 @torch.no_grad()
 def recorded_steps(base: Path, count: int, seed: int) -> Batch:
-    """`logits` [count, N, 81, 9], what the gate reads as `pooled` [count, N, ...], and `labels` [count, 81]."""
+    """`logits` [count, N, 81, 9], what the gate reads as `pooled` [count, N, 2], and `labels` [count, 81]."""
     network, puzzles = restore(SudokuNet, *checkpoint.read(base)), generate(count, seed)
     logits, pooled = [], []
     for clues in puzzles.clues.split(8):
@@ -50,8 +50,8 @@ def train_gate(rule: Rule, name: str, options: Options) -> tuple[Card, SudokuNet
     steps = recorded_steps(options.path(BASE), options.scaled(PUZZLES), 10 * options.seed + 2)
     count = len(steps["labels"])
     # Twice the usual bias, or ACT's gates would sum to 1 within ten steps.
-    nn.init.constant_(network.gate.get_parameter("2.bias"), 2 * rule.open_gate_bias)
-    nn.init.zeros_(network.gate.get_parameter("2.weight"))
+    nn.init.constant_(network.gate.get_parameter("0.bias"), 2 * rule.open_gate_bias)
+    nn.init.zeros_(network.gate.get_parameter("0.weight"))
 
     def batch(number: int, _: float) -> Batch:
         rows = shuffled_rows(count, options.seed, number, BATCH_SIZE)
@@ -67,7 +67,7 @@ def train_gate(rule: Rule, name: str, options: Options) -> tuple[Card, SudokuNet
         return rule.ramped(progress).loss(batch["logits"], gates, batch["labels"]).mean(), {}
 
     plan = Plan(
-        updates=options.scaled(UPDATES), batch_size=BATCH_SIZE, rate=5e-3, seed=options.seed, bfloat16=False
+        updates=options.scaled(UPDATES), batch_size=BATCH_SIZE, rate=0.1, seed=options.seed, bfloat16=False
     )
     entry = fit(name, Task(network.gate.requires_grad_(), batch, loss), plan, options)
     entry |= {"stage": name, "data": f"the base network's steps on {count:,} generated puzzles"}
