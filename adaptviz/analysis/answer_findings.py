@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from adaptviz.analysis.findings import Finding, share, some
 from adaptviz.analysis.replay import sweep
-from adaptviz.analysis.stop_findings import NEARLY_ALL, slow_down
+from adaptviz.analysis.stop_findings import slow_down
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import guesses, right_at_each_step
 from adaptviz.halting import Confidence
@@ -127,7 +127,7 @@ def stops_too_early(scores: Scores) -> Finding | None:
     if not Change.of(last - scores.own).exceeds(0.02):
         return None
     at_once = float((result.answered["steps"] <= 2).mean())
-    collapsed = result.rule.needs_gates and at_once >= NEARLY_ALL and result.max_steps > 3
+    collapsed = result.rule.needs_gates and at_once >= 2 / 3 and result.max_steps > 3
     lead = (
         f"Its gate has collapsed: {share(at_once)} stop within two steps"
         if collapsed
