@@ -75,10 +75,18 @@ def eventually(page, holds, seconds=60):
     return result
 
 
+def drop_down(page, box):
+    """Open this list. A scroll closes it, as does the one that brings it into view."""
+    box.scroll_into_view_if_needed()
+    page.wait_for_timeout(150)
+    box.click()
+    page.get_by_role("option").first.wait_for()
+
+
 def choose(page, label, option):
     """From the drop-down list with this label."""
     box = page.get_by_role("combobox", name=label, exact=True)
-    box.click()
+    drop_down(page, box)
     box.fill(option)
     with changing(page):
         page.get_by_role("option", name=option, exact=True).click()

@@ -5,7 +5,7 @@ import re
 from random import Random
 
 import pytest
-from browsing import changing, eventually, export, settle, upload
+from browsing import changing, drop_down, eventually, export, settle, upload
 
 from adaptviz.tasks.clevr.model import SCENES
 
@@ -27,8 +27,7 @@ def screen(page):
 def pick_from_a_list(page, rng):
     box = rng.choice(page.get_by_role("combobox").all())
     shown = box.input_value()
-    box.click()
-    page.get_by_role("option").first.wait_for()
+    drop_down(page, box)
     names = [n for n in page.get_by_role("option").all_inner_texts() if n != shown and not SLOW.search(n)]
     names = [name for name in names if [name] != question(page)]
     if not names:

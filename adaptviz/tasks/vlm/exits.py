@@ -12,7 +12,8 @@ ALL = slice(None)
 class Heads(nn.Module):
     """Each exit's guess at the last layer's state, which the frozen vocabulary head then reads.
 
-    A guess is the state, rescaled, plus a linear map of low rank. All rules share one set.
+    An exit's own guess is its state, rescaled, plus a linear map of low rank. It gives a weighted sum of
+    that and the earlier exits' guesses, whose errors partly cancel. All rules share one set.
     """
 
     mean: Tensor
@@ -29,16 +30,18 @@ class Heads(nn.Module):
         self.bias = nn.Parameter(torch.zeros(steps, width))
         self.down = nn.Parameter(torch.zeros(steps, width, rank))
         self.up = nn.Parameter(torch.zeros(steps, rank, width))
+        self.mix = nn.Parameter(torch.eye(steps))
 
-    def standardise(self, states: Tensor, exits: slice = ALL) -> Tensor:
-        """[batch, exits, width], with mean 0 and variance 1 on the training questions."""
-        return (states - self.mean[exits]) / self.spread[exits]
+    def standardise(self, states: Tensor) -> Tensor:
+        """The first n exits' states [batch, n, width], with mean 0 and variance 1 on the training questions."""
+        n = states.shape[1]
+        return (states - self.mean[:n]) / self.spread[:n]
 
-    def forward(self, states: Tensor, exits: slice = ALL) -> Tensor:
-        """[batch, exits, width], from the states at those exits."""
-        standard = self.standardise(states, exits)
-        linear = low_rank(standard, self.down[exits], self.up[exits])
-        return standard * self.scale[exits] + self.bias[exits] + linear
+    def forward(self, states: Tensor) -> Tensor:
+        """Guesses [batch, n, width], from the first n exits' states."""
+        n, standard = states.shape[1], self.standardise(states)
+        own = standard * self.scale[:n] + self.bias[:n] + low_rank(standard, self.down[:n], self.up[:n])
+        return self.mix[:n, :n].tril() @ own
 
 
 class Gates(nn.Module):
@@ -70,8 +73,11 @@ class Exits(nn.Module):
         self.heads, self.gates = Heads(steps, width, rank, classes), Gates(steps, width)
 
     def gated(self, states: Tensor, logits: Tensor, exits: slice = ALL) -> tuple[Tensor, Tensor]:
-        """This rule's logits [batch, exits, classes] and gate logits [batch, exits], from the heads' logits."""
-        gate_logits = self.gates(self.heads.standardise(states, exits), leading_two(logits), exits)
+        """This rule's logits [batch, exits, classes] and gate logits [batch, exits], from the heads' logits.
+
+        `states` are those of all the exits so far.
+        """
+        gate_logits = self.gates(self.heads.standardise(states)[:, exits], leading_two(logits), exits)
         return self.gates.sharpen(logits, exits), gate_logits
 
 

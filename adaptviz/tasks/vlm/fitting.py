@@ -61,6 +61,15 @@ class Shortlist:
         return torch.searchsorted(self.classes, labels)
 
 
+def _answer_loss(guesses: Tensor, rows: Rows, shortlist: Shortlist) -> Tensor:
+    """The mean cross-entropy of all exits' guesses [questions, steps, width]."""
+    log_y = shortlist.logits(guesses).log_softmax(-1)
+    target = shortlist.logits(rows.states[:, -1]).softmax(-1)
+    answer = F.one_hot(shortlist.index(rows.labels), target.shape[1])
+    target = torch.where(rows.known[:, None], answer + IMITATION * target, target)
+    return -(log_y.mean(1) * target).sum(-1).mean()
+
+
 def fit_heads(rows: Rows, shortlist: Shortlist, epochs: float) -> Heads:
     """A ridge map to the last layer's state, then a correction trained on the answer at every exit."""
     _, steps, width = rows.states.shape
@@ -74,11 +83,7 @@ def fit_heads(rows: Rows, shortlist: Shortlist, epochs: float) -> Heads:
     def loss(index: Tensor, _: float) -> Tensor:
         batch = rows[index]
         correction = low_rank(F.dropout(heads.standardise(batch.states), 0.2), down, up)
-        log_y = shortlist.logits(heads(batch.states) + correction).log_softmax(-1)
-        target = shortlist.logits(batch.states[:, -1]).softmax(-1)
-        answer = F.one_hot(shortlist.index(batch.labels), target.shape[1])
-        target = torch.where(batch.known[:, None], answer + IMITATION * target, target)
-        return -(log_y.mean(1) * target).sum(-1).mean()
+        return _answer_loss(heads(batch.states) + correction, batch, shortlist)
 
     _descend([down, up], loss, len(rows), epochs, rate=1e-3)
     heads.down[..., rank:], heads.up[:, rank:] = down.detach(), up.detach()
@@ -115,6 +120,17 @@ def unseen_guesses(rows: Rows, shortlist: Shortlist, epochs: float, folds: int =
         heads = fit_heads(rows[fold != left_out], shortlist, epochs)
         guesses[fold == left_out] = heads(rows.states[fold == left_out])
     return guesses
+
+
+def fit_mix(guesses: Tensor, rows: Rows, shortlist: Shortlist, epochs: float) -> Tensor:
+    """[steps, steps]: the weight of each exit's own guess at that exit and later ones, from `unseen_guesses`."""
+    mix = torch.eye(guesses.shape[1], requires_grad=True)
+
+    def loss(index: Tensor, _: float) -> Tensor:
+        return _answer_loss(mix.tril() @ guesses[index], rows[index], shortlist)
+
+    _descend([mix], loss, len(rows), epochs, rate=3e-2)
+    return mix.detach().tril()
 
 
 class Contest(NamedTuple):

@@ -114,12 +114,19 @@ class VLM(Model):
         one = all(each is entries[0] for each in entries)
         picture = entries[0].expand(len(entries), *entries[0].shape[1:]) if one else torch.cat(entries)
         usual = torch.stack([seen.features.usual for seen in perceptions])
-        return {"hidden": hidden, "real": real, "picture": picture, "usual": usual, "shares": shares}
+        return {
+            "hidden": hidden,
+            "real": real,
+            "picture": picture,
+            "usual": usual,
+            "shares": shares,
+            "states": hidden[:, :0],  # what the exits have read so far
+        }
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         """Beside the usual outputs: the exit's `state`, and the `entries` that later tokens attend to."""
         state, outputs = self._layers(state, n)
-        return state, outputs | self.answer(outputs["state"], n)
+        return state, outputs | self.answer(state["states"])
 
     @torch.inference_mode()
     def run(self, batch: Sequence[Input]) -> Step:
@@ -138,26 +145,29 @@ class VLM(Model):
         result = backbone.step(n, state["hidden"], state["real"], picture)
         attention = result.attention.mean(1)
         asking = state["real"] & (torch.arange(tokens) < tokens - len(backbone.suffix))
-        return state | {"hidden": result.hidden}, {
+        states = torch.cat([state["states"], backbone.state(result.hidden)[:, None]], 1)
+        return state | {"hidden": result.hidden, "states": states}, {
             "word_attention": maps.shares((attention[:, -1:, -tokens:] @ state["shares"])[:, 0]),
             "image_attention": maps.picture_map(backbone, attention, asking, state["usual"][:, n - 1]),
-            "state": backbone.state(result.hidden),
+            "state": states[:, -1],
             "entries": result.entries,
         }
 
     def head_logits(self, states: Tensor, exits: slice = ALL) -> Tensor:
-        """[batch, exits, classes] from states [batch, exits, width], before any rule's temperature."""
+        """[batch, exits, classes] from the states so far [batch, n, width], before any rule's temperature."""
         backbone = self.backbone
-        return merge_forms(backbone.token_logits(self.exits.heads(states, exits)), backbone.vocabulary.forms)
+        return merge_forms(
+            backbone.token_logits(self.exits.heads(states)[:, exits]), backbone.vocabulary.forms
+        )
 
     def decide(self, states: Tensor, head_logits: Tensor, exits: slice = ALL) -> Step:
         """This model's `logits` [batch, exits, classes], and any `gate_logits` [batch, exits]."""
         logits, gates = self.exits.gated(states, head_logits, exits)
         return {"logits": logits} | ({"gate_logits": gates} if self.own_rule.needs_gates else {})
 
-    def answer(self, state: Tensor, n: int) -> Step:
-        """`decide` at exit `n` alone, from its state [batch, width]."""
-        states, here = state[:, None], slice(n - 1, n)
+    def answer(self, states: Tensor) -> Step:
+        """`decide` at exit n alone, from the states so far [batch, n, width]."""
+        here = slice(states.shape[1] - 1, states.shape[1])
         outputs = self.decide(states, self.head_logits(states, here), here)
         return {name: value[:, 0] for name, value in outputs.items()}
 

@@ -38,16 +38,17 @@ def stop_early(model: "VLM", perception: Perception, wordings: Sequence[Wording]
     hidden, real = backbone.prompts([words.ids for words in wordings])
     count, shape = len(wordings), picture.entries.shape
     entries = hidden.new_empty(count, *shape[1:-2], real.shape[1], shape[-1])
-    going, last, confidence = torch.arange(count), hidden.new_empty(count, backbone.width), torch.zeros(count)
+    states = hidden.new_zeros(count, model.max_steps, backbone.width)
+    going, confidence = torch.arange(count), torch.zeros(count)
     steps, first = torch.zeros_like(going), torch.zeros_like(going)
     keys = torch.tensor([model.key(perception, words) for words in wordings])
     stepper, carry = Stepper(model.rule, model.max_steps, keys), Carry()
     for n in range(1, model.max_steps + 1):
         result, layers = backbone.step(n, hidden, real[going], picture), backbone.layers(n)
         entries[going, layers.start : layers.stop] = result.entries
-        last[going] = backbone.state(result.hidden)
+        states[going, n - 1] = backbone.state(result.hidden)
         if len(deciding := going[steps[going] == 0]):
-            carry = stepper.advance(carry, model.answer(last[deciding], n), n)
+            carry = stepper.advance(carry, model.answer(states[deciding, :n]), n)
             stop = carry["stop"] | (n == model.max_steps)
             steps[deciding[stop]] = n
             confidence[deciding[stop]], first[deciding[stop]] = carry["answer"][stop].max(-1)
@@ -56,7 +57,7 @@ def stop_early(model: "VLM", perception: Perception, wordings: Sequence[Wording]
         going, hidden = going[needed], result.hidden[needed]
         if not len(going):
             break
-    answers = Answers(backbone, whole, picture, Memory(entries, real), last)
+    answers = Answers(backbone, whole, picture, Memory(entries, real), states[:, -1])
     return finished_stops(answers, steps, confidence, first)
 
 

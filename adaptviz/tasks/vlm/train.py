@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from adaptviz.core import checkpoint
 from adaptviz.core.checkpoint import Card
@@ -21,7 +21,7 @@ from adaptviz.tasks.vlm.shared_heads import FULL, restore_exits
 from adaptviz.tasks.vlm.training_data import HELD_OUT, TrainingData, training_data
 from adaptviz.training.options import Options
 
-HEAD_EPOCHS, GATE_EPOCHS = 5.0, 8.0
+HEAD_EPOCHS, MIX_EPOCHS, GATE_EPOCHS = 5.0, 1.5, 8.0
 
 
 @lru_cache(1)
@@ -39,14 +39,16 @@ def _data(folder: Path | None, runs: Path, backbone: str) -> TrainingData:
 
 
 @lru_cache(1)
-def _contest(data: TrainingData, epochs: float, seed: int) -> fitting.Contest:
+def _out_of_fold(data: TrainingData, scale: float, seed: int) -> tuple[Tensor, fitting.Contest]:
+    """The heads' mix, and what the gates learn from. Both need guesses about pictures that a head never saw."""
     torch.manual_seed(seed)
-    guesses = fitting.unseen_guesses(data.train, data.shortlist, epochs)
-    return fitting.contest(guesses, data.train.labels, data.shortlist)
+    guesses = fitting.unseen_guesses(data.train, data.shortlist, HEAD_EPOCHS * scale)
+    mix = fitting.fit_mix(guesses, data.train, data.shortlist, MIX_EPOCHS * scale)
+    return mix, fitting.contest(mix @ guesses, data.train.labels, data.shortlist)
 
 
 def _fit_gates(exits: Exits, rule: Rule, data: TrainingData, options: Options) -> None:
-    contest = _contest(data, HEAD_EPOCHS * options.scale, options.seed)
+    _, contest = _out_of_fold(data, options.scale, options.seed)
     torch.manual_seed(options.seed)
     standard = exits.heads.standardise(data.train.states)
     exits.gates = fitting.fit_gates(rule, standard, contest, GATE_EPOCHS * options.scale)
@@ -59,6 +61,7 @@ def train_heads(name: str, options: Options) -> tuple[Card, nn.Module]:
     data = _data(options.data, options.runs, source)
     torch.manual_seed(options.seed)
     heads = fitting.fit_heads(data.train, data.shortlist, HEAD_EPOCHS * options.scale)
+    heads.mix[:] = _out_of_fold(data, options.scale, options.seed)[0]
     steps, width, rank = heads.down.shape
     sizes = {"steps": steps, "width": width, "rank": rank, "classes": len(heads.whole)}
     exits = Exits(**sizes)

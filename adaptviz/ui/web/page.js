@@ -46,14 +46,12 @@ function nameForScreenReaders() {
   for (const input of document.querySelectorAll("input[type=file]:not([aria-label])")) {
     input.setAttribute("aria-label", "Choose a file");
   }
-  // It is a region, which cannot be expanded; its button can.
-  document.querySelector("[data-testid=stSidebar][aria-expanded]:not([role])")?.setAttribute("role", "navigation");
 }
 
 function onClick({ target }) {
   if (target.closest(".st-key-dismiss button")) document.cookie = "adaptviz-welcomed=1; max-age=31536000; path=/; samesite=strict";
   if (target.closest("[data-testid=stSidebarNavLink]")) {
-    setTimeout(() => document.querySelector("[data-testid=stSidebar][aria-expanded=true] [data-testid=stSidebarCollapseButton] button")?.click());
+    setTimeout(() => document.querySelector("[data-testid=stSidebarCollapseButton] button[aria-expanded=true]")?.click());
   }
 }
 
