@@ -17,7 +17,7 @@ from adaptviz.errors import InputError
 from adaptviz.figures.viewer import viewer_html
 from adaptviz.figures.wording import percent
 from adaptviz.halting import Rule, threshold_rules
-from adaptviz.tasks.registry import shipped_cards
+from adaptviz.tasks.registry import TASKS, shipped_cards
 
 
 def _threshold_rule(name: str, threshold: float | None) -> Rule:
@@ -50,7 +50,9 @@ def models(args: Namespace) -> None:
         {"name": name, "rule": card.rule["name"], **card.scores} for name, card in shipped_cards().items()
     ]
     if args.json:
-        print(json.dumps(rows))
+        by_name = {row["name"]: row for row in rows}
+        renamed = {old: new for task in TASKS for old, new in task.renamed.items()}
+        print(json.dumps(rows + [by_name[new] | {"name": old, "renamed": new} for old, new in renamed.items()]))
         return
     print(f"{'name':24} {'rule':10} accuracy  mean steps  measured on")
     for row in rows:

@@ -47,8 +47,9 @@ def test_edits_that_do_not_fit_are_refused(model, trace, edit):
 
 def test_warnings_about_the_picture_stay_and_those_about_a_mended_word_go(model, picture):
     before = model.ask(picture.convert("L"), "Is there a dodecahedron?")
-    assert len(before.warnings) == 2
-    assert what_if(model, before, [Reword(3, "cube")]).warnings == before.warnings[:1]
+    *about_the_picture, about_the_word = before.warnings
+    assert "no colour" in about_the_picture[0] and "dodecahedron" in about_the_word
+    assert what_if(model, before, [Reword(3, "cube")]).warnings == about_the_picture
 
 
 def test_a_block_outlives_later_edits(model, trace):

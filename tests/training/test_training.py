@@ -35,7 +35,8 @@ def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
     train("clevr-dact", "--scale", "0.0003")
     model = adaptviz.load(tmp_path / "out" / "clevr-dact.safetensors")
     stages = [(stage["stage"], stage["hints"]) for stage in model.card.training]
-    assert stages == [("clevr-base", True), ("clevr-early", True), ("clevr-mac", True), ("clevr-dact", False)]
+    hinted = [(f"clevr-{stage}", True) for stage in ("base", "early", "longer", "mac")]
+    assert stages == [*hinted, ("clevr-dact", False)]
     assert (model.rule, model.network.max_steps) == (adaptviz.load().rule, 12)
     assert str(tmp_path) not in model.card.training[0]["command"]
     assert "Keeping" in train("clevr-dact")

@@ -112,7 +112,7 @@ def test_ones_own_run_of_a_shipped_model_is_told_from_the_shipped_one():
 
 
 def test_a_reload_names_what_is_gone_and_puts_nothing_in_its_place():
-    tab = compare({"run.parquet": MINE})
+    tab = compare({"run.parquet": MINE}, yours="run.parquet")
     assert models(tab) == ["mine"]
     reloaded = compare(**tab.url)
     assert "“run.parquet” is missing" in reloaded.alerts and not reloaded.app.get("bidi_component")
