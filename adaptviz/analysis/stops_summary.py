@@ -8,6 +8,9 @@ import pandas as pd
 from adaptviz.analysis.findings import share
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping
 
+FEWEST = 10
+"""A row with fewer examples is singled out only if no larger one differs."""
+
 
 def summary(names: Sequence[str], tables: Sequence[pd.DataFrame], means: pd.DataFrame, by: Grouping) -> str:
     """From what `grouped` counted for each model, and the mean steps [rows, models]."""
@@ -24,7 +27,9 @@ def summary(names: Sequence[str], tables: Sequence[pd.DataFrame], means: pd.Data
         return described
     if not gaps.any():
         return f"{described} They take equally many steps in every {one}."
-    row = gaps.idxmax()
+    sizes = tables[0]["row"].value_counts().reindex(gaps.index)
+    telling = gaps[(sizes >= FEWEST) & (gaps > 0)]
+    row = (telling if len(telling) else gaps).idxmax()
     widest = shared.loc[[row]].to_numpy(float)[0]
     least, most = int(np.nanargmin(widest)), int(np.nanargmax(widest))
     counted = "example" if tables[0]["position"].iloc[0] < 0 else "position"

@@ -52,7 +52,9 @@ def models(args: Namespace) -> None:
     if args.json:
         by_name = {row["name"]: row for row in rows}
         renamed = {old: new for task in TASKS for old, new in task.renamed.items()}
-        print(json.dumps(rows + [by_name[new] | {"name": old, "renamed": new} for old, new in renamed.items()]))
+        print(
+            json.dumps(rows + [by_name[new] | {"name": old, "renamed": new} for old, new in renamed.items()])
+        )
         return
     print(f"{'name':24} {'rule':10} accuracy  mean steps  measured on")
     for row in rows:

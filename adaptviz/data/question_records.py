@@ -1,6 +1,7 @@
 """Questions from a file: CLEVR's JSON, GQA's JSON, a JSON list, JSON Lines or CSV."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -84,8 +85,11 @@ def _fields(record: object) -> dict[str, Any]:
 
 
 def _label(value: object) -> str:
-    """A data frame writes the whole numbers of a column with gaps as 2.0."""
-    return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", str(value).strip())
+    """A data frame writes the whole numbers of a column with gaps as 2.0, and NumPy as 2.0e+00."""
+    text = unicodedata.normalize("NFKC", str(value)).strip()
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", text) and float(text).is_integer():
+        return str(int(float(text)))
+    return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text)
 
 
 def _example(fields: dict[str, Any]) -> Example:

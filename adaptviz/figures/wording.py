@@ -64,6 +64,8 @@ def headline(trace: Trace, stop: int | None = None) -> Headline:
         parts[0] += f" at “{readable(trace.positions[trace.answer_at])}”"
         if len(set(trace.position_steps)) > 1:
             parts[0] += f", step {trace.position_steps[trace.answer_at]}"
+    elif trace.warnings:  # a network can be sure of an answer that is in doubt, and that must not reassure
+        del parts[0]
     if trace.rule.random and trace.stop_at is None and not trace.positions:
         expected = sum(n * chance for n, chance in enumerate(trace.curves["p"].tolist(), 1))
         parts.append(f"{expected:.1f} steps expected")

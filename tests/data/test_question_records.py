@@ -105,3 +105,9 @@ def test_a_saved_table_is_csv_and_can_be_evaluated_again(run, refused, clevr_fil
     )
     assert json.loads(run(*flags, clevr_files / "out.CSV")[1])["families"] == first["families"]
     assert "does not make .png" in refused(*flags, "q", "--save", clevr_files / "out.png")
+
+
+@pytest.mark.parametrize("written", ["12", "12.0", "1.200000E+01", "１２"])
+def test_a_count_is_read_however_it_is_written(tmp_path, written):
+    (tmp_path / "q.csv").write_text(f"image,question,answer\na.png,How many?,{written}\n", encoding="utf-8")
+    assert read_questions(tmp_path / "q.csv")[0].answer == "12"

@@ -13,6 +13,7 @@ from adaptviz.analysis import stored
 from adaptviz.figures.exports import export_bytes
 from adaptviz.figures.overlay import overlays
 from adaptviz.figures.steps import step_charts
+from adaptviz.figures.wording import headline
 from adaptviz.tasks.digits.study_figures import digit_figures
 
 MARKUP = '<img src=x onerror="alert(1)"> $\\frac$ $5_a_b$ </script>'
@@ -113,3 +114,9 @@ def test_both_ways_of_starting_the_app_have_the_same_settings():
     assert (root / ".streamlit/config.toml").read_text() == (
         root / "adaptviz/ui/.streamlit/config.toml"
     ).read_text()
+
+
+def test_an_answer_in_doubt_is_not_called_sure():
+    sure = adaptviz.Trace([[0, 9]])
+    assert "sure" in headline(sure).detail
+    assert "sure" not in headline(sure.replace(warnings=["No cube."])).detail

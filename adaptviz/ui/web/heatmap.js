@@ -66,7 +66,8 @@ function headings(data, blocks) {
   const { panels, columns } = data;
   const room = blocks > 1 || panels.length > 3 ? 4 : 16; // labels that fit over a panel
   const every = Math.ceil(columns.length / (panels[0].costs ? room * 0.7 : room));
-  const tick = (panel, [first, last], x) => (x % every ? "" : panel.costs ? costAt(panel, last) : first);
+  const crowded = (x) => x % every || (every > 1 && x === columns.length - 1); // the last would run into "mean"
+  const tick = (panel, [first, last], x) => (crowded(x) ? "" : panel.costs ? costAt(panel, last) : first);
   const head = (attributes, ...children) => el("th", { role: "columnheader", ...attributes }, ...children);
   const title = (panel) =>
     head({ class: "model", colspan: columns.length + 1, style: `border-color: ${panel.color}` }, el("b", {}, panel.model), data.difference && ` ${panel.detail}`);
