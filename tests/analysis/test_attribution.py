@@ -65,6 +65,14 @@ def test_randomised_weights_change_the_map(model, trace, credit):
     assert torch.corrcoef(torch.stack([credit.words.flatten(), other.words.flatten()]))[0, 1].abs() < 0.6
 
 
+def test_gradients_reach_the_pixels_through_the_detector(model, picture):
+    asked = model.ask(picture, "What color is the leftmost object?")
+    probe = model.pixels_probe(asked)
+    pixels = probe.inputs["pixels"].requires_grad_()
+    model.step(probe.start(pixels), 1)[1]["logits"].max().backward()
+    assert pixels.grad.abs().sum() > 0
+
+
 def test_pixels_of_the_object_asked_about_matter_most(model, picture, scene):
     asked = model.ask(picture, "What color is the leftmost object?")
     heat = attribute(model, asked, method="ablation", pixels=True).pixels[asked.steps - 1]

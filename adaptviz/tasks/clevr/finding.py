@@ -67,6 +67,7 @@ class Found(NamedTuple):
 
 
 @cache
+@torch.inference_mode(False)  # attribution takes gradients through it
 def detector() -> Detector:
     """The shipped detector."""
     network = Detector()

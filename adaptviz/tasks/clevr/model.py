@@ -103,7 +103,7 @@ class ClevrModel(ObjectModel):
         if trace.picture is None:
             raise InputError("This trace has no picture.")
         view = find(trace.picture).view
-        pixels = view.pixels[None].rot90(-view.turns, (2, 3)).contiguous()  # as they lie in the picture
+        pixels = view.pixels[None].rot90(-view.turns, (2, 3)).clone()  # as they lie in the picture
         centers = torch.from_numpy(view.from_picture(np.array([[o.center for o in trace.objects]]))).float()
         places = reasoner.inputs["objects"][..., -2:]
 
