@@ -27,7 +27,8 @@ def test_models_lists_the_named_ones(run):
     }
     assert {name: rows[name]["rule"] for name in rules} == rules
     assert all(rows[name]["accuracy"] > 0.9 and rows[name]["mean_steps"] >= 1 for name in rules)
-    assert len(run("models")[1].splitlines()) == len(rows) + 1
+    listed = [line.split()[0] for line in run("models")[1].splitlines()[1:]]
+    assert listed == [name for name, row in rows.items() if "renamed" not in row]
 
 
 @pytest.mark.parametrize("name", ["clevr-dact", "clevr-act", "clevr-pondernet", "clevr-mac"])
