@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 from skimage.filters import threshold_otsu
+from skimage.morphology import reconstruction
 from skimage.transform import hough_line, hough_line_peaks
 
 Levels = NDArray[np.float32]
@@ -15,6 +16,8 @@ FAINTEST = 0.1
 _SIDES = 200, 640
 """A picture's long side is brought within these."""
 _WIDEST_LINE = 7
+_DEEPEST_SHADOW = 0.42
+"""The least share of the light that a shadow leaves."""
 _ANGLES = np.radians(np.arange(-45, 135, 0.25))
 
 
@@ -34,7 +37,7 @@ def read_page(image: Image.Image) -> Page:
     gray = image.convert("L").resize((width, height), Image.Resampling.BILINEAR)
     levels = np.asarray(gray, np.float32) / 255
     levels = 1 - levels if _is_light_on_dark(gray) else levels
-    light = _without_strokes(ndimage.gaussian_filter(levels, 1), min(width, height) // 3)
+    light = _bare_paper(ndimage.gaussian_filter(levels, 1))
     ink = 1 - ndimage.gaussian_filter(levels, 0.5) / np.maximum(light, 0.05)
     ink -= np.percentile(ink, 30)  # the brightest grain of the paper set the light
     return Page(np.where(light > 0.1, ink, 0).clip(0, 1).astype(np.float32), light)
@@ -44,7 +47,23 @@ def _is_light_on_dark(gray: Image.Image) -> bool:
     """Paper is wide and strokes are narrow, even where a dark desk fills most of the picture."""
     small = np.asarray(gray.resize((64, 64), Image.Resampling.BOX))
     bright = small > threshold_otsu(small)
-    return bool(0 < bright.mean() < 0.5 and ndimage.distance_transform_edt(bright).max() < 9)
+    if not 0 < bright.mean() < 0.5 or ndimage.distance_transform_edt(bright).max() >= 9:
+        return False
+    # The gaps of a close ruling are narrow too, but hardly brighter than the rest.
+    return bool(small[~bright].mean() < 0.7 * small[bright].mean())
+
+
+def _bare_paper(levels: Levels) -> Levels:
+    """A hand's shadow can be as narrow as a marker's stroke, but it is paler, and comes in from an edge."""
+    paper = _without_strokes(levels, min(levels.shape) // 3)
+    broad = _without_strokes(levels, max(1, min(levels.shape) // 20))
+    edges = broad.copy()
+    edges[1:-1, 1:-1] = paper[1:-1, 1:-1]
+    shaded = reconstruction(np.maximum(edges, broad), broad, "erosion")
+    patches = ndimage.find_objects(ndimage.label(shaded < 0.7 * paper)[0])
+    if any(rows.stop - rows.start > 0.8 * len(levels) for rows, _ in patches):
+        return paper  # the digit itself, cropped to its edges
+    return np.where(shaded > _DEEPEST_SHADOW * paper, shaded, paper).astype(np.float32)
 
 
 def _without_strokes(levels: Levels, widest: int) -> Levels:

@@ -6,7 +6,7 @@ import torch
 from conftest import encoded, fitted, write_mnist
 from paper_photos import KINDS, side_by_side, word
 from paper_photos import photo as paper_photo
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 import adaptviz
 from adaptviz.tasks.digits.preparation import turn
@@ -83,6 +83,26 @@ def test_a_phone_photo_is_read_on_any_paper(reader, kind, digit):
     trace = reader.ask(paper_photo(np.random.default_rng(0), strokes(digit), KINDS[kind]))
     assert (trace.answer, list(trace.warnings)) == (digit, [])
     assert trace.picture.image.size == (28, 28)
+
+
+@pytest.mark.parametrize("reach", [250, 340], ids=["beside the digit", "over the digit"])
+def test_a_narrow_shadow_is_not_read_as_a_one(reader, reach):
+    page, shade = Image.new("L", (800, 600), 255), Image.new("L", (800, 600), 230)
+    page.paste(sample_digit("3", 160), (320, 220))
+    ImageDraw.Draw(shade).line([(250, -50), (400, reach)], 130, 110)
+    trace = reader.ask(ImageChops.multiply(page, shade.filter(ImageFilter.GaussianBlur(4))))
+    assert (trace.answer, list(trace.warnings)) == ("3", [])
+
+
+def test_close_ruling_is_not_taken_for_chalk(reader):
+    closely_ruled = paper_photo(np.random.default_rng(35), strokes("3"), KINDS["ruled"])
+    assert reader.ask(closely_ruled).answer == "3"
+
+
+@pytest.mark.parametrize("digit", DIGITS)
+def test_a_thick_digit_cropped_to_its_edges_is_no_shadow(reader, digit):
+    thick = strokes(digit).filter(ImageFilter.MaxFilter(11))
+    assert reader.ask(ImageOps.colorize(thick.crop(thick.getbbox()), "white", "royalblue")).answer == digit
 
 
 @pytest.mark.parametrize("text", ["42", "11", "hello", "A", "x", "+"])
