@@ -15,6 +15,7 @@ from adaptviz.tasks.sudoku.evaluating import evaluate_puzzles
 from adaptviz.tasks.sudoku.puzzle_files import checksum, read_dataset
 from adaptviz.training.study_folders import StudyFolders
 
+STAGES = ("sudoku-first", "sudoku-base", "sudoku-wide")
 NO_GATE = Confidence(threshold=0.9, together=True)
 """What the gates are measured against: stop once every cell is this sure."""
 
@@ -56,7 +57,7 @@ def study_sudoku(folders: StudyFolders) -> None:
         summary[name] = _by_grade(result)
         return result
 
-    for name, (model, *_) in folders.seeds("sudoku", skip=("sudoku-first", "sudoku-base")).items():
+    for name, (model, *_) in folders.seeds("sudoku", skip=STAGES).items():
         result = measure(name, model)
         folders.publish(model, result.accuracy, result.mean_steps, dataset.name)
     # Only their gates differ, so any of the models will do.

@@ -19,7 +19,7 @@ from adaptviz.tasks.sudoku.network import SudokuNet
 from adaptviz.training.fit import Batch, Plan, Task, fit, shuffled_rows
 from adaptviz.training.options import Options
 
-BASE = "sudoku-base"
+SOLVER = "sudoku-wide"
 PUZZLES = 1200
 UPDATES = 800
 BATCH_SIZE = 32
@@ -45,9 +45,9 @@ def recorded_steps(base: Path, count: int, seed: int) -> Batch:
 
 def train_gate(rule: Rule, name: str, options: Options) -> tuple[Card, SudokuNet]:
     """The base network, with a gate for `rule`."""
-    card, weights = checkpoint.read(options.path(BASE))
+    card, weights = checkpoint.read(options.path(SOLVER))
     network = restore(SudokuNet, card, weights)
-    steps = recorded_steps(options.path(BASE), options.scaled(PUZZLES), 10 * options.seed + 2)
+    steps = recorded_steps(options.path(SOLVER), options.scaled(PUZZLES), 10 * options.seed + 2)
     count = len(steps["labels"])
     # Twice the usual bias, or ACT's gates would sum to 1 within ten steps.
     nn.init.constant_(network.gate.get_parameter("0.bias"), 2 * rule.open_gate_bias)

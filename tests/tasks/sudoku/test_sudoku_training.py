@@ -7,6 +7,7 @@ from adaptviz.tasks.sudoku.board import repeats
 from adaptviz.tasks.sudoku.generate import generate
 from adaptviz.tasks.sudoku.network import SudokuNet
 from adaptviz.tasks.sudoku.solver import solutions
+from adaptviz.tasks.sudoku.train_solver import inherit
 
 
 def test_a_generated_puzzle_has_one_solution_that_keeps_the_rules():
@@ -30,7 +31,7 @@ def test_the_network_treats_digits_alike_and_puzzles_apart():
 def test_a_model_is_trained_and_studied_and_no_puzzle_is_stored(run, tmp_path):
     code, _, said = run("train", "sudoku-act", "--scale", "0.0002", "--out", tmp_path, "--accelerator", "cpu")
     assert code == 0, said
-    base, model = (adaptviz.load(tmp_path / f"sudoku-{name}.safetensors") for name in ("base", "act"))
+    base, model = (adaptviz.load(tmp_path / f"sudoku-{name}.safetensors") for name in ("wide", "act"))
     assert model.network.mix.weight.equal(base.network.mix.weight) and model.rule.name == "act"
 
     texts = ["".join(map(str, clues)) for clues in generate(12, seed=5).clues.tolist()]
@@ -48,3 +49,10 @@ def test_a_model_is_trained_and_studied_and_no_puzzle_is_stored(run, tmp_path):
     assert set(table["prediction"]) == {"not solved"} and set(table["answer"]) == {"solved"}
     reopened = model.reopen(table.iloc[0].to_dict(), tmp_path).question
     assert set(table["question"]) == {""} and model.read(reopened).ids == model.read(texts[2]).ids
+
+
+def test_a_wider_network_starts_as_its_parent():
+    parent, wider = SudokuNet(hidden=48), SudokuNet(hidden=96)
+    inherit(wider, parent.state_dict())
+    clues = generate(2, seed=0).clues
+    torch.testing.assert_close(*(network.think(network.start(clues))[1] for network in (parent, wider)))
