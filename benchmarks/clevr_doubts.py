@@ -99,6 +99,7 @@ def borrowed_questions(scene: Scene, rng: Random) -> Iterator[tuple[str, int]]:
 
 def questions(model: adaptviz.Model, folder: Path, scenes: dict[str, Scene]) -> None:
     official, rng, warned = defaultdict(list), Random("doubts"), defaultdict(list)
+    any_doubt = []
     if (folder / "questions.json").exists():
         for entry in json.loads((folder / "questions.json").read_text())["questions"]:
             official[entry["image_filename"]].append((entry["question"], SOUND))
@@ -115,9 +116,12 @@ def questions(model: adaptviz.Model, folder: Path, scenes: dict[str, Scene]) -> 
         for i, (source, _, kind) in enumerate(rows):
             trace = model.describe(seen, wordings[i], {key: values[i] for key, values in outputs.items()})
             warned[source, kind].append(any("the model found" in warning for warning in trace.warnings))
+            if source == "official":
+                any_doubt.append(len(trace.warnings) > len(seen.warnings))
     for (source, kind), flags in sorted(warned.items()):
         label = {SOUND: "sound", ABSENT: "absent", AMBIGUOUS: "ambiguous"}[kind]
         print(f"{source}, {label}: {sum(flags)} of {len(flags)} warned, {sum(flags) / len(flags):.1%}")
+    print(f"official, with a warning of any kind about the question: {sum(any_doubt)} of {len(any_doubt)}")
 
 
 if __name__ == "__main__":

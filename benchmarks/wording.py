@@ -21,8 +21,10 @@ def labelled(name: str) -> list[list[str]]:
 def score(asked: list[tuple[adaptviz.Trace, str]]) -> None:
     wrong = [(trace, answer) for trace, answer in asked if trace.answer != answer]
     for trace, answer in wrong:
-        print(f"  {trace.question} {trace.answer}, not {answer}")
+        print(f"  {trace.question} {trace.answer}, not {answer}{' (warned)' * bool(trace.warnings)}")
     print(f"Right: {len(asked) - len(wrong)} of {len(asked)}")
+    warned, caught = (sum(bool(trace.warnings) for trace, _ in some) for some in (asked, wrong))
+    print(f"Warned: {caught} of the wrong answers, and {warned - caught} of the right ones")
 
 
 def typed(model: adaptviz.Model, path: Path) -> None:

@@ -23,6 +23,7 @@ from adaptviz.training.recipe import Recipe
 HINT_WEIGHT = 0.3
 LATE_HINT_PENALTY = 0.3
 """Taken off a hint's log-likelihood for each step, so that early steps are preferred."""
+SCORE_PENALTY, WORD_PENALTY = 0.002, 0.01
 BATCH_SIZE = 128
 
 
@@ -38,6 +39,9 @@ class Stage:
     rule: Rule = Fixed()
     hints: bool = False
     every_step: bool = False
+    soft_attention: bool = False
+    longest: int = 99
+    """The largest program that is asked about."""
     memory_gate: bool = False
     recalls: bool = True
     width: int = 128
@@ -60,6 +64,16 @@ def hint_loss(scores: Tensor, batch: Batch, ordered: bool) -> Tensor:
         return -fits.diagonal(dim1=1, dim2=2).sum(1).mean()
     lateness = LATE_HINT_PENALTY * torch.arange(scores.shape[1], device=scores.device)
     return -((fits - lateness).logsumexp(-1) * (kinds > 0)).sum(1).mean()
+
+
+def sharpness_loss(out: dict[str, Tensor], present: Tensor) -> Tensor:
+    """Charges for large object scores and for peaked word attention, without saying where to look.
+
+    With no hints, attention hardens on a one-step guess, and no gradient then reaches a second step's use of it.
+    """
+    scores = (out["scores"] * present[:, None]).square().mean()
+    words = out["word_attention"]
+    return SCORE_PENALTY * scores + WORD_PENALTY * (words * (words + 1e-9).log()).sum(-1).mean()
 
 
 def open_gate(layer: torch.nn.Module, rule: Rule) -> None:
@@ -122,7 +136,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
         return network.record(network.start(batch["words"], batch["objects"], batch["present"]))
 
     def batch(number: int, progress: float) -> Batch:
-        longest = 99 if stage.parent else 4 + int(100 * progress)
+        longest = stage.longest if stage.parent else min(stage.longest, 4 + int(100 * progress))
         return stream.batch(data_seed, number, BATCH_SIZE, longest=longest, hints=stage.hints)
 
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
@@ -132,6 +146,8 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Obj
             total = 0.3 * total + 0.7 * step_losses(out["logits"], labels).mean()
         if stage.hints:
             total = total + HINT_WEIGHT * hint_loss(out["scores"], batch, stage.every_step)
+        if stage.soft_attention:
+            total = total + sharpness_loss(out, batch["present"])
         return total, {}
 
     def check() -> dict[str, float]:

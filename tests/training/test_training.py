@@ -50,7 +50,14 @@ def test_the_lineage_without_hints_never_has_one(train, tmp_path, monkeypatch):
     monkeypatch.delattr("adaptviz.training.question_stream.attended_sets")
     train("clevr-act-no-hints", "--scale", "0.0003")
     for model in (tmp_path / "out" / "clevr-act-no-hints.safetensors", "clevr-act-no-hints"):
-        assert [stage["hints"] for stage in adaptviz.load(model).card.training] == [False, False]
+        assert [stage["hints"] for stage in adaptviz.load(model).card.training] == [False] * 4
+
+
+def test_the_phrasing_model_trains(train, tmp_path):
+    train("clevr-phrasing", "--scale", "0.005")
+    card, _ = checkpoint.read(tmp_path / "out" / "clevr-phrasing.safetensors")
+    assert "<noun>" in card.vocabulary and "cube" not in card.vocabulary
+    assert card.training[0]["curve"][-1]["loss"] < card.training[0]["curve"][0]["loss"]
 
 
 def test_fine_tuning_batches_hold_answers_alone(model):

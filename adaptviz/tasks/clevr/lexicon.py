@@ -75,3 +75,12 @@ NOUNS = _SINGULARS | {"boxes"} | {noun + "s" for noun in _SINGULARS}
 ADJECTIVES = _words(*VALUES, "cube_like") - NOUNS - _MODIFIERS
 DESCRIBING = ADJECTIVES | NOUNS | _MODIFIERS
 """Every word that can stand between "the" and the end of its noun."""
+ALIKE = {
+    # Which colour or shape is named makes no new form of question. "Shape" is also an attribute's name.
+    "<adjective>": ADJECTIVES,
+    "<noun>": NOUNS - {"shape", "shapes"},
+    "<shown>": frozenset(("present", "shown", "visible", "pictured", "represented", "depicted")),
+    "<article>": frozenset(("a", "an", "another")),
+    **{f"<{entry}>": _words(entry) for entry in ("picture", "placed", "just", "far", "partly", "that")},
+}
+"""Words that can stand in for each other."""

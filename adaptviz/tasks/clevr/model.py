@@ -23,6 +23,7 @@ from adaptviz.networks.object_model import ObjectModel
 from adaptviz.tasks.clevr.finding import detector, find
 from adaptviz.tasks.clevr.negations import ClevrVocabulary
 from adaptviz.tasks.clevr.perception import see_clevr, things, true_perception
+from adaptviz.tasks.clevr.phrasing import phrasing_warnings
 from adaptviz.tasks.clevr.picture_warnings import crowding
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.reference_warnings import reference_warnings
@@ -32,6 +33,7 @@ from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
 SCENES = SHIPPED / "scenes"
 """Our own renders of the scenes that the stored evaluations are about."""
 SAMPLES = 6
+LEAST_CONFIDENCE = 0.85
 
 
 @cache
@@ -62,11 +64,22 @@ class ClevrModel(ObjectModel):
         return see_clevr(read_picture(picture))
 
     def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
-        if self.network.references and perception.familiar:
-            by_step = self.network.references(outputs["control"][None], outputs["scores"][None])[0]
-            found = reference_warnings(by_step, outputs["word_attention"], wording.words)
-            wording = replace(wording, warnings=[*wording.warnings, *found])
+        if perception.familiar:
+            wording = replace(wording, warnings=[*wording.warnings, *self._doubts(wording, outputs)])
         return super().describe(perception, wording, outputs)
+
+    def _doubts(self, wording: Wording, outputs: Step) -> list[str]:
+        doubts = [] if wording.unknown else phrasing_warnings(wording.words)
+        if self.network.references:
+            by_step = self.network.references(outputs["control"][None], outputs["scores"][None])[0]
+            doubts += reference_warnings(by_step, outputs["word_attention"], wording.words)
+        best = float(outputs["logits"][-1].softmax(-1).max())
+        if best < LEAST_CONFIDENCE and not doubts and not wording.unknown:
+            return [f"The model is unsure: even its last step gives no answer more than {best:.0%}."]
+        return doubts
+
+    def suggest(self, perception: Perception) -> list[str]:
+        return [text for text in super().suggest(perception) if not phrasing_warnings(self.read(text).words)]
 
     def samples(self) -> list[Sample]:
         return _samples()

@@ -6,6 +6,7 @@ from adaptviz.halting import ACT, DACT, PonderNet, Rule
 from adaptviz.networks.grammar import Domain
 from adaptviz.tasks.clevr.questions import CLEVR, OFFICIAL_CLEVR
 from adaptviz.tasks.clevr.train_detector import BASE, train_base, train_detector
+from adaptviz.tasks.clevr.train_phrasing import train_phrasing
 from adaptviz.tasks.clevr.train_references import checked_recipe
 from adaptviz.training.frozen import gate_recipe
 from adaptviz.training.reasoner import Stage, reasoner_recipe
@@ -21,7 +22,7 @@ _EARLY = replace(_BASE, parent="clevr-base", updates=4400, rate=1.5e-3, every_st
 _LONGER = replace(_EARLY, parent="clevr-early", steps=12, updates=800, rate=5e-4)
 _LAST = replace(_LONGER, parent="clevr-longer", updates=2400, rate=4e-4)
 _TUNE = Stage(domain=CLEVR, parent="clevr-mac", updates=240, rate=3e-4)
-_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=15_000, rate=3e-3, steps=6, width=96, every_step=True)
+_NO_HINTS = Stage(domain=OFFICIAL_CLEVR, updates=6500, rate=2e-3, width=96, soft_attention=True)
 
 
 def _gates(
@@ -59,10 +60,13 @@ def _early_hints() -> dict[str, Recipe]:
 
 
 def _no_hints() -> dict[str, Recipe]:
-    """Answers alone, from the first update on."""
-    parent, cost = "clevr-no-hints-base", COSTS[""]
+    """Answers alone, from the first update on. Short questions come first."""
+    short, medium, parent = (f"clevr-no-hints-{stage}" for stage in ("short", "medium", "base"))
+    cost = COSTS[""]
     return {
-        parent: checked_recipe(_NO_HINTS),
+        short: reasoner_recipe(_NO_HINTS, steps=3, longest=4, recalls=False),
+        medium: reasoner_recipe(_NO_HINTS, parent=short, steps=5, longest=7, updates=4500),
+        parent: checked_recipe(replace(_NO_HINTS, parent=medium, steps=7, updates=7000, every_step=True)),
         **_gates("clevr-dact-no-hints", parent, DACT(cost=cost), domain=OFFICIAL_CLEVR),
         **_gates("clevr-act-no-hints", parent, ACT(cost=cost), domain=OFFICIAL_CLEVR),
     }
@@ -72,6 +76,7 @@ _ZOO = _hinted() | _early_hints() | _no_hints()
 RECIPES = {
     BASE: Recipe(train_base),
     "clevr-detector": Recipe(train_detector, BASE),
+    "clevr-phrasing": Recipe(train_phrasing),
     **_ZOO,
     "clevr-dact-unhinted": _ZOO["clevr-dact-early-hints"],  # its released name
 }

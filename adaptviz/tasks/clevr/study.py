@@ -14,11 +14,14 @@ STAGES = {
     for stage in (
         "detector-base",
         "detector",
+        "phrasing",
         "base",
         "early",
         "longer",
         "early-unhinted",
         "unhinted",
+        "no-hints-short",
+        "no-hints-medium",
         "no-hints-base",
     )
 }

@@ -46,7 +46,7 @@ HINTED = [
     ],
 )
 def test_the_warning_has_the_words_and_the_step(model, question, said):
-    (warning,) = model.ask(SEEN, question).warnings
+    (warning,) = (text for text in model.ask(SEEN, question).warnings if "the model found" in text)
     assert said in warning
 
 
