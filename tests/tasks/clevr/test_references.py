@@ -22,11 +22,7 @@ SEEN = true_perception(
         Thing("small", "yellow", "metal", "sphere", 0.2, -2.5),
     ]
 )
-HINTED = [
-    name
-    for name, card in shipped_cards().items()
-    if card.config.get("world") == "clevr" and "no-hints" not in name
-]
+MODELS = [name for name, card in shipped_cards().items() if card.config.get("world") == "clevr"]
 
 
 @pytest.mark.parametrize(
@@ -58,8 +54,8 @@ def test_looking_for_or_counting_none_or_many_is_sound(model, question):
     assert model.ask(SEEN, question).warnings == []
 
 
-@pytest.mark.parametrize("name", HINTED)
-def test_every_hinted_model_has_the_check(name):
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_has_the_check(name):
     model = adaptviz.load(name)
     asked = ["What color is the cylinder?", "What color is the cube?", "What color is the small sphere?"]
     absent, ambiguous, sound = (" ".join(model.ask(SEEN, question).warnings) for question in asked)
