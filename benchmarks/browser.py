@@ -24,9 +24,12 @@ def until(page: Page, selector: str, began: float) -> float:
 
 
 def latency(page: Page) -> None:
+    """At a person's pace: the first page is read, during which Compare loads, and each question is typed."""
     times = []
+    time.sleep(4)
     for color in ("red", "blue", "green", "cyan", "brown", "purple", "gray"):
         page.get_by_role("textbox", name="Question").fill(f"How many {color} tubes are there?")
+        time.sleep(0.6)
         began = time.perf_counter()
         page.keyboard.press("Enter")
         times.append(until(page, f".words:has-text('{color}tubes')", began))

@@ -30,6 +30,8 @@ def serve(args: Namespace) -> None:
     # Arrow's own allocator keeps what it frees, and oneDNN keeps code for every shape of photo.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+    # PyTorch's idle threads would otherwise spin, on the cores that the browser needs to paint the answer.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if args.app_models or args.app_files:
         from adaptviz.cli.app_inputs import read_inputs
         from adaptviz.ui.opened import COMMAND_LINE
