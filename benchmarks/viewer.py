@@ -1,7 +1,7 @@
 """How long a step change takes in the viewer, in headless Chromium: python benchmarks/viewer.py
 
 A frame at 60 Hz is 16.7 ms. The times are the processor's, in the page's own thread, and hold
-scripts, styles, layout and painting. The text and the board have random logits: only their size matters.
+scripts, styles, layout and painting. The text and the second board have random logits: only their size matters.
 """
 
 import sys
@@ -15,6 +15,7 @@ from playwright.sync_api import Page
 import adaptviz
 from adaptviz.figures import viewer_html
 from adaptviz.tasks.clevr.model import SCENES
+from adaptviz.tasks.sudoku.samples import SAMPLES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import chromium
@@ -34,11 +35,12 @@ def traces() -> Iterator[tuple[str, list[adaptviz.Trace]]]:
     pair = [adaptviz.load(name).ask(picture, question) for name in ("clevr-dact", "clevr-act")]
     yield "CLEVR", pair[:1]
     yield "Two models side by side", pair
+    yield "A Sudoku", [adaptviz.load("sudoku-dact").ask(None, SAMPLES["Hard"])]
     torch.manual_seed(0)
     board = adaptviz.Trace(
         3 * torch.randn(64, 81, 9), torch.linspace(9, -9, 64), rule=adaptviz.DACT(), grid=(9, 9)
     )
-    yield "81 cells by 64 steps", [board]
+    yield "81 cells that all change at every step", [board]
     tokens = [f" word{i}" for i in range(2000)]
     layers = (layer * torch.randn(512, len(tokens)) for layer in range(1, 33))
     rule = adaptviz.Confidence(threshold=0.999)
