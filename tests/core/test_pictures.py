@@ -14,12 +14,14 @@ def names(trace):
 
 
 def assert_same_perception(trace, reference, scale=(1, 1), shift=(0, 0)):
-    assert (names(trace), trace.answer, trace.warnings) == (names(reference), reference.answer, [])
+    assert (names(trace), trace.answer) == (names(reference), reference.answer)
+    assert trace.warnings == reference.warnings
     found = (np.array([o.center for o in trace.objects]) - shift) / scale
     assert np.abs(found - [o.center for o in reference.objects]).max() < 4
 
 
-def test_the_detector_finds_the_rendered_objects_and_their_outlines(trace, scene):
+def test_the_detector_finds_the_rendered_objects_and_their_outlines(model, picture, trace, scene):
+    assert not model.see(picture).warnings
     assert names(trace) == sorted(" ".join(thing[:4]) for thing in scene)
     for thing in scene:
         seen = min(trace.objects, key=lambda o, t=thing: np.hypot(*(o.center - Camera().center(t))))

@@ -35,8 +35,8 @@ def test_spellings_read_as_the_clean_question(model, typed):
     ],
 )
 def test_a_typo_is_read_as_the_near_word_and_shown(model, picture, typo, word):
-    trace = model.ask(picture, f"Is there a {typo}?")
-    assert (trace.words[-1], trace.warnings) == (word, [f"Read “{typo}” as “{word}”."])
+    trace = model.ask(picture, f"Is there a {typo}{' thing' * (word in ('metallic', 'small'))}?")
+    assert (trace.words[3], trace.warnings) == (word, [f"Read “{typo}” as “{word}”."])
 
 
 def test_unknown_words_are_named(model, picture):
