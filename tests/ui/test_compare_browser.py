@@ -4,6 +4,7 @@ import re
 
 import pytest
 from accessibility import violations
+from browsing import eventually, settle
 from made_up import stopping_at
 from PIL import Image
 from playwright.sync_api import expect
@@ -79,8 +80,12 @@ def test_ones_own_evaluation_in_either_theme_and_on_a_phone(page, app, scheme, w
         with Image.open(tmp_path / "cell.png") as image:
             return image.convert("L").getpixel((image.width // 2, image.height // 2))
 
-    most, some, none = map(brightness, range(3))
-    assert most > some > none if scheme == "dark" else most < some < none
+    def shaded_by_share():
+        most, some, none = map(brightness, range(3))
+        return most > some > none if scheme == "dark" else most < some < none
+
+    settle(page)
+    assert eventually(page, shaded_by_share, 10)  # the page may still be moving or fading in
     assert not violations(page)
     page.locator("td.filled").first.click()
     expect(page.locator(".st-key-listed a").first).to_contain_text("*is* <i>0</i> so?")
