@@ -15,9 +15,9 @@ from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_builder import EvaluationBuilder, Row
 from adaptviz.core.examples import Dataset
 from adaptviz.core.inputs import Wording
+from adaptviz.core.labels import answer_names
 from adaptviz.core.model import Input, Model
 from adaptviz.core.trace import Trace
-from adaptviz.core.trace_names import answer_names
 from adaptviz.errors import InputError
 from adaptviz.halting.early_exit import EarlyExit, Stopped
 

@@ -13,11 +13,11 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from adaptviz.core import evaluation_file, evaluation_table, storage
+from adaptviz.core.arrays import as_tensor, whole
 from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
 from adaptviz.core.evaluation_replay import Stopped, oracle_stops, rounded_signals, stops_under
 from adaptviz.core.evaluation_store import NAMED, Store, recorded_trace, without_heavy_parts
 from adaptviz.core.trace import Trace
-from adaptviz.core.trace_arrays import as_tensor, whole
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, Rule
 from adaptviz.halting.rule import checked_rule

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from adaptviz.core.evaluation_store import NAMED, recorded_trace
-from adaptviz.core.trace_stop import recording_name
+from adaptviz.core.trace_inputs import recording_name
 from adaptviz.errors import InputError
 from adaptviz.halting import (
     KL,

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from adaptviz.core.labels import joined
 from adaptviz.core.trace import Trace
-from adaptviz.core.trace_names import joined
 
 COLUMNS = {
     "question": "string",

@@ -11,9 +11,9 @@ from typing import Any, Self
 import torch
 
 from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.labels import Answers, answer_names
 from adaptviz.core.pictures import PictureSource, read_picture
 from adaptviz.core.trace import Trace
-from adaptviz.core.trace_names import Answers, answer_names
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule
 from adaptviz.halting.loop import State, Step, record

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,18 +12,78 @@ import torch
 from torch import Tensor
 
 from adaptviz.core import storage, trace_file
-from adaptviz.core.seen_object import SeenObject as SeenObject
-from adaptviz.core.trace_arrays import MOST_STEPS as MOST_STEPS
-from adaptviz.core.trace_arrays import Array, as_tensor, whole
-from adaptviz.core.trace_inputs import TraceInputs
-from adaptviz.core.trace_json import trace_json
-from adaptviz.core.trace_leading import KEEP, Vocabulary, renumbered
-from adaptviz.core.trace_names import joined
-from adaptviz.core.trace_stop import Evidence, recording_name
+from adaptviz.core.arrays import MOST_STEPS as MOST_STEPS
+from adaptviz.core.arrays import Array, as_tensor, whole
+from adaptviz.core.labels import joined
+from adaptviz.core.leading import KEEP, Leading, renumbered
+from adaptviz.core.trace_inputs import SeenObject as SeenObject
+from adaptviz.core.trace_inputs import TraceInputs, recording_name
+from adaptviz.core.user_code import users_code
 from adaptviz.errors import InputError
-from adaptviz.halting import Rule, StoredRule, measures
-from adaptviz.halting.rule import is_ours
-from adaptviz.halting.stepping import at_steps, first_stop, position_key
+from adaptviz.halting import Rule, Signal, StoredRule, measures
+from adaptviz.halting.rule import GATE_MEANINGS, is_ours
+from adaptviz.halting.stepping import Carry, at_steps, first_stop, position_key
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """All of a trace that a rule can read."""
+
+    logits: Tensor
+    gate_logits: Tensor | None
+    gate_meaning: str | None
+    signals: Mapping[str, Tensor]
+    key: int
+    vocabulary: Leading | None
+    recordings: Mapping[str, Carry]
+
+    def objection(self, rule: Rule) -> str | None:
+        """Why this rule cannot be replayed exactly, or None."""
+        if rule.needs_gates and self.gate_meaning is None:
+            return f"{rule.label} needs gate_logits."
+        if not rule.fits(self.gate_meaning):
+            return (
+                f"{rule.label} would misread these gates: they mean {GATE_MEANINGS[str(self.gate_meaning)]}. "
+                "Rules without a gate, such as Confidence, work on any trace."
+            )
+        if isinstance(rule, Signal) and rule.signal not in self.signals:
+            return f"There is no signal named {rule.signal!r}. This trace has: {', '.join(self.signals) or 'none'}."
+        if self.recordings and recording_name(rule) in self.recordings:
+            return None
+        if isinstance(rule, StoredRule):
+            return f"The rule {rule.label} is not part of adaptviz. To run it, define its class before opening the file."
+        if self.vocabulary and rule.needs_all_classes:
+            return (
+                f"{rule.label} needs all {self.vocabulary.size:,} classes, and this trace keeps only the leading "
+                f"{self.logits.shape[-1]}. Make the trace from the whole logits with that rule."
+            )
+        return None
+
+    def curves(self, rule: Rule) -> Carry:
+        """The rule's quantities at every step, [steps, (positions), ...]."""
+        curves = dict(self.recordings.get(recording_name(rule), {})) if self.recordings else {}
+        curves = curves or self._replay(rule)
+        going = 1.0 * ~curves["stop"]
+        return {"gate": going, "p": going} | curves
+
+    def _replay(self, rule: Rule) -> Carry:
+        signals = dict(self.signals)
+        if self.vocabulary:
+            signals |= {
+                f"exact {name}": value for name, value in self.vocabulary.measures(self.logits).items()
+            }
+        with torch.no_grad(), nullcontext() if is_ours(type(rule)) else users_code(f"the rule {rule.label}"):
+            batch = rule.replay(
+                self.logits[None],
+                None if self.gate_logits is None else self.gate_logits[None],
+                torch.tensor([self.key]),
+                **({"signals": {name: value[None] for name, value in signals.items()}} if signals else {}),
+            )
+        curves = {name: curve[0] for name, curve in batch.curves.items()}
+        if self.vocabulary:  # the rule saw only the leading classes, and took them for all
+            curves |= {"answer": self.logits.exp(), "classes": self.vocabulary.classes}
+        return curves
+
 
 _ARGUMENTS = [name for name in inspect.signature(TraceInputs).parameters if name != "keep"]
 _STEPWISE = ("logits", "gate_logits", "word_attention", "image_attention", "matches", "costs")
@@ -138,7 +200,7 @@ class Trace(TraceInputs):
             for name, curves in (self.recordings | {recording_name(self.rule): self.curves}).items()
         }
         if vocabulary:
-            vocabulary = Vocabulary(
+            vocabulary = Leading(
                 vocabulary.size, **{name: part(v) for name, v in vocabulary.tensors().items()}
             )
             used, vocabulary, recordings = renumbered(vocabulary, recordings)
@@ -158,8 +220,8 @@ class Trace(TraceInputs):
         return type(self)(**self._arguments() | changes)
 
     @cached_property
-    def _evidence(self) -> Evidence:
-        return Evidence(
+    def _evidence(self) -> _Evidence:
+        return _Evidence(
             self.logits,
             self.gate_logits,
             self.gate_meaning,
@@ -279,7 +341,7 @@ class Trace(TraceInputs):
 
     def to_json(self) -> dict[str, Any]:
         """What `adaptviz ask --json` prints."""
-        return trace_json(self)
+        return _report(self)
 
     def to_parts(self, *, heavy: bool = True) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """Its file's header and tensors. Without `heavy`, picture, objects and attention are left out."""
@@ -317,3 +379,48 @@ class Trace(TraceInputs):
         from adaptviz.figures.viewer import notebook_html  # the one import against the flow
 
         return notebook_html(self)
+
+
+def _report(trace: Trace) -> dict[str, Any]:
+    """docs/formats.md has the keys. Positions, signals and costs appear only where there are any."""
+    report = {
+        "model": trace.model,
+        "words": trace.words,
+        "answer": trace.answer,
+        "probabilities": trace.probabilities,
+        "steps": trace.steps,
+        "warnings": trace.warnings,
+        "notes": trace.notes,
+        "objects": [
+            o.attributes | {"center": list(o.center), "confidence": o.confidence} for o in trace.objects
+        ],
+        "trace": _step_reports(trace),
+    }
+    if trace.positions:
+        columns = {
+            "name": trace.positions,
+            "answer": trace.position_answers,
+            "steps": trace.position_steps,
+            "confidence": trace.position_confidence,
+        }
+        report["positions"] = _rows(columns)
+    if trace.costs is not None:
+        report["cost"] = trace.cost
+    return report
+
+
+def _step_reports(trace: Trace) -> list[dict[str, Any]]:
+    columns = {
+        "gate": trace.curves["p" if trace.gate_logits is None else "gate"].tolist(),
+        "p": trace.curves["p"].tolist(),
+    }
+    for name in ("word_attention", "image_attention"):
+        attention = getattr(trace, name)
+        columns[name] = [[]] * trace.max_steps if attention is None else attention.flatten(1).tolist()
+    if trace.signals:
+        columns["signals"] = _rows({name: values.tolist() for name, values in trace.signals.items()})
+    return _rows(columns)
+
+
+def _rows(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from adaptviz.core.leading import Leading
 from adaptviz.core.pictures import Picture, read_picture
-from adaptviz.core.seen_object import SeenObject
-from adaptviz.core.trace_leading import Vocabulary
+from adaptviz.core.trace_inputs import SeenObject
 from adaptviz.halting import Fixed, StoredRule, rule_from_json, rule_to_json
 
 Arguments = dict[str, Any]
@@ -49,7 +49,7 @@ def from_parts(header: dict[str, Any], tensors: dict[str, Tensor]) -> Arguments:
         for number, name in enumerate(header.get("recordings", ()))
     }
     if size := arguments.pop("vocabulary_size", None):
-        arguments["vocabulary"] = Vocabulary(int(size), **_under("vocabulary", tensors))
+        arguments["vocabulary"] = Leading(int(size), **_under("vocabulary", tensors))
     if "picture" in tensors:
         width, height = arguments.pop("picture_size")
         image = read_picture(tensors["picture"].numpy().tobytes()).image

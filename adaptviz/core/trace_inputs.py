@@ -1,27 +1,55 @@
 """What a trace holds: the constructor's arguments, read as people have them and checked."""
 
+import json
 import warnings as python_warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from adaptviz.core import trace_arrays as arrays
-from adaptviz.core import trace_names as names
+from adaptviz.core import arrays
+from adaptviz.core import labels as names
+from adaptviz.core.arrays import Array
+from adaptviz.core.labels import plain
+from adaptviz.core.leading import KEEP, MOST_CLASSES, Leading, condense, renumbered, rules_to_run
 from adaptviz.core.pictures import Picture, PictureSource, read_picture
-from adaptviz.core.seen_object import SeenObject
-from adaptviz.core.trace_arrays import Array
-from adaptviz.core.trace_attention import read_image_attention, read_word_attention
-from adaptviz.core.trace_leading import KEEP, MOST_CLASSES, Vocabulary, condense, renumbered, rules_to_run
-from adaptviz.core.trace_stop import recording_name
 from adaptviz.errors import InputError
-from adaptviz.halting import Fixed, Rule
+from adaptviz.halting import Fixed, Rule, rule_to_json
 from adaptviz.halting.arrays import LARGEST_LOGIT
 from adaptviz.halting.rule import GATE_MEANINGS, checked_rule
 from adaptviz.halting.stepping import Carry, Stepper
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeenObject:
+    """Something in the picture. Positions are pixels of the upright picture."""
+
+    attributes: dict[str, str]
+    center: tuple[float, float]
+    outline: list[tuple[float, float]]
+    confidence: float = 1.0
+    place: tuple[float, ...] = ()
+    """Where the reasoner is told that it is: a position on the ground, or a box."""
+
+    def __post_init__(self) -> None:
+        center, *outline = ((float(x), float(y)) for x, y in (self.center, *self.outline))
+        # Plain Python values, so that objects compare equal after a save and a load.
+        vars(self).update(
+            attributes={name: str(plain(value)) for name, value in self.attributes.items()},
+            center=center,
+            outline=outline,
+            confidence=float(self.confidence),
+            place=tuple(map(float, self.place)),
+        )
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.attributes.values())
+
 
 SOFTMAX_TWICE = (
     "The logits look like probabilities: none is negative, and every row sums to 1 or to 100. "
@@ -35,6 +63,14 @@ UNNAMED_POSITIONS = (
     "The logits were read as [steps, positions, classes]. If so, name them with positions= or grid=. "
     "If one axis is a batch, make a trace of each example."
 )
+
+
+def recording_name(rule: Rule) -> str:
+    """The same for rules that must stop alike."""
+    entry = rule_to_json(rule)
+    if "declared" in entry:
+        return json.dumps([entry["name"], entry["parameters"]], sort_keys=True)
+    return json.dumps({name: entry[name] for name in entry if name not in rule.training_only}, sort_keys=True)
 
 
 class TraceInputs:
@@ -72,7 +108,7 @@ class TraceInputs:
         blocked: Sequence[tuple[int, int]] = (),
         removed: Sequence[SeenObject] = (),
         keep: int | None = None,
-        vocabulary: Vocabulary | None = None,
+        vocabulary: Leading | None = None,
         recordings: Mapping[str, Carry] | None = None,
     ) -> None:
         self.model, self.question = names.text_of(model), "" if question is None else names.text_of(question)
@@ -266,11 +302,13 @@ class TraceInputs:
         self.image_attention: Tensor | None = None
         self.matches = None if matches is None else arrays.as_tensor("matches", matches)
         if word_attention is not None:
-            self.word_attention, notes = read_word_attention(word_attention)
+            self.word_attention, notes = arrays.read_word_attention(word_attention)
             self._note(*notes)
         if image_attention is not None:
             aspect = self.picture.size[0] / self.picture.size[1] if self.picture else None
-            self.image_attention, notes = read_image_attention(image_attention, len(self.objects), aspect)
+            self.image_attention, notes = arrays.read_image_attention(
+                image_attention, len(self.objects), aspect
+            )
             self._note(*notes)
         if any(a is not None and (a < 0).any() for a in (self.word_attention, self.image_attention)):
             self._note("Some attention is negative. If these are scores, pass their softmax.")

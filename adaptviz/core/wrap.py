@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.labels import Answers
 from adaptviz.core.model import Input, Model
 from adaptviz.core.step_checks import check_outputs, check_state, check_word_attention
-from adaptviz.core.trace_names import Answers
 from adaptviz.core.user_code import users_code
 from adaptviz.errors import InputError
 from adaptviz.halting import Adaptive, Fixed, Rule

@@ -11,8 +11,8 @@ import plotly.graph_objects as go
 
 from adaptviz.core import storage
 from adaptviz.core.evaluation import Evaluation
+from adaptviz.core.labels import plain
 from adaptviz.core.trace import Trace
-from adaptviz.core.trace_names import plain
 from adaptviz.errors import InputError
 from adaptviz.figures import selection, view_exports
 from adaptviz.figures.export_options import FONT_SIZE, Options, parse_steps

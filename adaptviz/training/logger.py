@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import torch
 from torch import Tensor, nn
 
+from adaptviz.core.arrays import whole
 from adaptviz.core.evaluation_table import natural_key
-from adaptviz.core.trace_arrays import whole
-from adaptviz.core.trace_names import group_name, plain
+from adaptviz.core.labels import group_name, plain
 from adaptviz.core.training_run import GATE_QUANTILES, UNLABELLED, TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule

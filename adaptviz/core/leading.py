@@ -21,7 +21,7 @@ _ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class Leading:
     """What a trace knows of a vocabulary of `size` classes, beside the leading log-probabilities."""
 
     size: int
@@ -57,7 +57,7 @@ class Condensed(NamedTuple):
     """Its `classes`, in the vocabulary and in the curves, are still numbered as in the whole logits."""
 
     log_probabilities: Tensor
-    vocabulary: Vocabulary
+    vocabulary: Leading
     curves: list[Carry]
     """For each of the rules that were run."""
 
@@ -92,7 +92,7 @@ def condense(
     if before is None:
         raise InputError("logits has no steps.")
     whole, curves = stacked_curves(figures, 0), [stacked_curves(history, 0) for history in histories]
-    return Condensed(whole.pop("leading"), Vocabulary(before.shape[-1], **whole), curves)
+    return Condensed(whole.pop("leading"), Leading(before.shape[-1], **whole), curves)
 
 
 def _figures(logits: Tensor, before: Tensor, keep: int, *, first: bool) -> Carry:
@@ -128,8 +128,8 @@ def _leading_part(carry: Carry, keep: int) -> Carry:
 
 
 def renumbered(
-    vocabulary: Vocabulary, curves: Mapping[Any, Carry], more: Sequence[int] = ()
-) -> tuple[Tensor, Vocabulary, dict[Any, Carry]]:
+    vocabulary: Leading, curves: Mapping[Any, Carry], more: Sequence[int] = ()
+) -> tuple[Tensor, Leading, dict[Any, Carry]]:
     """The classes that occur, with `more`, in order; and the vocabulary and curves as indices into those."""
     occurring = [vocabulary.classes, *(rule["classes"] for rule in curves.values()), torch.tensor(more)]
     used = torch.cat([classes.flatten().long() for classes in occurring]).unique()
