@@ -3,31 +3,16 @@
 import html
 import json
 from collections.abc import Sequence
-from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from adaptviz.core.trace import Trace
 from adaptviz.figures.viewer_data import data_url as data_url
 from adaptviz.figures.viewer_data import viewer_data
 from adaptviz.figures.viewer_state import StepView
+from adaptviz.figures.web import linked, stylesheet
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
-
-SCRIPTS = ("dom", "card", "picture", "region", "seen", "charts", "coins", "positions", "verdict", "viewer")
-
-
-@cache
-def script(parts: tuple[str, ...] = SCRIPTS) -> str:
-    """These files of web/, as one module."""
-    return "\n".join((files("adaptviz.figures") / "web" / f"{name}.js").read_text("utf-8") for name in parts)
-
-
-@cache
-def stylesheet(parts: tuple[str, ...] = ("viewer",)) -> str:
-    """These styles of web/, as one sheet."""
-    return "\n".join((files("adaptviz.figures") / "web" / f"{name}.css").read_text("utf-8") for name in parts)
 
 
 def view_html(view: StepView) -> str:
@@ -44,9 +29,9 @@ def view_html(view: StepView) -> str:
 <link rel="icon" href="data:,">
 <title>{html.escape(" · ".join(filter(None, title)))}</title>
 <style>:root {{ color-scheme: light dark; background: Canvas; }} body {{ margin: 0 auto; padding: 12px; max-width: 1400px; }}
-{stylesheet()}</style></head>
+{stylesheet("viewer")}</style></head>
 <body><main id="viewer"></main>
-<script type="module">{script()}
+<script type="module">{linked("viewer.js")}
 mountViewer(document.getElementById("viewer"), {data}, {json.dumps(options)});
 const fit = () => window.frameElement?.style.setProperty("height", `${{document.body.offsetHeight + 4}}px`);
 new ResizeObserver(fit).observe(document.body);

@@ -8,10 +8,10 @@ import streamlit as st
 from adaptviz.analysis.costs import amount
 from adaptviz.analysis.grouping import ROW_NAMES, grouped, groupings
 from adaptviz.analysis.stops import Order, Stops, stops
-from adaptviz.figures import viewer
 from adaptviz.figures.heatmaps import heatmap_figure
 from adaptviz.figures.measures import cost_by_step
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
+from adaptviz.figures.web import stylesheet
 from adaptviz.ui import controls, view
 from adaptviz.ui.compare_examples import LIST_KEYS, dialog, example_list, open_list
 from adaptviz.ui.compare_selection import Selection
@@ -98,8 +98,8 @@ def _draw(table: Stops, selection: Selection) -> None:
     mount = st.components.v2.component(
         "adaptviz_heatmap",
         html='<div id="heatmap"></div>',
-        css=web_file("heatmap.css"),
-        js=viewer.script(("dom",)) + web_file("heatmap.js"),
+        css=stylesheet("heatmap"),
+        js=web_file("heatmap-mount.js"),
     )
     mount(key="heatmap", data=[data], on_cell_change=clicked)
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from adaptviz.core.trace import Trace
-from adaptviz.figures import viewer
 from adaptviz.figures.viewer_data import viewer_data
 from adaptviz.figures.viewer_state import StepView
+from adaptviz.figures.web import stylesheet
 from adaptviz.ui import view
 from adaptviz.ui.parts import web_file
 
@@ -42,8 +42,8 @@ def step_viewer(
     mount = st.components.v2.component(
         "adaptviz_viewer",
         html='<div id="viewer"></div>',
-        css=viewer.stylesheet(),
-        js=viewer.script() + web_file("viewer-mount.js"),
+        css=stylesheet("viewer"),
+        js=web_file("viewer-mount.js"),
     )
     shown = StepView.of(traces, titles, attributions)
     data = viewer_data(shown) | {

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
 
 from adaptviz.errors import InputError
+from adaptviz.figures.web import linked
 from adaptviz.ui.export_menu import export_menu
 
 if TYPE_CHECKING:
@@ -53,8 +54,9 @@ def remembered(name: str, key: object, make: Callable[[], T]) -> T:
 
 @cache
 def web_file(name: str) -> str:
-    """The text of a script or a stylesheet in `web/`."""
-    return (files("adaptviz.ui") / "web" / name).read_text("utf-8")
+    """The text of a stylesheet in `web/`, or of a script with all that it imports."""
+    path = Path(__file__).parent / "web" / name
+    return linked(path) if path.suffix == ".js" else path.read_text("utf-8")
 
 
 def chart(figure: Any, stem: str, caption: str) -> None:

@@ -9,8 +9,8 @@ import streamlit as st
 
 from adaptviz.analysis import stored
 from adaptviz.core.training_run import TrainingRun
-from adaptviz.figures import viewer
 from adaptviz.figures.run_data import training_data
+from adaptviz.figures.web import stylesheet
 from adaptviz.ui import controls, view
 from adaptviz.ui.export_menu import export_menu
 from adaptviz.ui.opened import not_open, own
@@ -74,8 +74,8 @@ def _scrubber(data: dict[str, Any]) -> int | None:
     mount = st.components.v2.component(
         "adaptviz_training",
         html='<div id="viewer"></div>',
-        css=viewer.stylesheet(("viewer", "training")),
-        js=viewer.script(("dom", "card", "charts", "training")) + web_file("viewer-mount.js"),
+        css=stylesheet("viewer", "training"),
+        js=web_file("viewer-mount.js"),
     )
     told = mount(key="training", data=[data | {"query": view.current().query}], on_shown_change=lambda: None)
     state, updates = json.loads(told.shown or "{}"), data["updates"]

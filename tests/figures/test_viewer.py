@@ -16,6 +16,7 @@ from adaptviz.analysis.whatif import Remove
 from adaptviz.figures import viewer, wording
 from adaptviz.figures.viewer_data import viewer_data
 from adaptviz.figures.viewer_state import StepView
+from adaptviz.figures.web import linked, stylesheet
 
 LAPTOP, PHONE = {"width": 1366, "height": 768}, {"width": 360, "height": 740}
 
@@ -118,7 +119,9 @@ def test_flips_are_pythons_coins_and_go_on_past_three_thousand(page, show):
 
 def test_the_browser_rounds_as_python_does(page):
     shares = [0, 0.004, 0.005, 0.125, 0.5, 0.9949, 0.995, 0.9997, 1]
-    rounded = page.evaluate(f"shares => {{ {viewer.script(('dom',))}; return shares.map(percent); }}", shares)
+    page.add_script_tag(content=f"{linked('dom.js')}; window.percent = percent", type="module")
+    page.wait_for_function("window.percent !== undefined")
+    rounded = page.evaluate("shares => shares.map(percent)", shares)
     assert rounded == list(map(wording.percent, shares))
 
 
@@ -206,9 +209,9 @@ def test_a_charts_terms_are_explained_in_it(rule, terms):
 
 def test_a_region_is_covered_by_dragging_or_by_keyboard(page):
     data = json.dumps(viewer_data(StepView.of([small.photo()])))
-    page.set_content(f"<style>{viewer.stylesheet()}</style><main></main>")
+    page.set_content(f"<style>{stylesheet('viewer')}</style><main></main>")
     mount = f"mountViewer(document.querySelector('main'), {data}, {{ onCover: box => boxes.push(box) }})"
-    page.add_script_tag(content=f"{viewer.script()}; var boxes = []; {mount}")
+    page.add_script_tag(content=f"{linked('viewer.js')}; window.boxes = []; {mount}", type="module")
     box = page.locator(".picture").bounding_box()
     page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 0.8 * box["height"])
     page.mouse.down()

@@ -2,7 +2,9 @@
 //
 // A panel is { name, title, caption, terms, body, show(now) }, and may have a `formula` node and be `wide`.
 
-function card(panel, side, viewer) {
+import { el } from "./dom.js";
+
+export function card(panel, side, viewer) {
   const terms = (panel.terms ?? []).map(([term, meaning]) => el("p", {}, el("b", {}, `${term}: `), meaning));
   const help = el("div", { class: "help", hidden: "" }, panel.formula, terms);
   function toggleHelp() {
@@ -30,7 +32,7 @@ function card(panel, side, viewer) {
 }
 
 // Shows one card over the page, with the scrubber, and puts both back when it closes.
-function enlarger(scrubber) {
+export function enlarger(scrubber) {
   const close = el("button", { type: "button", class: "close", onclick: () => dialog.close() }, "Close");
   const dialog = el("dialog", { "aria-label": "Enlarged panel", onclick: (event) => event.target === dialog && dialog.close() });
 

@@ -1,7 +1,9 @@
 // The charts. They are laid out in percentages, so they fill any box while their text keeps its size.
 
+import { clamp, el, percent, svg, withSubscripts, write } from "./dom.js";
+
 // Draws a chart's series along `axis`. Returns its node, and a function that moves the cursor.
-function stepPlot(chart, axis, stop, go) {
+export function stepPlot(chart, axis, stop, go) {
   const count = axis.places.length;
   const along = (value) => (100 * (value - axis.edges[0])) / (axis.edges[count] - axis.edges[0]);
   const [places, edges] = [axis.places.map(along), axis.edges.map(along)];
@@ -62,7 +64,7 @@ function stepPlot(chart, axis, stop, go) {
   return { node: el("div", { class: "plot" }, el("div", { class: "cursor" }, cursor), plot), move };
 }
 
-const swatch = ({ style, color }) => el("i", { class: style, style: `color: ${color}` });
+export const swatch = ({ style, color }) => el("i", { class: style, style: `color: ${color}` });
 
 function reading(value) {
   if (value === null) return "–";
@@ -120,7 +122,7 @@ function answerChart(chart, axis, stop, go) {
 }
 
 // `choose(now)` gives the chart, its stop and its position's name, which change with the position and with new coins.
-function chartPanel(first, choose, viewer) {
+export function chartPanel(first, choose, viewer) {
   const [body, formula] = [el("div", { class: "chart" }), el("p", { class: "formula" })];
   let drawn;
   function draw(chart, axis, stop, subject) {
@@ -136,7 +138,7 @@ function chartPanel(first, choose, viewer) {
   return { ...first, body, formula: first.formulas.length > 0 && formula, show };
 }
 
-const chartPanels = (side, viewer) =>
+export const chartPanels = (side, viewer) =>
   side.charts.map((chart, i) =>
     chartPanel(chart, ({ outcome }) => [outcome.charts[i], outcome.chartStop ?? outcome.stop, outcome.subject], viewer),
   );

@@ -1,5 +1,7 @@
 // New coins for a rule that stops by chance. Flip k is what Python gives for `trace.replace(key=key + k)`.
 
+import { el, write } from "./dom.js";
+
 const MOST_TALLIED = 100_000;
 
 // As `_coins` in halting/pondernet.py, which a test holds it to.
@@ -16,7 +18,7 @@ function coin(seed, key, n) {
 }
 
 // Returns a function from the number of flips to the outcome of the last, with a tally of them all.
-function flipper(side) {
+export function flipper(side) {
   const { gates, coinChart, coinSeries } = side.coins;
   const [seed, key] = [BigInt(side.coins.seed), BigInt(side.coins.key)];
   const toss = (flip, step) => coin(seed, key + BigInt(flip), step + 1);
@@ -39,7 +41,7 @@ function flipper(side) {
   };
 }
 
-function flipControls(viewer) {
+export function flipControls(viewer) {
   const status = el("span", { class: "caption", role: "status" });
   const button = (label, times) => el("button", { type: "button", onclick: () => viewer.flip(times) }, label);
   function show(flip, outcomes) {

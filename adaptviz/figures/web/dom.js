@@ -1,6 +1,6 @@
 // Small builders. Text always goes in as text, never as markup.
 
-function fill(node, attributes, children) {
+export function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value !== null && value !== undefined) node.setAttribute(name, value);
@@ -9,39 +9,39 @@ function fill(node, attributes, children) {
   return node;
 }
 
-const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
-const svg = (tag, attributes = {}, ...children) =>
+export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 // As `percent` in wording.py, which a test holds it to.
-function percent(share) {
+export function percent(share) {
   if (share >= 0.995) return ">99%";
   return `${Math.floor(100 * share + 0.5)}%`;
 }
 
-const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
+export const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 // Leaves equal text alone, because new text costs a layout.
-function write(node, text) {
+export function write(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
 // Wraps a function so that it runs only when its first argument is new.
-function whenNew(run) {
+export function whenNew(run) {
   let last;
   return (value, ...rest) => {
     if (value !== last) run((last = value), ...rest);
   };
 }
 
-const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 
-const tint = (color, share) => `color-mix(in srgb, ${color} ${Math.round(100 * share)}%, transparent)`;
+export const tint = (color, share) => `color-mix(in srgb, ${color} ${Math.round(100 * share)}%, transparent)`;
 
-const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
+export const largest = (values) => values.reduce((most, value) => Math.max(most, Math.abs(value)), 1e-9);
 
 // "p_12" becomes p with a subscript.
-const withSubscripts = (text) => text.split(/_(\d+)/).map((part, i) => (i % 2 ? el("sub", {}, part) : part));
+export const withSubscripts = (text) => text.split(/_(\d+)/).map((part, i) => (i % 2 ? el("sub", {}, part) : part));

@@ -1,5 +1,7 @@
 // The picture on a canvas: lit by attention, or coloured by attribution.
 
+import { clamp, el, largest } from "./dom.js";
+
 const loadImage = (url) => Object.assign(new Image(), { src: url });
 
 function outlinePath(points) {
@@ -9,7 +11,7 @@ function outlinePath(points) {
   return path;
 }
 
-function makePainter(side) {
+export function makePainter(side) {
   const [width, height] = side.picture.size;
   const image = loadImage(side.picture.url);
   const maps = (side.credit?.maps ?? []).map(loadImage);

@@ -1,7 +1,10 @@
 // Panels for a trace that answers at many positions: running text, a table of guesses, and a board.
 
+import { chartPanel } from "./charts.js";
+import { ARROWS, clamp, el, fill, percent, tint, whenNew, write } from "./dom.js";
+
 // Every position's charts come deflated, because their formulas are most of the page and much alike.
-function inflate(base64) {
+export function inflate(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
@@ -38,7 +41,7 @@ function positionList(kind, label, items, columns, viewer) {
 
 const hint = (unit) => el("span", { class: "caption" }, `Click a ${unit} for its own charts.`);
 
-function textPanel(side, viewer) {
+export function textPanel(side, viewer) {
   if (!side.positions?.text) return null;
   const { text, names, stops, guesses, answers } = side.positions;
   const count = guesses.length;
@@ -60,7 +63,7 @@ function textPanel(side, viewer) {
 }
 
 // Steps by tokens. Only the columns in sight exist, so its cost does not grow with the text.
-function tablePanel(side, viewer) {
+export function tablePanel(side, viewer) {
   if (!side.positions?.table) return null;
   const { table: heading, names, stops, guesses, chances, answers } = side.positions;
   const [FIRST, COLUMN] = [40, 78];
@@ -117,7 +120,7 @@ function tablePanel(side, viewer) {
   return { ...heading, wide: true, body: scroller, show };
 }
 
-function boardPanel(side, viewer) {
+export function boardPanel(side, viewer) {
   if (!side.positions?.board) return null;
   const { board, names, grid, block, clues, labels, standing, standing_chances: chances, answers, stops } = side.positions;
   const [, columns] = grid;
@@ -159,7 +162,7 @@ function boardPanel(side, viewer) {
   return { ...board, body: [el("div", { class: "fit" }, list.node), el("p", { class: "legend" }, keys, hint("cell"))], show };
 }
 
-function settlingPanel(side, viewer) {
+export function settlingPanel(side, viewer) {
   const chart = side.positions?.settling;
   return chart && chartPanel(chart, () => [chart, side.stop], viewer);
 }

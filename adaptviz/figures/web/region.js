@@ -1,11 +1,13 @@
 // Choosing a box of the picture: by dragging, by a click or a tap, or with the keyboard.
 
+import { ARROWS, clamp, el, fill, write } from "./dom.js";
+
 const CLICKED = 0.25; // a click's box, as a share of each side
 const NUDGE = 0.05;
 
 // `frame` is the element that the picture fills. `onCover` gets the box in the picture's pixels.
 // `takesClick(event)` says whether something else wants a click.
-function regionPicker(frame, [width, height], onCover, takesClick) {
+export function regionPicker(frame, [width, height], onCover, takesClick) {
   const label = "Region to cover. Arrows move it, Shift and arrows resize it, Enter covers it, Escape cancels.";
   const marker = el("div", { class: "region", hidden: "", tabindex: -1, role: "application", "aria-label": label });
   const hint = el("span", { class: "caption" }, "or drag over the picture.");

@@ -1,5 +1,9 @@
 // What the model was given, lit by its attention or coloured by attribution.
 
+import { swatch } from "./charts.js";
+import { el, fill, largest, percent, signed, tint, write } from "./dom.js";
+import { regionPicker } from "./region.js";
+
 // `look(step)` gives each word's background and its tooltip.
 function wordRow(words, look) {
   const spans = words.map((word) => el("span", {}, word));
@@ -13,7 +17,7 @@ function wordRow(words, look) {
 function pointable(painter, label, paint, describe, onPick) {
   const canvas = painter.canvas(480, label);
   const tip = el("div", { class: "tip", hidden: "" });
-  let [step, under, loaded] = [0, { object: -1 }, false];
+  let [step, under, loaded] = [0, { object: -1, cell: null }, false];
   function show(next = step) {
     step = next;
     if (loaded) paint(canvas, step, under.object);
@@ -43,7 +47,7 @@ function pointable(painter, label, paint, describe, onPick) {
   return { node, show };
 }
 
-function objectPanel(side, { onPick }) {
+export function objectPanel(side, { onPick }) {
   if (!side.listed) return null;
   const weights = side.objects.map(() => el("b"));
   const chips = side.objects.map(({ name, confidence }, i) =>
@@ -72,7 +76,7 @@ function gather(heading, parts) {
   return { ...heading, body: present.map((part) => part.node), show: ({ step }) => present.forEach((part) => part.show?.(step)) };
 }
 
-function seenPanel(side, { onPick, onCover }) {
+export function seenPanel(side, { onPick, onCover }) {
   if (!side.seen) return null;
   const { painter } = side;
   function describe(step, { object, cell }) {
@@ -95,7 +99,7 @@ function seenPanel(side, { onPick, onCover }) {
   ]);
 }
 
-function creditPanel(side) {
+export function creditPanel(side) {
   if (!side.credit) return null;
   const { heading, poles, colors, checks, words, objects, attributes, maps } = side.credit;
   function shades(step) {

@@ -1,4 +1,8 @@
-// Training runs on one scrubber, whose places are updates. It builds on dom.js, card.js and charts.js.
+// Training runs on one scrubber, whose places are updates.
+
+import { card, enlarger } from "./card.js";
+import { stepPlot, swatch } from "./charts.js";
+import { clamp, el, svg, tint, whenNew, write } from "./dom.js";
 
 // The last of the rising `updates` that has been reached, or else the first.
 const recordAt = (updates, update) => Math.max(0, updates.findLastIndex((made) => made <= update));
@@ -109,7 +113,7 @@ function curvePanel({ title, caption, lines, bottom, top, levels }, updates, goT
 }
 
 // Takes the step viewer's options, so that one script puts either into the app. Its `step` counts the scrubber's places.
-function mountViewer(root, { updates, sides, curves }, options = {}) {
+export function mountTraining(root, { updates, sides, curves }, options = {}) {
   const last = updates.length - 1;
   let [place, timer] = [last, null];
 

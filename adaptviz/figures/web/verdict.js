@@ -1,6 +1,8 @@
 // What stands above the panels: the answer with its doubts, and a frame for every step.
 
-function verdict(side) {
+import { el, whenNew, write } from "./dom.js";
+
+export function verdict(side) {
   const [answer, detail] = [el("strong", { class: "answer" }), el("span", { class: "detail" })];
   const doubted = side.warnings.length > 0;
   const node = el(
@@ -26,7 +28,7 @@ function verdict(side) {
   return { node, show };
 }
 
-function filmStrip(side, viewer) {
+export function filmStrip(side, viewer) {
   if (side.positions) return { node: el("div"), show() {} };
   const frames = side.guesses.map((guess, step) => {
     const canvas = side.light && side.guesses.length <= 32 && side.painter?.canvas(150, `Step ${step + 1}`);

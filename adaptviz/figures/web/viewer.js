@@ -1,5 +1,14 @@
 // The step viewer: one scrubber over the panels of one or more traces. It never talks to a server.
 
+import { card, enlarger } from "./card.js";
+import { chartPanels } from "./charts.js";
+import { flipControls, flipper } from "./coins.js";
+import { clamp, el, whenNew, write } from "./dom.js";
+import { makePainter } from "./picture.js";
+import { boardPanel, inflate, settlingPanel, tablePanel, textPanel } from "./positions.js";
+import { creditPanel, objectPanel, seenPanel } from "./seen.js";
+import { filmStrip, verdict } from "./verdict.js";
+
 // Each gives a panel, a list of them, or nothing if the trace lacks its data.
 const PANELS = [seenPanel, creditPanel, boardPanel, textPanel, settlingPanel, chartPanels, objectPanel, tablePanel];
 
@@ -45,7 +54,7 @@ function leavesArrows(event, view) {
 // options: showQuestion; state, as onChange last gave it; onChange({ step, flip, position, costs }),
 // all from 1 or null; onPick(object); onCover(box); arrowsFree(event), to claim more arrow keys.
 // Returns a function that takes the viewer down again.
-function mountViewer(root, data, options = {}) {
+export function mountViewer(root, data, options = {}) {
   const sides = data.sides.map((side) => ({ ...side, painter: side.picture && makePainter(side) }));
   const count = Math.max(...sides.map((side) => side.steps));
   const followers = sides.map((side) => follower(side, () => show({})));

@@ -12,13 +12,16 @@ function keysAround(element) {
   return keys;
 }
 
+const all = (selector) => /** @type {HTMLElement[]} */ ([...document.querySelectorAll(selector)]);
+
 function focusableIn(key) {
-  return [...document.querySelectorAll(`.${CSS.escape(key)} :is(${FOCUSABLE})`)].filter((node) => node.checkVisibility());
+  return all(`.${CSS.escape(key)} :is(${FOCUSABLE})`).filter((node) => node.checkVisibility());
 }
 
 function keepFocus() {
   let [last, byPointer] = [null, false];
-  document.addEventListener("focusin", ({ target }) => {
+  document.addEventListener("focusin", (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
     const keys = keysAround(target);
     // A list that drops down lives outside its control. The control is the place to return to.
     if (!keys.length || byPointer) return;
@@ -51,12 +54,12 @@ function nameForScreenReaders() {
 function onClick({ target }) {
   if (target.closest(".st-key-dismiss button")) document.cookie = "adaptviz-welcomed=1; max-age=31536000; path=/; samesite=strict";
   if (target.closest("[data-testid=stSidebarNavLink]")) {
-    setTimeout(() => document.querySelector("[data-testid=stSidebarCollapseButton] button[aria-expanded=true]")?.click());
+    setTimeout(() => all("[data-testid=stSidebarCollapseButton] button[aria-expanded=true]")[0]?.click());
   }
 }
 
-if (!window.adaptvizPage) {
-  window.adaptvizPage = true;
+if (!document.body.dataset.adaptviz) {
+  document.body.dataset.adaptviz = "ready";
   const restoreFocus = keepFocus();
   new MutationObserver(() => {
     restoreFocus();
@@ -64,7 +67,7 @@ if (!window.adaptvizPage) {
   }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["disabled"] });
   document.addEventListener("click", onClick);
   // Plotly takes every touch for a drag. Kept from it, a swipe scrolls and a tap still shows values.
-  document.addEventListener("touchstart", (event) => event.target.closest(".js-plotly-plot") && event.stopPropagation(), true);
+  document.addEventListener("touchstart", (event) => /** @type {Element} */ (event.target).closest(".js-plotly-plot") && event.stopPropagation(), true);
 }
 
 export default function () {}

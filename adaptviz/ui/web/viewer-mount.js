@@ -1,5 +1,8 @@
-// Puts the step viewer into Streamlit. Its state goes into the URL without a word to the server,
+// Puts the step viewer, or the view of training runs, into Streamlit. Its state goes into the URL without a word to the server,
 // which is told only when the user turns to an export menu.
+
+import { mountTraining } from "../../figures/web/training.js";
+import { mountViewer } from "../../figures/web/viewer.js";
 
 const KEPT = ["step", "flip", "position", "costs"];
 const CHOICES = "[role=radiogroup], [role=combobox]:not([aria-expanded=true])";
@@ -35,7 +38,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
   earlier?.remove();
   const same = earlier?.id === data.id;
   const state = (same && earlier.unwritten ? earlier.state : readState()) ?? (same ? earlier.state : {});
-  const viewer = (root.viewer = { id: data.id, state, told: earlier?.told, unwritten: false });
+  const viewer = (root.viewer = { id: data.id, state, told: earlier?.told, unwritten: false, remove: null });
   let [waiting, byPointer] = [null, false];
 
   function tell() {
@@ -52,7 +55,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
     if (event.key === "Tab") byPointer = false;
   }
 
-  const unmount = mountViewer(root, data, {
+  const unmount = (data.updates ? mountTraining : mountViewer)(root, data, {
     state,
     showQuestion: data.showQuestion,
     onPick: data.pickable ? (object) => setTriggerValue("picked", object + 1) : null,

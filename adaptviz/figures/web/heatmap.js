@@ -1,19 +1,9 @@
 // The step heatmaps as one table, in blocks that stand side by side. Plotly takes seconds to load,
 // and its cells take no keyboard focus.
 
-const BLOCK = 30; // rows, as many as a laptop's screen is tall
+import { ARROWS, clamp, el, tint } from "./dom.js";
 
-// Streamlit's dialog cannot hand the focus back into a component.
-function afterDialog(then) {
-  let opened = false;
-  new MutationObserver((_, observer) => {
-    if (document.querySelector("[role=dialog]")) opened = true;
-    else if (opened) {
-      observer.disconnect();
-      then();
-    }
-  }).observe(document.body, { childList: true, subtree: true });
-}
+const BLOCK = 30; // rows, as many as a laptop's screen is tall
 
 function plusOrMinus(value, digits) {
   const size = Math.abs(value).toFixed(digits);
@@ -81,13 +71,8 @@ function headings(data, blocks) {
   ];
 }
 
-export default function ({ data: [data], parentElement, setTriggerValue }) {
-  const root = parentElement.querySelector("div#heatmap");
-  root.choose = (cell) => setTriggerValue("cell", cell);
-  const drawn = JSON.stringify(data);
-  if (root.drawn === drawn) return; // keeps the place while a cell's examples are open
-  root.drawn = drawn;
-
+// `onChoose(cell, table)` gets { place, row, stop }, where `stop` is null for a whole row.
+export function mountHeatmap(root, data, onChoose) {
   const { rows, columns, panels } = data;
   const tip = el("div", { class: "tip", role: "tooltip", hidden: "" });
 
@@ -139,8 +124,7 @@ export default function ({ data: [data], parentElement, setTriggerValue }) {
     const { place, y, x } = node.facts;
     moveTo(node);
     hide();
-    afterDialog(() => table.focus({ preventScroll: true }));
-    root.choose({ place, row: rows[y], stop: x === null ? null : columns[x][0] });
+    onChoose({ place, row: rows[y], stop: x === null ? null : columns[x][0] }, table);
   }
 
   function pressed(event) {
