@@ -1,17 +1,46 @@
-"""Where a run trains: its devices, their precision, and who starts its processes."""
+"""Where a run trains: its devices, their precision, and its processes, one for each device."""
 
+import logging
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
 
 import torch
-from lightning.fabric.plugins.environments.lightning import LightningEnvironment
-from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
+from torch import distributed, nn
 
 from adaptviz.core.devices import find_device
 from adaptviz.errors import InputError
 from adaptviz.training.options import Options
+
+
+@dataclass(frozen=True)
+class Process:
+    """This process, among the `count` that train one network together."""
+
+    device: torch.device
+    rank: int = 0
+    count: int = 1
+
+    @property
+    def has_bfloat16(self) -> bool:
+        if self.device.type == "cuda":
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return self.device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+    def average_gradients(self, network: nn.Module) -> None:
+        """Over all processes. A weight that one of them did not use counts as having a zero gradient."""
+        if self.count == 1:
+            return
+        weights = [weight for weight in network.parameters() if weight.requires_grad]
+        total = nn.utils.parameters_to_vector(
+            torch.zeros_like(w) if w.grad is None else w.grad for w in weights
+        )
+        distributed.all_reduce(total)
+        for weight, gradient in zip(weights, total.split([w.numel() for w in weights]), strict=True):
+            weight.grad = torch.empty_like(weight).copy_(gradient.view(weight.shape) / self.count)
 
 
 def check_hardware(options: Options) -> torch.device:
@@ -24,34 +53,36 @@ def check_hardware(options: Options) -> torch.device:
     return device
 
 
-def trainer_settings(options: Options, *, bfloat16: bool) -> dict[str, Any]:
-    """Keyword arguments for Lightning's `Trainer`. With `bfloat16`, it is used where the device has it."""
+def start_process(options: Options) -> Process:
+    """With several devices, this also starts the same command once more for each further one."""
     device = check_hardware(options)
-    return {
-        "accelerator": device.type,
-        "devices": options.devices,
-        "strategy": "auto" if options.devices == 1 else "ddp_find_unused_parameters_true",
-        "precision": "bf16-mixed" if bfloat16 and _has_bfloat16(device) else "32-true",
-        # Left to itself, Lightning takes any SLURM job to have started one process a device. In a job
-        # of one task it would then train on the first device's share of the data alone.
-        "plugins": SLURMEnvironment(auto_requeue=False) if _srun_tasks() > 1 else LightningEnvironment(),
-    }
+    return Process(device) if options.devices == 1 else _launch(device.type, options.devices)
 
 
-@contextmanager
-def first_process() -> Iterator[bool]:
-    """Whether this process is the one that writes. The others wait for it at the end."""
-    several = torch.distributed.is_available() and torch.distributed.is_initialized()
-    yield not several or torch.distributed.get_rank() == 0
-    if several:
-        torch.distributed.barrier()
+@cache
+def _launch(accelerator: str, devices: int) -> Process:
+    from lightning.fabric import Fabric  # an extra
+    from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+    from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
+
+    # Left to itself, Lightning takes any SLURM job to have started one process a device. In a job
+    # of one task it would then train on the first device's share of the data alone.
+    environment = SLURMEnvironment(auto_requeue=False) if _srun_tasks() > 1 else LightningEnvironment()
+    logging.getLogger("lightning.fabric").setLevel(logging.WARNING)
+    with warnings.catch_warnings(action="ignore"):
+        fabric = Fabric(accelerator=accelerator, devices=devices, strategy="ddp", plugins=environment)
+        fabric.launch()
+    return Process(fabric.device, fabric.global_rank, fabric.world_size)
 
 
 def _srun_tasks() -> int:
     return int(os.environ.get("SLURM_STEP_NUM_TASKS", 1))
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+@contextmanager
+def first_process() -> Iterator[bool]:
+    """Whether this process is the one that writes. The others wait for it at the end."""
+    several = distributed.is_available() and distributed.is_initialized()
+    yield not several or distributed.get_rank() == 0
+    if several:
+        distributed.barrier()

@@ -28,10 +28,15 @@ def load_batches(make: Callable[[int], Batch], updates: Iterable[int], workers: 
     Workers are processes where those are forked. A spawned process would need a pickled copy of the
     recipe and all its data, so there they are threads.
     """
+    if not workers:
+        return map(make, updates)
     method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
-    if workers and method != "fork":
+    if method != "fork":
         return _in_threads(make, updates, workers)
-    return DataLoader(_Batches(make), batch_size=None, sampler=updates, num_workers=workers)
+    # Its own generator, or it would draw from the one that the resume file restores.
+    return DataLoader(
+        _Batches(make), batch_size=None, sampler=updates, num_workers=workers, generator=torch.Generator()
+    )
 
 
 def _in_threads(make: Callable[[int], Batch], updates: Iterable[int], workers: int) -> Iterator[Batch]:

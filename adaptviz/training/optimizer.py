@@ -1,10 +1,9 @@
-"""Muon for large matrices and AdamW for the rest, as one optimiser."""
+"""Muon for large matrices and AdamW for the rest, or one of the Adams for all."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 GATE_RATE_FACTOR = 10
 """A halting gate starts from nothing on a trained network, so it learns this much faster."""
@@ -26,44 +25,39 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     return x
 
 
-class MuonAdamW(torch.optim.Optimizer):
-    """Takes `named_parameters()`. Embeddings and the halting gate, named `gate`, go to AdamW."""
+class Muon(torch.optim.Optimizer):
+    """Momentum, with each matrix's update made orthogonal (Jordan et al. 2024)."""
 
-    def __init__(self, named: Iterable[tuple[str, Tensor]], *, lr: float) -> None:
-        self.large: list[Tensor] = []
-        small: list[Tensor] = []
-        gates: list[Tensor] = []
-        for name, weight in named:
-            is_large = weight.ndim in (2, 4) and min(weight.flatten(1).shape) >= 48
-            if name.startswith("gate."):
-                gates.append(weight)
-            else:
-                (self.large if is_large and "embedding" not in name else small).append(weight)
-        super().__init__(self.large + small + gates, {"lr": lr})
-        groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "rate_factor": GATE_RATE_FACTOR}]
-        self.adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    def __init__(self, matrices: list[Tensor], lr: float = 0.0) -> None:
+        super().__init__(matrices, {"lr": lr})
 
     @torch.no_grad()
-    def _muon(self, weight: Tensor, gradient: Tensor, rate: float) -> None:
-        state = self.state[weight]
-        state["momentum"] = state.get("momentum", 0 * gradient).lerp(gradient, 1 - MOMENTUM)
-        update = _orthogonalised(gradient.lerp(state["momentum"], MOMENTUM).flatten(1))
-        size = 0.2 * max(update.shape) ** 0.5  # that of an AdamW update, so that one rate serves both
-        weight.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=rate * size)
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for weight in group["params"]:
+            if weight.grad is None:
+                continue
+            state, rate = self.state[weight], group["lr"]
+            state["momentum"] = state.get("momentum", 0 * weight.grad).lerp(weight.grad, 1 - MOMENTUM)
+            update = _orthogonalised(weight.grad.lerp(state["momentum"], MOMENTUM).flatten(1))
+            size = 0.2 * max(update.shape) ** 0.5  # that of an AdamW update, so that one rate serves both
+            weight.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(weight.shape), alpha=rate * size)
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss, rate = closure() if closure else None, self.param_groups[0]["lr"]
-        for weight in self.large:
-            if weight.grad is not None:
-                self._muon(weight, weight.grad, rate)
-        for group in self.adam.param_groups:
-            group["lr"] = rate * group.get("rate_factor", 1)
-        self.adam.step()
-        return loss
 
-    def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "adam": self.adam.state_dict()}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        super().load_state_dict(state_dict)
-        self.adam.load_state_dict(state_dict["adam"])
+def optimizers_for(network: nn.Module, kind: str) -> list[torch.optim.Optimizer]:
+    """For a `Plan`'s `optimizer`. Muon leaves embeddings and the halting gate, named `gate`, to AdamW."""
+    named = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
+    if kind == "adam":
+        return [torch.optim.Adam(named.values(), foreach=True)]
+    large: list[Tensor] = []
+    small: list[Tensor] = []
+    gates: list[Tensor] = []
+    for name, weight in named.items():
+        is_large = weight.ndim in (2, 4) and min(weight.flatten(1).shape) >= 48 and "embedding" not in name
+        if name.startswith("gate."):
+            gates.append(weight)
+        else:
+            (large if is_large and kind == "muon" else small).append(weight)
+    groups: list[dict[str, Any]] = [{"params": small}, {"params": gates, "rate_factor": GATE_RATE_FACTOR}]
+    adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
+    return [adam, Muon(large)] if large else [adam]

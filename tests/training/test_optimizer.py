@@ -1,6 +1,6 @@
 import torch
 
-from adaptviz.training.optimizer import MuonAdamW
+from adaptviz.training.optimizer import Muon
 
 
 def test_large_matrices_move_as_under_pytorchs_muon():
@@ -8,7 +8,7 @@ def test_large_matrices_move_as_under_pytorchs_muon():
     first = torch.randn(100, 64)
     ours, theirs = (torch.nn.Parameter(first.clone()) for _ in range(2))
     optimizers = [
-        MuonAdamW([("weight", ours)], lr=0.01),
+        Muon([ours], lr=0.01),
         torch.optim.Muon([theirs], lr=0.01, weight_decay=0.05, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
     ]
     for _ in range(5):

@@ -2,6 +2,7 @@ import gzip
 import json
 import multiprocessing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -10,9 +11,7 @@ from serving import Files, serving
 from torch.testing import assert_close
 
 from adaptviz import InputError
-from adaptviz.training.fit import Plan, Task, fit
-from adaptviz.training.hardware import trainer_settings
-from adaptviz.training.options import Options
+from adaptviz.training import Objective, Options, Plan, TrainingLoop, hardware, train, train_recorded
 
 
 @pytest.fixture
@@ -21,7 +20,10 @@ def attempt(tmp_path):
 
     def attempt(name="toy", *, dies_at=None, first_weights=0, **changes):
         torch.manual_seed(first_weights)
-        network, seen = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Linear(64, 1)), []
+        network, seen = (
+            torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Dropout(0.1), torch.nn.Linear(64, 1)),
+            [],
+        )
 
         def batch(number, _):
             if number == dies_at:
@@ -29,9 +31,10 @@ def attempt(tmp_path):
             seen.append(number)
             return {"x": torch.randn(8, 64, generator=torch.Generator().manual_seed(number))}
 
-        task = Task(network, batch, lambda b, _: ((network(b["x"]) - b["x"][:, :1]).square().mean(), {}))
+        task = Objective(network, batch, lambda b, _: ((network(b["x"]) - b["x"][:, :1]).square().mean(), {}))
         options = replace(Options(runs=tmp_path, save_every=1e-9, accelerator="cpu"), **changes)
-        record = fit(name, task, Plan(updates=20, batch_size=8, rate=0.02, bfloat16=False), options)
+        plan = Plan(updates=20, batch_size=8, rate=0.02, bfloat16=False, averaging=0.5)
+        record = train(name, task, plan, options)
         return network.state_dict(), record["curve"], seen
 
     return attempt
@@ -60,21 +63,49 @@ def test_other_settings_start_a_new_run(attempt, tmp_path, change):
 def test_a_resume_file_cut_short_is_named(attempt, tmp_path, length):
     with pytest.raises(RuntimeError, match="killed"):
         attempt(dies_at=4)
-    (path,) = tmp_path.glob("*/resume.ckpt")
+    (path,) = tmp_path.glob("*/resume.safetensors")
     path.write_bytes(path.read_bytes()[:length])
-    with pytest.raises(InputError, match=r"resume\.ckpt is damaged or cut short"):
+    with pytest.raises(InputError, match=r"resume\.safetensors is damaged or cut short"):
         attempt()
+
+
+def test_without_options_the_loop_can_be_left_and_writes_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    network = torch.nn.Linear(1, 1)
+    objective = Objective(network, lambda *_: {}, lambda *_: (network.bias.square().sum(), {}))
+    loop = TrainingLoop("toy", objective, Plan(updates=50, batch_size=1, rate=0.01, optimizer="adamw"))
+    losses = [figures["loss"] for _, figures in zip(range(5), loop, strict=False)]
+    assert loop.updates == 5 and losses[-1] < losses[0] and not list(tmp_path.iterdir())
+
+
+def test_the_small_loop_never_trains_on_the_rows_that_it_checks():
+    slope, seen, checked = torch.zeros(1, requires_grad=True), set(), set()
+
+    def loss(batch, _):
+        (seen if torch.is_grad_enabled() else checked).update(batch["x"].tolist())
+        return (slope * batch["x"] - 2 * batch["x"]).square().mean()
+
+    recorded = {"x": torch.arange(40).half()}
+    with torch.no_grad():
+        record = train_recorded(
+            [slope], recorded, loss, updates=200, batch_size=64, rate=0.1, check=lambda _: {}
+        )
+    assert (seen, checked) == (set(range(38)), {38, 39})
+    assert slope.item() == pytest.approx(2, abs=0.01) and len(record["curve"]) == 10
 
 
 def test_only_what_srun_started_counts_as_started(attempt, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "2")
     monkeypatch.setenv("SLURM_JOB_NAME", "job")
     assert attempt(save_every=30)[2] == list(range(20))
-    two = Options(accelerator="cpu", devices=2)
-    assert not trainer_settings(two, bfloat16=False)["plugins"].creates_processes_externally
+    monkeypatch.setattr("lightning.fabric.Fabric", fabric := Mock())
+    launch = hardware._launch.__wrapped__
+    launch("cpu", 2)
+    assert not fabric.call_args.kwargs["plugins"].creates_processes_externally
     monkeypatch.setenv("SLURM_STEP_NUM_TASKS", "2")
     monkeypatch.setenv("SLURM_NTASKS_PER_NODE", "2")
-    assert trainer_settings(two, bfloat16=False)["plugins"].creates_processes_externally
+    launch("cpu", 2)
+    assert fabric.call_args.kwargs["plugins"].creates_processes_externally
     with pytest.raises(InputError, match="--devices 2"):
         attempt()
 

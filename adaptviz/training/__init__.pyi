@@ -1,0 +1,14 @@
+from .loader import Batch as Batch
+from .loader import shuffled_rows as shuffled_rows
+from .logger import TrainingLogger as TrainingLogger
+from .loop import Objective as Objective
+from .loop import Plan as Plan
+from .loop import TrainingLoop as TrainingLoop
+from .loop import train as train
+from .options import Options as Options
+from .recipe import Recipe as Recipe
+from .recipe import seeded as seeded
+from .recorded import open_gate as open_gate
+from .recorded import train_recorded as train_recorded
+from .study import StudyFolders as StudyFolders
+from .study import run_study as run_study
