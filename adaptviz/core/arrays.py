@@ -56,7 +56,22 @@ def read_logits(values: Array, grid: Grid | None, positions: int) -> Tensor:
         raise InputError(
             "A trace needs at least 2 classes. For one logit z under a sigmoid, give the two logits (0, z)."
         )
+    check_decided(logits)
     return logits
+
+
+def check_decided(logits: Tensor) -> None:
+    """Refuse logits [..., classes] whose softmax is undefined. An argmax would answer class 0 in silence."""
+    best = logits.amax(-1)
+    if (best.abs() < LARGEST_LOGIT).all():
+        return
+    if best.isnan().any():
+        raise InputError("logits has values that are not numbers (NaN).")
+    if (best <= -LARGEST_LOGIT).any() or ((logits >= LARGEST_LOGIT).sum(-1) > 1).any():
+        raise InputError(
+            "At some step every logit is −inf, or several are +inf, so no answer leads. "
+            "Look for an overflow, or a mask that hides every class."
+        )
 
 
 def per_step(

@@ -1,5 +1,6 @@
 """A model's results on many examples."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from adaptviz.core import evaluation_file, evaluation_table, storage
+from adaptviz.core import evaluation_file, evaluation_table, scoring, storage
 from adaptviz.core.arrays import as_tensor, whole
 from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
 from adaptviz.core.evaluation_replay import Stopped, oracle_stops, rounded_signals, stops_under
@@ -28,7 +29,9 @@ class Evaluation:
     """Make one with `adaptviz.evaluate`, `Evaluation.from_traces` or `Evaluation.load`.
 
     `table` has a row an example: `question`, `image`, `answer`, `prediction`, `steps`, `max_steps`,
-    `family`, `family_name`, `group`, `program_length` and `scene`. What the data set lacks is missing.
+    `family`, `family_name`, `group`, `program_length` and `scene`; `last_guess`, the last step's own, and
+    `settles`, the first step from which the guess never changes; `references`, people's answers as JSON; `id`
+    and `cluster`. What the data set lacks is missing.
     """
 
     model: str
@@ -57,7 +60,8 @@ class Evaluation:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "max_steps", int(self.max_steps))
-        object.__setattr__(self, "table", evaluation_table.typed(self.table, self.max_steps))
+        table = evaluation_table.identified(evaluation_table.typed(self.table, self.max_steps))
+        object.__setattr__(self, "table", table)
         if self.positions is not None:
             columns = evaluation_table.POSITION_COLUMNS
             object.__setattr__(self, "positions", self.positions[list(columns)].astype(columns))
@@ -70,6 +74,9 @@ class Evaluation:
         lengths = {len(outcome) for _, outcome in self.outcomes} - {len(self.answered)}
         if shapes or lengths or (self.costs is not None and len(self.costs) != len(self.table)):
             raise InputError("The table and the steps are of different examples. Take a part with `select`.")
+        if "guess" in self.signals and table["settles"].isna().any():
+            table = evaluation_table.with_settling(table, self.positions, self.signals["guess"], self.answers)
+            object.__setattr__(self, "table", table)
 
     @classmethod
     def from_traces(cls, traces: Iterable[Trace], data: str = "", keep: Keep = "all") -> Self:
@@ -114,16 +121,55 @@ class Evaluation:
             else self.positions["example"].to_numpy(np.int64)
         )
 
+    @cached_property
+    def ids(self) -> "pd.Series[str]":
+        """What each example is. Evaluations of the same example agree in it, and no two rows here do."""
+        ids = self.table["id"]
+        repeat = ids.groupby(ids).cumcount()
+        return ids.where(repeat == 0, ids + "#" + repeat.astype("string"))
+
+    @property
+    def clusters(self) -> "pd.Series[str]":
+        """The same for examples that share a picture or a text, which are no independent evidence."""
+        return self.table["cluster"]
+
+    @cached_property
+    def scores(self) -> "pd.Series[float]":
+        """Each example's marks from 0 to 1, as `scoring` says. Missing where the data set gives no answer."""
+        each = (self.answered["prediction"] == self.answered["answer"]).astype("Float64")
+        if self.positions is not None:
+            return each.groupby(self.owners).min().set_axis(self.table.index)
+        free = self.table.dropna(subset=["prediction", "references"])
+        each[free.index] = list(map(scoring.score, free["prediction"].tolist(), free["references"].tolist()))
+        return each
+
+    @property
+    def scoring(self) -> str:
+        """How answers were marked, as a phrase. Empty without labels."""
+        if self.accuracy is None:
+            return ""
+        references = self.table["references"].dropna().unique()
+        if self.positions is not None or not len(references):
+            return "by exact match"
+        if all(len(json.loads(each)) == 1 for each in references):
+            return "by a match apart from case, punctuation, articles and the spelling of numbers"
+        return "as in VQA, against several people's answers"
+
     @property
     def right(self) -> "pd.Series[bool]":
         """Missing where the data set gives no answer. With positions, all that have one must be right."""
-        each = self.answered["prediction"] == self.answered["answer"]
-        return each if self.positions is None else each.groupby(self.owners).min().set_axis(self.table.index)
+        return self.scores >= scoring.RIGHT_FROM
 
     @property
     def accuracy(self) -> float | None:
-        right = self.right
-        return float(right.mean()) if right.notna().any() else None
+        """The mean of the `scores`."""
+        return float(self.scores.mean()) if self.scores.notna().any() else None
+
+    @property
+    def agreement(self) -> float | None:
+        """The share whose answer at the stop is the last step's own guess. None if that step never ran."""
+        agrees = self.table["prediction"] == self.table["last_guess"]
+        return float(agrees.mean()) if agrees.notna().any() else None
 
     @property
     def position_accuracy(self) -> float | None:
@@ -160,7 +206,7 @@ class Evaluation:
 
     def families(self) -> pd.DataFrame:
         """A row a family: `family`, `name`, `group`, `questions`, `accuracy`, `mean_steps`, `program_length`."""
-        return evaluation_table.families(self.table, self.right)
+        return evaluation_table.families(self.table, self.scores)
 
     def length_correlation(self) -> float | None:
         """Spearman's rank correlation of steps with program length."""
@@ -177,8 +223,12 @@ class Evaluation:
             fixed, *costs = self.costs[example, : 1 + trace.max_steps]
             trace = trace.replace(costs=costs, fixed_cost=fixed)
         if self.details.get("oracle"):
-            return trace.replace(rule=Fixed(), stop_at=int(self.table["steps"].iloc[example]))
-        return trace if trace.rule == self.rule else trace.replace(rule=self.rule, stop_at=None)
+            trace = trace.replace(rule=Fixed(), stop_at=int(self.table["steps"].iloc[example]))
+        elif trace.rule != self.rule:
+            trace = trace.replace(rule=self.rule, stop_at=None)
+        if trace.right is False and not trace.positions and self.right.fillna(False).iloc[example]:
+            return trace.replace(label=trace.answer)  # the references allow this spelling
+        return trace
 
     def replay(self, rule: Rule) -> Self:
         """The same steps under another rule, with the stops and answers that its traces would give."""
@@ -187,7 +237,7 @@ class Evaluation:
         return self._stopped(stops_under(self, rule), rule=rule, details=details)
 
     def oracle(self) -> Self:
-        """Stopping at the first step from which the answer stays right, which needs the answers."""
+        """Stopping at the first step from which the answer stays right or, without labels, stays as it is."""
         return self._stopped(oracle_stops(self), details=self.details | {"oracle": True})
 
     def _stopped(self, stopped: Stopped, **changes: Any) -> Self:
@@ -244,6 +294,8 @@ class Evaluation:
             "model": self.model,
             "questions": len(self.table),
             "accuracy": self.accuracy,
+            "scoring": self.scoring,
+            "agreement": self.agreement,
             "mean_steps": self.mean_steps,
             "mean_cost": self.mean_cost,
             "seconds": self.details.get("seconds"),

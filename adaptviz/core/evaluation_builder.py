@@ -10,6 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from adaptviz.core import scoring
+from adaptviz.core.arrays import check_decided
 from adaptviz.core.evaluation_replay import by_answer, rounded_signals
 from adaptviz.core.evaluation_store import GATE, NAMED, NO_PICTURE, Spool
 from adaptviz.core.evaluation_table import COLUMNS, example_row, position_rows
@@ -91,7 +93,7 @@ class EvaluationBuilder:
     """Takes the examples of one model under one rule. `Evaluation.from_builder` finishes it.
 
     A `row` gives columns of the table, such as `image`, `family` or `scene`. A `place` is the example's
-    row in the table, for examples that are not run in order.
+    row in the table, for examples that are not run in order. A row's `references` is a list of texts.
     """
 
     def __init__(self, keep: Keep = "all") -> None:
@@ -145,6 +147,7 @@ class EvaluationBuilder:
         answers = answer_names(answers)
         self._begin(model, rule, answers)
         logits = outputs["logits"].float().cpu()
+        check_decided(logits)
         curves = {name: value.float().cpu() for name, value in outputs.items() if value.ndim == 2}
         gates = curves.pop("gate_logits", None)
         gates = gates if rule.needs_gates else None
@@ -199,7 +202,8 @@ class EvaluationBuilder:
             range(len(self._places), len(self._places) + len(rows)) if places is None else list(places)
         )
         for name, column in self._columns.items():
-            column += [row.get(name) for row in rows]
+            values = (row.get(name) for row in rows)
+            column += (scoring.stored(v) if v else None for v in values) if name == "references" else values
 
     def _coded(self, classes: NDArray[Any], answers: Sequence[str]) -> NDArray[np.int32]:
         """Places in one example's `answers`, as places in the evaluation's."""

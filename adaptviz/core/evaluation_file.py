@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from adaptviz.core import storage
 from adaptviz.core.evaluation_replay import codes
 from adaptviz.core.evaluation_store import NO_PICTURE, ParquetStore, Store
-from adaptviz.core.evaluation_table import COLUMNS, POSITION_COLUMNS
+from adaptviz.core.evaluation_table import COLUMNS, POSITION_COLUMNS, content_ids
 from adaptviz.errors import InputError
 from adaptviz.halting import DACT, rule_from_json, rule_to_json
 from adaptviz.halting.stepping import first_stop
@@ -45,7 +45,10 @@ def _lists(values: Any, lengths: NDArray[np.int64]) -> pa.Array:
 
 
 def _light_columns(result: "Evaluation") -> pa.Table:
-    table = pa.Table.from_pandas(result.table.astype({"scene": "string"}), preserve_index=False)
+    columns = result.table.astype({"scene": "string"})
+    if columns["id"].tolist() == content_ids(columns):  # they would not compress, and are soon made again
+        columns = columns.drop(columns="id")
+    table = pa.Table.from_pandas(columns, preserve_index=False)
     counts = np.bincount(result.owners, minlength=len(table))
     arrays = {f"step_{name}": signal for name, signal in result.signals.items()}
     arrays |= {f"outcome_{i}": outcome for i, (_, outcome) in enumerate(result.outcomes)}

@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from adaptviz.core import scoring
 from adaptviz.core.evaluation_store import NAMED, recorded_trace
 from adaptviz.core.trace_inputs import recording_name
 from adaptviz.errors import InputError
@@ -71,10 +72,19 @@ def codes(answers: list[str], names: "pd.Series[str]") -> NDArray[np.int32]:
 
 
 def right_at_each_step(result: "Evaluation") -> NDArray[np.bool_]:
-    """Whether each step's leading answer is right [answers, N]. One without a label counts as right."""
-    labels = result.answered["answer"]
+    """Whether each step's leading answer is right [answers, N]. One without a label counts as right.
+
+    If no example has a label, the last step's guess is the standard.
+    """
+    labels, guessed = result.answered["answer"], guesses(result)
     names = codes(result.answers, pd.Series(result.answers, dtype="string"))  # a name may stand twice
-    right: NDArray[np.bool_] = names[guesses(result)] == codes(result.answers, labels)[:, None]
+    if labels.isna().all():
+        return np.asarray(names[guessed] == names[guessed[:, -1:]])
+    right: NDArray[np.bool_] = names[guessed] == codes(result.answers, labels)[:, None]
+    if result.positions is None:
+        for row, references in result.table["references"].reset_index(drop=True).dropna().items():
+            marks = {c: scoring.score(result.answers[c], references) for c in set(guessed[row].tolist())}
+            right[row] = [marks[c] >= scoring.RIGHT_FROM for c in guessed[row].tolist()]
     return right | labels.isna().to_numpy()[:, None]
 
 
@@ -127,10 +137,9 @@ def stops_under(result: "Evaluation", rule: Rule) -> Stopped:
 
 def oracle_stops(result: "Evaluation") -> Stopped:
     right = right_at_each_step(result)
-    if result.accuracy is None:
-        raise InputError("The oracle needs the right answers, and this evaluation has none.")
-    # An answer that cannot be judged gives no reason to stop early, unless it only fills out an example.
-    right[result.right.isna().to_numpy()[result.owners]] = False
+    if result.accuracy is not None:
+        # An answer that cannot be judged gives no reason to stop early, unless it only fills out an example.
+        right[result.right.isna().to_numpy()[result.owners]] = False
     return _stopped_at(result, oracle_steps(torch.from_numpy(right)).numpy())
 
 

@@ -1,6 +1,5 @@
 """Where an evaluation's traces and pictures wait until one is asked for: on disk, never all in memory."""
 
-import hashlib
 import io
 import json
 import tempfile
@@ -20,6 +19,7 @@ from PIL import PngImagePlugin
 from torch import Tensor
 
 from adaptviz.core import storage
+from adaptviz.core.evaluation_table import picture_digest
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
@@ -57,7 +57,7 @@ class Spool(Store):
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the evaluation)
         weakref.finalize(self, self._file.close)
         self._offsets, self._lock = array("q", [0]), threading.Lock()
-        self._pictures: dict[bytes, int] = {}
+        self._pictures: dict[tuple[str, tuple[int, int]], int] = {}
 
     def add(self, content: bytes) -> int:
         """Keep `content`, and give its number."""
@@ -75,9 +75,7 @@ class Spool(Store):
 
     def add_picture(self, picture: Picture) -> int:
         """Keep a picture without loss, once however often it comes."""
-        digest = hashlib.sha256(picture.image.tobytes())
-        digest.update(repr((picture.image.size, picture.size)).encode())
-        if (key := digest.digest()) not in self._pictures:
+        if (key := (picture_digest(picture), picture.size)) not in self._pictures:
             notes = PngImagePlugin.PngInfo()
             notes.add_text("original size", json.dumps(picture.size))
             picture.image.save(png := io.BytesIO(), "PNG", compress_level=1, pnginfo=notes)

@@ -1,5 +1,6 @@
 """An evaluation's tables: a row an example, and a row a position."""
 
+import hashlib
 import math
 import re
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from adaptviz.core.labels import joined
+from adaptviz.core.pictures import Picture
 from adaptviz.core.trace import Trace
 
 COLUMNS = {
@@ -23,6 +25,11 @@ COLUMNS = {
     "prediction": "string",
     "steps": "int16",
     "max_steps": "int16",
+    "settles": "Int16",
+    "last_guess": "string",
+    "references": "string",
+    "cluster": "string",
+    "id": "string",
 }
 POSITION_COLUMNS = {
     "example": "int32",
@@ -42,6 +49,48 @@ def typed(table: pd.DataFrame, max_steps: int) -> pd.DataFrame:
     return table.assign(scene=scenes.set_categories(scenes.categories.astype("string"), rename=True))
 
 
+def digest(*parts: str | bytes) -> str:
+    """A short name for this content, which other content all but never has."""
+    hashed = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        content = part if isinstance(part, bytes) else part.encode(errors="backslashreplace")
+        hashed.update(b"%d:" % len(content))
+        hashed.update(content)
+    return hashed.hexdigest()
+
+
+def picture_digest(picture: Picture) -> str:
+    """The same for the same pixels, whatever file they came from."""
+    return digest(repr(picture.image.size), picture.image.tobytes())
+
+
+def _digests(table: pd.DataFrame, *columns: str) -> list[str]:
+    texts = (table[name].astype("string").fillna("").tolist() for name in columns)
+    return [digest(*row) for row in zip(*texts, strict=True)]
+
+
+def content_ids(table: pd.DataFrame) -> list[str]:
+    """An example is its picture or input, which `cluster` stands for, and its question."""
+    return _digests(table, "cluster", "question")
+
+
+def identified(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with an `id` and a `cluster` for every example, made from the other columns where none is given."""
+    if table["id"].notna().all() and table["cluster"].notna().all():
+        return table
+    known = table[["image", "scene", "question"]].astype("string").replace("", pd.NA)
+    # Of bare logits, all that is known is their place in a list of labels and groups.
+    listed = digest(*_digests(table, "answer", "family")) if known.isna().all(axis=1).any() else ""
+    places = pd.Series([f"{listed}:{row}" for row in range(len(table))], table.index, "string")
+    source = known["image"].fillna(known["scene"]).fillna(known["question"]).fillna(places)
+    given = table["cluster"].notna()
+    table = table.assign(cluster=table["cluster"].fillna(source))
+    ids = pd.Series(content_ids(table), table.index, "string")
+    if (by_scene := ~given & known["scene"].notna()).any():  # a picture's name alone may be another's too
+        ids[by_scene] = _digests(table[by_scene], "cluster", "question", "scene")
+    return table.assign(id=table["id"].fillna(ids))
+
+
 def example_row(trace: Trace) -> dict[str, Any]:
     """A trace's row of the table."""
     label = trace.label
@@ -55,6 +104,7 @@ def example_row(trace: Trace) -> dict[str, Any]:
         "prediction": trace.answer,
         "steps": trace.steps,
         "max_steps": trace.max_steps,
+        "cluster": trace.picture and picture_digest(trace.picture),
     }
 
 
@@ -69,6 +119,21 @@ def position_rows(trace: Trace) -> dict[str, NDArray[Any]]:
         "steps": np.array(trace.position_steps),
         "headline": np.full(len(places), True) if trace.answer_at is None else places == trace.answer_at,
     }
+
+
+def with_settling(
+    table: pd.DataFrame, positions: pd.DataFrame | None, guesses: NDArray[np.int32], answers: list[str]
+) -> pd.DataFrame:
+    """`table` with `settles` and `last_guess`, from each step's guess [answers given, N]."""
+    same = np.cumprod(guesses[:, ::-1] == guesses[:, -1:], 1, dtype=np.int16).sum(1)
+    last = {
+        "steps": 1 + guesses.shape[1] - same,
+        "prediction": pd.array(answers, "string").take(guesses[:, -1]),
+    }
+    settled = table.assign(**last) if positions is None else with_stops_of(table, positions.assign(**last))
+    return table.assign(
+        settles=settled["steps"].astype("Int16"), last_guess=settled["prediction"].astype("string")
+    )
 
 
 def with_stops_of(table: pd.DataFrame, positions: pd.DataFrame) -> pd.DataFrame:
@@ -94,14 +159,14 @@ def wilson(right: int, count: int) -> tuple[float, float]:
     return (middle - half) / (1 + z * z / count), (middle + half) / (1 + z * z / count)
 
 
-def families(table: pd.DataFrame, right: "pd.Series[bool]") -> pd.DataFrame:
+def families(table: pd.DataFrame, scores: "pd.Series[float]") -> pd.DataFrame:
     """A row a family, in natural order. Examples without a family come last, as one."""
-    grouped = table.assign(right=right).groupby("family", dropna=False)
+    grouped = table.assign(score=scores).groupby("family", dropna=False)
     rows = grouped.agg(
         name=("family_name", "first"),
         group=("group", "first"),
         questions=("steps", "size"),
-        accuracy=("right", "mean"),
+        accuracy=("score", "mean"),
         mean_steps=("steps", "mean"),
         program_length=("program_length", "mean"),
     ).reset_index()

@@ -1,7 +1,7 @@
 """Versioned files: tensors in safetensors, with one JSON header that says what they are."""
 
 import json
-import os
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +15,7 @@ from adaptviz.errors import InputError
 
 Source = str | Path | bytes
 HEADER_KEY = "adaptviz"
-VERSIONS = {"trace": 2, "checkpoint": 1, "evaluation": 2, "study": 1, "training run": 1, "resume file": 1}
+VERSIONS = {"trace": 3, "checkpoint": 1, "evaluation": 3, "study": 1, "training run": 1, "resume file": 1}
 
 
 def read_bytes(source: Source, most: int = -1) -> bytes:
@@ -29,18 +29,41 @@ def read_bytes(source: Source, most: int = -1) -> bytes:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from error
 
 
+def _neighbour(path: str | Path) -> Path:
+    """A name in the same folder that no other save, of any thread or process, uses."""
+    return Path(path).with_name(f".{secrets.token_hex(8)}.partial")
+
+
+def check_writable(path: str | Path) -> None:
+    """Refuse, before the work, a path that a save would fail on."""
+    if Path(path).is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    try:
+        (trial := _neighbour(path)).touch()
+        trial.unlink()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
-    """A neighbouring file to write, which then takes the place of `path`. A failure leaves the old content whole."""
-    partial = Path(f"{path}.{os.getpid()}.partial")
+    """A neighbouring file to write, which then takes the place of `path`. A failure leaves the old content whole.
+
+    If the old file cannot be replaced, as on Windows while it is open, the new one is kept beside it.
+    """
+    check_writable(path)
+    partial = _neighbour(path)
     try:
         yield partial
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except OSError as error:
+            kept = partial.rename(Path(path).with_stem(f"{Path(path).stem}-{secrets.token_hex(3)}"))
+            raise InputError(f"Cannot replace {path}: {error.strerror}. The new file is {kept}.") from error
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
-        if partial.is_file():
-            partial.unlink()
+        partial.unlink(missing_ok=True)
 
 
 def write_bytes(path: str | Path, content: bytes) -> None:

@@ -11,13 +11,13 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from adaptviz.core import storage, trace_file
+from adaptviz.core import remarks, storage, trace_file
 from adaptviz.core.arrays import MOST_STEPS as MOST_STEPS
 from adaptviz.core.arrays import Array, as_tensor, whole
 from adaptviz.core.labels import joined
 from adaptviz.core.leading import KEEP, Leading, renumbered
+from adaptviz.core.trace_inputs import More, TraceInputs, recording_name
 from adaptviz.core.trace_inputs import SeenObject as SeenObject
-from adaptviz.core.trace_inputs import TraceInputs, recording_name
 from adaptviz.core.user_code import users_code
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule, Signal, StoredRule, measures
@@ -27,7 +27,11 @@ from adaptviz.halting.stepping import Carry, at_steps, first_stop, position_key
 
 @dataclass(frozen=True, eq=False)
 class _Evidence:
-    """All of a trace that a rule can read."""
+    """All of a trace that a rule can read.
+
+    A recording is a rule's curves, kept where a replay could not be exact: for a rule that needs classes
+    which the trace has dropped, and for a user's rule, whose class may be missing where the file is opened.
+    """
 
     logits: Tensor
     gate_logits: Tensor | None
@@ -85,7 +89,12 @@ class _Evidence:
         return curves
 
 
-_ARGUMENTS = [name for name in inspect.signature(TraceInputs).parameters if name != "keep"]
+_REMARKS = ("warnings", "notes")
+_ARGUMENTS = [
+    name
+    for name in (*inspect.signature(TraceInputs).parameters, *More.__annotations__)
+    if name not in ("more", "keep", *_REMARKS)
+]
 _STEPWISE = ("logits", "gate_logits", "word_attention", "image_attention", "matches", "costs")
 
 
@@ -100,17 +109,14 @@ class Trace(TraceInputs):
     answers          a name for each class: a list, a dictionary or a function of the class number
     label            the right answer, by name or class number; one for each position; −100 is none
     group            a kind of example
-    positions, grid  a name for each position; or (rows, columns), with the given cells as `clues`
-    answer_at        the position whose answer stands for the whole, such as −1 for a next word
     costs            [N]: what each step costs with its exit head; `fixed_cost` is paid before step 1
-    word_attention   [N, words]
-    image_attention  [N, objects], or [N, rows, columns] for a grid over the picture
-    matches          [N, objects]: how well each object fits the step, each from 0 to 1
-    warnings, notes  doubts to show beside the answer, and neutral remarks
-    key              seeds this example's PonderNet draws; by default it comes from the logits
-    stop_at          a step at which to stop, whatever the rule says
+    warnings, notes  doubts to show beside the answer, and neutral remarks: texts, or `Remark`s for some stops
 
-    What-if fills `blocked` and `removed`. The trace itself fills `gate_meaning`, `vocabulary` and `recordings`.
+    For an answer at each token or cell: `positions`, a name for each, or `grid` (rows, columns) with the given
+    cells as `clues`; and `answer_at`, the position whose answer stands for the whole.
+
+    For attention: `words` and `word_attention` [N, words]; `image_attention` [N, rows, columns], or
+    [N, objects] with `objects`.
     """
 
     def _check_lengths(self) -> None:
@@ -163,7 +169,8 @@ class Trace(TraceInputs):
         return cls(**{**known, **details, "signals": {**history, **details.get("signals", {})}})
 
     def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _ARGUMENTS}
+        given = {name: getattr(self, name) for name in _ARGUMENTS}
+        return given | {"warnings": self._warnings, "notes": self._notes}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed. `trace.replace(rule=...)` replays another rule."""
@@ -181,6 +188,10 @@ class Trace(TraceInputs):
             number = {name: i for i, name in enumerate(self.answers)}
             labels = [number.get(name, name) for name in (self.label if self.positions else [self.label])]
             arguments["label"] = labels
+        for name in changes.keys() & _REMARKS:
+            if any(isinstance(remark, remarks.Remark) for remark in arguments[name]):
+                given = remarks.read_remarks(changes[name])
+                changes[name] = remarks.rewritten(arguments[name], given, self._stop)
         return type(self)(**arguments | changes)
 
     def accepts(self, rule: Rule) -> bool:
@@ -326,11 +337,29 @@ class Trace(TraceInputs):
         return dict(zip(answers, self._at_stop(self.curves["answer"])[row].tolist(), strict=True))
 
     @property
+    def _marks(self) -> list[bool]:
+        """For each answer that has a label, whether it is that."""
+        labels = self.label if isinstance(self.label, list) else [self.label]
+        return [a == b for a, b in zip(self._verdicts[0], labels, strict=False) if b is not None]
+
+    @property
     def right(self) -> bool | None:
         """Whether the answer is the label, at every position that has one. None without labels."""
-        labels = self.label if isinstance(self.label, list) else [self.label]
-        checks = [a == b for a, b in zip(self._verdicts[0], labels, strict=False) if b is not None]
-        return all(checks) if checks else None
+        return all(self._marks) if self._marks else None
+
+    @property
+    def _stop(self) -> remarks.Stop:
+        return remarks.Stop(self.steps, self.answer, self.confidence, self._marks.count(False))
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """The doubts that hold where it stopped."""
+        return remarks.shown(self._warnings, self._stop) if self._warnings else []
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The neutral remarks that hold where it stopped."""
+        return remarks.shown(self._notes, self._stop) if self._notes else []
 
     @property
     def cost(self) -> float | None:
@@ -356,7 +385,11 @@ class Trace(TraceInputs):
         """The trace that `to_parts` took apart."""
         with storage.intact("trace"):
             trace = cls(**trace_file.from_parts(header, tensors))
-            _ = trace.probabilities, trace.answer  # replays the rule, whose arguments may be damaged too
+            _ = (
+                trace.probabilities,
+                trace.warnings,
+                trace.notes,
+            )  # replays the rule, whose arguments may be damaged too
             return trace
 
     def to_bytes(self) -> bytes:

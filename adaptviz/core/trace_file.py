@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from adaptviz.core import remarks
 from adaptviz.core.leading import Leading
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.core.trace_inputs import SeenObject
@@ -21,6 +22,7 @@ def to_parts(arguments: Arguments) -> tuple[dict[str, Any], dict[str, Tensor]]:
     header = {name: value for name, value in arguments.items() if value is not None}
     tensors = {name: header.pop(name) for name, value in arguments.items() if isinstance(value, Tensor)}
     header["rule"] = rule_to_json(header["rule"])
+    header |= {name: remarks.to_json(header[name]) for name in ("warnings", "notes")}
     for name in header.keys() & {"objects", "removed"}:
         header[name] = [asdict(thing) for thing in header[name]]
     signals, recordings = header["signals"], header["recordings"]
@@ -43,6 +45,7 @@ def from_parts(header: dict[str, Any], tensors: dict[str, Tensor]) -> Arguments:
     arguments = header | {name: tensor for name, tensor in tensors.items() if "/" not in name}
     for name in header.keys() & {"objects", "removed"}:
         arguments[name] = [SeenObject(**thing) for thing in header[name]]
+    arguments |= {name: remarks.from_json(header.get(name, ())) for name in ("warnings", "notes")}
     arguments["signals"] = {name: tensors[f"signal/{name}"] for name in header.get("signals", ())}
     arguments["recordings"] = {
         name: _under(f"recording {number}", tensors)

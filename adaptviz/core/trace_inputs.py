@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import torch
 from torch import Tensor
@@ -17,6 +17,7 @@ from adaptviz.core.arrays import Array
 from adaptviz.core.labels import plain
 from adaptviz.core.leading import KEEP, MOST_CLASSES, Leading, condense, renumbered, rules_to_run
 from adaptviz.core.pictures import Picture, PictureSource, read_picture
+from adaptviz.core.remarks import Remarks, read_remarks
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, Rule, rule_to_json
 from adaptviz.halting.arrays import LARGEST_LOGIT
@@ -73,6 +74,56 @@ def recording_name(rule: Rule) -> str:
     return json.dumps({name: entry[name] for name in entry if name not in rule.training_only}, sort_keys=True)
 
 
+class Positions(TypedDict, total=False):
+    """For a model that answers at each token or cell."""
+
+    positions: Iterable[object] | None
+    """A name for each."""
+    grid: Sequence[int] | None
+    """(rows, columns), if they are cells."""
+    clues: Array | None
+    """Which cells were given."""
+    answer_at: int | None
+    """The position whose answer stands for the whole, such as −1 for a next word."""
+
+
+class Attention(TypedDict, total=False):
+    """What each step read, and where it looked."""
+
+    words: Sequence[str]
+    word_attention: Array | None
+    """[N, words]"""
+    objects: Sequence[SeenObject]
+    image_attention: Array | None
+    """[N, objects], or [N, rows, columns] for a grid over the picture."""
+    matches: Array | None
+    """[N, objects]: how well each object fits the step, each from 0 to 1."""
+
+
+class Edits(TypedDict, total=False):
+    """What a what-if changed."""
+
+    stop_at: int | None
+    """A step at which to stop, whatever the rule says."""
+    blocked: Sequence[tuple[int, int]]
+    removed: Sequence[SeenObject]
+
+
+class Replay(TypedDict, total=False):
+    """What replaying a rule needs beside the logits. The trace works each out, unless it is given."""
+
+    key: int | None
+    """Seeds this example's PonderNet draws."""
+    gate_meaning: str | None
+    vocabulary: Leading | None
+    recordings: Mapping[str, Carry] | None
+
+
+class More(Positions, Attention, Edits, Replay, total=False):
+    keep: int | None
+    """As in `Trace.leading`."""
+
+
 class TraceInputs:
     """The data of a `Trace`, whose docstring has the arguments. Each is kept under its own name."""
 
@@ -82,61 +133,48 @@ class TraceInputs:
         gate_logits: Array | None = None,
         *,
         rule: Rule | str | None = None,
-        gate_meaning: str | None = None,
         signals: Mapping[str, Array] | None = None,
         answers: names.Answers | Callable[[int], Any] | None = None,
         label: object = None,
         group: object = None,
-        positions: Iterable[object] | None = None,
-        grid: Sequence[int] | None = None,
-        clues: Array | None = None,
-        answer_at: int | None = None,
         costs: Array | None = None,
         fixed_cost: float = 0.0,
         model: str = "model",
         question: str = "",
-        words: Sequence[str] = (),
-        word_attention: Array | None = None,
         picture: PictureSource | None = None,
-        objects: Sequence[SeenObject] = (),
-        image_attention: Array | None = None,
-        matches: Array | None = None,
-        warnings: Sequence[str] = (),
-        notes: Sequence[str] = (),
-        key: int | None = None,
-        stop_at: int | None = None,
-        blocked: Sequence[tuple[int, int]] = (),
-        removed: Sequence[SeenObject] = (),
-        keep: int | None = None,
-        vocabulary: Leading | None = None,
-        recordings: Mapping[str, Carry] | None = None,
+        warnings: Remarks = (),
+        notes: Remarks = (),
+        **more: Unpack[More],
     ) -> None:
+        if unknown := more.keys() - More.__optional_keys__:
+            raise TypeError(f"Trace got an unexpected keyword argument {min(unknown)!r}")
+        stop_at, key, keep = more.get("stop_at"), more.get("key"), more.get("keep")
         self.model, self.question = names.text_of(model), "" if question is None else names.text_of(question)
-        self.warnings, self.notes = names.texts(warnings), names.texts(notes)
+        self._warnings, self._notes = read_remarks(warnings), read_remarks(notes)
         self.group = names.group_name(group)
         self.stop_at = None if stop_at is None else arrays.whole("stop_at", stop_at)
-        self.blocked = [(int(thing), int(step)) for thing, step in blocked]
-        self.objects, self.removed = list(objects), list(removed)
+        self.blocked = [(int(thing), int(step)) for thing, step in more.get("blocked", ())]
+        self.objects, self.removed = list(more.get("objects", ())), list(more.get("removed", ()))
         if not all(isinstance(thing, SeenObject) for thing in chain(self.objects, self.removed)):
             raise InputError("objects is a list of adaptviz.SeenObject.")
-        self.vocabulary, self.recordings = vocabulary, dict(recordings or {})
+        self.vocabulary, self.recordings = more.get("vocabulary"), dict(more.get("recordings") or {})
         if rule is None and gate_logits is not None:
             raise InputError("Say what gate_logits mean: give a rule, DACT(), ACT() or PonderNet().")
         self.rule = Fixed() if rule is None else checked_rule(rule)
 
-        self._read_positions(positions, grid)
+        self._read_positions(more.get("positions"), more.get("grid"))
         first, later = self._read_logits(logits, keep)
         self.key = zlib.crc32(first.numpy().tobytes()) if key is None else arrays.whole("key", key)
         self.key = (self.key + 2**63) % 2**64 - 2**63  # a long hash is cut to what a tensor holds
-        self._read_gates(gate_logits, gate_meaning, signals)
+        self._read_gates(gate_logits, more.get("gate_meaning"), signals)
         if later is None:
             self.logits = first
             self._read_answers(answers, self._read_labels(label, first.shape[-1]))
         else:
             self._condense(first[0], later, KEEP if keep is None else keep, answers, label)
-        self._read_clues(clues, answer_at)
+        self._read_clues(more.get("clues"), more.get("answer_at"))
         self._read_costs(costs, fixed_cost)
-        self._read_attention(words, word_attention, picture, image_attention, matches)
+        self._read_attention(picture, more)
         self._check_lengths()
 
     def _read_positions(self, positions: Iterable[object] | None, grid: Sequence[int] | None) -> None:
@@ -174,10 +212,10 @@ class TraceInputs:
                 f"With {len(self.positions)} positions, each step's logits need the shape "
                 f"[{len(self.positions)}, classes], and have {list(first.shape[1:])}."
             )
-        if SOFTMAX_TWICE not in self.warnings and arrays.look_like_probabilities(first):
+        if SOFTMAX_TWICE not in self._warnings and arrays.look_like_probabilities(first):
             self._doubt(SOFTMAX_TWICE)
             python_warnings.warn(SOFTMAX_TWICE, stacklevel=3)  # a script may never look at the trace
-        if SOFTMAX_TWICE not in self.warnings and arrays.look_squashed(first, 8) and (first % 1).any():
+        if SOFTMAX_TWICE not in self._warnings and arrays.look_squashed(first, 8) and (first % 1).any():
             self._note(SQUASHED_LOGITS)
         return first, later
 
@@ -288,23 +326,17 @@ class TraceInputs:
             )
         self.fixed_cost = float(fixed_cost)
 
-    def _read_attention(
-        self,
-        words: Sequence[str],
-        word_attention: Array | None,
-        picture: PictureSource | None,
-        image_attention: Array | None,
-        matches: Array | None,
-    ) -> None:
+    def _read_attention(self, picture: PictureSource | None, given: Attention) -> None:
+        words, matches = given.get("words", ()), given.get("matches")
         self.words = words.split() if isinstance(words, str) else names.texts(words)
         self.picture: Picture | None = None if picture is None else read_picture(picture)
         self.word_attention: Tensor | None = None
         self.image_attention: Tensor | None = None
         self.matches = None if matches is None else arrays.as_tensor("matches", matches)
-        if word_attention is not None:
+        if (word_attention := given.get("word_attention")) is not None:
             self.word_attention, notes = arrays.read_word_attention(word_attention)
             self._note(*notes)
-        if image_attention is not None:
+        if (image_attention := given.get("image_attention")) is not None:
             aspect = self.picture.size[0] / self.picture.size[1] if self.picture else None
             self.image_attention, notes = arrays.read_image_attention(
                 image_attention, len(self.objects), aspect
@@ -333,7 +365,7 @@ class TraceInputs:
                 )
 
     def _doubt(self, text: str) -> None:
-        self.warnings = list(dict.fromkeys([*self.warnings, text]))
+        self._warnings = list(dict.fromkeys([*self._warnings, text]))
 
     def _note(self, *texts: str) -> None:
-        self.notes = list(dict.fromkeys([*self.notes, *texts]))
+        self._notes = list(dict.fromkeys([*self._notes, *texts]))

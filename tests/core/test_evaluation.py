@@ -254,7 +254,6 @@ def test_what_could_not_be_opened_is_not_saved(tmp_path, monkeypatch):
             lambda: Evaluation.from_traces(made(1), keep="stops").replay(Fixed()),
             "only where each example stopped",
         ),
-        (lambda: Evaluation.from_traces([with_picture(0)]).oracle(), "needs the right answers"),
         (lambda: Evaluation.from_traces(made(1), keep="signals").trace(0), "kept no traces"),
         (lambda: Evaluation.from_traces(made(2)).trace(2), "from 0 to 1"),
         (lambda: Evaluation.load("no/such.parquet"), "Cannot read"),

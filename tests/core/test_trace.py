@@ -42,9 +42,9 @@ def test_version_1_as_first_released_still_opens():
 
 def test_a_newer_version_is_named(trace, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(storage.VERSIONS, "trace", 3)
+        patch.setitem(storage.VERSIONS, "trace", 99)
         newer = trace.to_bytes()
-    with pytest.raises(InputError, match="version 3"):
+    with pytest.raises(InputError, match="version 99"):
         Trace.load(newer)
 
 
