@@ -4,8 +4,9 @@
 
     trace = adaptviz.load("clevr-dact").ask("scene.png", "How many cubes are red?")
 
-The names in `__all__`, here and in `adaptviz.figures`, are the public API. The modules beneath
-them are not. Each loads on first use, so the command starts without waiting for PyTorch.
+The names in `__all__`, here and at the top of `halting`, `data`, `figures`, `training` and `exits`, are
+the public API. The modules beneath them are not. Each loads on first use, so the command starts
+without waiting for PyTorch.
 """
 
 import lazy_loader

@@ -1,8 +1,7 @@
-"""The `adaptviz` command. Each subcommand's module loads only when it is used."""
+"""The `adaptviz` command."""
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from io import TextIOWrapper
 
 from adaptviz.cli.arguments import parse
@@ -20,8 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(argv)
         check_outputs(args)
         args.argv = argv
-        module, function = args.run
-        getattr(import_module(f"adaptviz.cli.{module}"), function)(args)
+        args.run(args)
     except InputError as error:
         return _refuse(str(error))
     except ModuleNotFoundError as error:

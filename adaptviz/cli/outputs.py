@@ -22,7 +22,7 @@ EXPORTS = {".csv", ".html", ".gif", ".png", ".svg", ".pdf"}
 _OTHER_FORMATS = {
     "ask": {"html": EXPORTS - {".html"}},
     "evaluate": {"save": EXPORTS - {".csv"}},
-    "import_dact": {"output": EXPORTS},
+    "import-dact": {"output": EXPORTS},
 }
 """Suffixes under which a flag would write another format than the name says."""
 
@@ -51,7 +51,7 @@ def check_outputs(args: Namespace) -> None:
                 raise InputError(
                     f"Writing {output} would overwrite an input in {source}. Choose another name."
                 )
-    for flag, refused in _OTHER_FORMATS.get(args.run[1], {}).items():
+    for flag, refused in _OTHER_FORMATS.get(flags.get("command_name", ""), {}).items():
         if flags[flag] and flags[flag].suffix.lower() in refused:
             raise InputError(
                 f"Cannot write {flags[flag]}: --{flag} does not make {flags[flag].suffix} files here."
@@ -73,7 +73,7 @@ def _inputs(flags: dict[str, object]) -> Iterable[Path]:
 
     yield SHIPPED
     for flag, value in flags.items():
-        if flag in (*FILES, "question"):
+        if flag in (*FILES, "question", "command_name"):
             continue
         for item in _listed(value):
             # A model may be given as file.py:factory, or as hf:FOLDER.

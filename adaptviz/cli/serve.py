@@ -4,10 +4,29 @@ import gc
 import os
 import threading
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from adaptviz.cli.flags import within
+
 UI = Path(__file__).parents[1] / "ui"
+
+
+def app_flags(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--model",
+        action="append",
+        default=[],
+        dest="app_models",
+        metavar="MODEL",
+        help="open the app with this model: file.py:factory, hf:NAME, a checkpoint or a name; may be repeated",
+    )
+    command.add_argument("--port", type=within(int, 1, 65535), help="default: 8501, or the next free one")
+    command.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+    )
+    command.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    command.set_defaults(run=serve)
 
 
 def _load_first_page() -> None:

@@ -1,6 +1,7 @@
 """What every model is, ours or a user's. `capabilities` has what a model may offer besides."""
 
 import copy
+import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -9,7 +10,9 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import torch
+from torch import nn
 
+from adaptviz.core.checkpoint import Card, fingerprint
 from adaptviz.core.inputs import Perception, Wording
 from adaptviz.core.labels import Answers, answer_names
 from adaptviz.core.pictures import PictureSource, read_picture
@@ -36,6 +39,8 @@ class Model(ABC):
     prompt = "Ask about the picture, and press Enter"
     multiline = False
     """Whether a question may have several lines."""
+    card: Card | None = None
+    """What its checkpoint says of it."""
     batch_size = 16
     regions = 6
     """Attribution covers a picture in so many rows and columns, and runs the model on each."""
@@ -154,9 +159,36 @@ class Model(ABC):
         """Where one of a trace's answers is in the logits of `step`."""
         return trace.answers.index(answer)
 
+    def networks(self) -> list[nn.Module]:
+        """The modules whose weights tell it from another model of the same name."""
+        return [value for value in vars(self).values() if isinstance(value, nn.Module)]
+
     def details(self) -> dict[str, Any]:
-        """What an evaluation should record of the model."""
-        return {"kind": self.kind}
+        """What an evaluation records of the model. What is not known is empty.
+
+        weights    a fingerprint of `networks`
+        training   one line on how it was trained
+        series     the same for all seeds of one set-up
+        method     the same for all costs and seeds of one curve
+        seed       of its training
+        """
+        card = self.card or Card(name=self.name, architecture="", config={})
+        stage = card.training[-1] if card.training else {}
+        named = re.fullmatch(r"(.*?)(?:-seed(\d+))?", self.name, re.DOTALL)
+        assert named
+        series = card.series or named[1]
+        method = card.method or re.sub(r"-\d[\d.]*(e-\d+)?$", "", series)
+        if self.card is None or self.rule != self.own_rule:  # then no name says how it stops
+            series, method = f"{series}, {self.rule}", f"{method}, {self.rule.label}"
+        weights = [w for net in self.networks() for w in net.state_dict().values() if torch.is_tensor(w)]
+        return {
+            "kind": self.kind,
+            "weights": fingerprint(weights) if weights else "",
+            "training": card.summary or (f"Last trained on {stage['data']}." if "data" in stage else ""),
+            "series": series,
+            "method": method,
+            "seed": stage.get("seed", named[2] and int(named[2])),
+        }
 
     def with_rule(self, rule: Rule) -> Self:
         """The same network under another rule."""

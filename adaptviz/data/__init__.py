@@ -1,1 +1,5 @@
-"""Readers of public data sets' files, which tasks and users' own models share."""
+"""A user's examples, in whatever form, as one kind of data set."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

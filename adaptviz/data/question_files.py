@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 from pathlib import Path, PureWindowsPath
 
-from adaptviz.core.examples import DataFiles, Dataset, Example, answer_text
+from adaptviz.core.examples import DataFiles as DataFiles
+from adaptviz.core.examples import Dataset as Dataset
+from adaptviz.core.examples import Example as Example
+from adaptviz.core.examples import answer_text
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.data.question_records import read_questions

@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from adaptviz.core.examples import Example, answer_text
+from adaptviz.core.examples import Example
+from adaptviz.core.examples import answer_text as answer_text
 from adaptviz.data import jsonstream, spreadsheet
 from adaptviz.errors import InputError
 

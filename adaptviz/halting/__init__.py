@@ -4,6 +4,8 @@ from adaptviz.halting.act import ACT
 from adaptviz.halting.adaptive import Adaptive
 from adaptviz.halting.charts import Chart, Series
 from adaptviz.halting.dact import DACT
+from adaptviz.halting.loop import record, run_until_halt
+from adaptviz.halting.losses import IGNORED, step_losses
 from adaptviz.halting.pondernet import PonderNet
 from adaptviz.halting.rule import RULES, Rule
 from adaptviz.halting.saving import StoredRule, rule_from_json, rule_to_json
@@ -23,6 +25,7 @@ from adaptviz.halting.thresholds import (
 __all__ = [
     "ACT",
     "DACT",
+    "IGNORED",
     "KL",
     "RULES",
     "Adaptive",
@@ -40,8 +43,11 @@ __all__ = [
     "StoredRule",
     "Threshold",
     "measures",
+    "record",
     "rule_from_json",
     "rule_to_json",
+    "run_until_halt",
+    "step_losses",
     "threshold_rules",
 ]
 

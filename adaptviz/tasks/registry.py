@@ -1,32 +1,21 @@
 """Every task, and so every model by name. The app and the commands reach tasks only through here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from functools import cache
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
 from adaptviz.core import checkpoint, storage
 from adaptviz.core.checkpoint import Card
 from adaptviz.core.model import Model
+from adaptviz.core.task import Comparison, Task, TourStop
 from adaptviz.errors import InputError
-from adaptviz.tasks.task import Comparison, Task
+from adaptviz.tasks.catalog import TASKS as TASKS
 
 if TYPE_CHECKING:
     from adaptviz.training.recipe import Recipe
 
-_FOLDERS = (
-    "clevr",
-    "vlm",
-    "boxes",
-    "digits",
-    "paper_mac",
-    "sudoku",
-    "language",
-)
-TASKS: list[Task] = [import_module(f"adaptviz.tasks.{folder}").TASK for folder in _FOLDERS]
 DEFAULT = TASKS[0].automatic
 
 
@@ -35,7 +24,7 @@ def task_of(card: Card) -> Task:
     for task in TASKS:
         if card.architecture in task.parts:
             raise InputError(f"{card.name} answers nothing on its own. `adaptviz models` lists the models.")
-        if card.architecture in task.builds and card.config.get("world", task.kind) == task.kind:
+        if card.architecture in task.architectures and card.config.get("world", task.kind) == task.kind:
             return task
     raise InputError(
         f"This checkpoint's architecture, {card.architecture!r}, is unknown. Upgrade adaptviz to open it."
@@ -51,8 +40,8 @@ def build(card: Card, weights: dict[str, Tensor]) -> Model:
     """The model of a checkpoint's card and weights."""
     with storage.intact("checkpoint"):
         task = task_of(card)
-        model: Model = task.code(task.builds[card.architecture])(card, weights)
-    return model
+        assert task.build, "a task that names architectures builds them"
+        return task.build(card, weights)
 
 
 @cache
@@ -71,9 +60,8 @@ def load(model: storage.Source = DEFAULT) -> Model:
         if current_name(model) in checkpoint.shipped_names():
             return _shipped(current_name(model))
         for task in TASKS:
-            if task.prefix and model.startswith(task.prefix):
-                opened: Model = task.code(task.opens)(model.removeprefix(task.prefix))
-                return opened
+            if task.open and model.startswith(task.prefix):
+                return task.open(model.removeprefix(task.prefix))
     return build(*checkpoint.read(model))
 
 
@@ -81,7 +69,9 @@ def load(model: storage.Source = DEFAULT) -> Model:
 def shipped_cards() -> dict[str, Card]:
     """The cards of the shipped models that answer, by name."""
     cards = map(checkpoint.shipped_card, checkpoint.shipped_names())
-    return {card.name: card for card in cards if any(card.architecture in task.builds for task in TASKS)}
+    return {
+        card.name: card for card in cards if any(card.architecture in task.architectures for task in TASKS)
+    }
 
 
 def automatic_models() -> list[str]:
@@ -94,32 +84,27 @@ def comparisons() -> dict[str, Comparison]:
     return {comparison.title: comparison for task in TASKS for comparison in task.comparisons}
 
 
-def question_texts(comparison: Comparison, folder: Path) -> Mapping[str, str]:
-    """The questions that a comparison's evaluations hold only as ids, from the user's folder."""
-    task = next(task for task in TASKS if comparison in task.comparisons)
-    texts: Mapping[str, str] = task.code(comparison.questions)(folder)
-    return texts
+def first_choices() -> dict[str, str]:
+    """The few models that a newcomer meets: a name → what it does."""
+    return {name: title for task in TASKS for name, title in task.first_choices.items()}
 
 
-def recipes() -> tuple[dict[str, "Recipe"], dict[str, list[str]]]:
+def tour() -> list[TourStop]:
+    return [stop for task in TASKS if task.tour for stop in task.tour()]
+
+
+def recipes() -> tuple[dict[str, "Recipe"], dict[str, Sequence[str]]]:
     """Every recipe by name, and every zoo's recipe names. Needs the `train` extra."""
-    modules = [task.code(task.recipes) for task in TASKS if task.recipes]
+    labs = [task.lab() for task in TASKS if task.lab]
     return (
-        {name: recipe for module in modules for name, recipe in module.RECIPES.items()},
-        {name: names for module in modules for name, names in module.ZOOS.items()},
+        {name: recipe for lab in labs for name, recipe in lab.recipes.items()},
+        {name: names for lab in labs for name, names in lab.zoos.items()},
     )
 
 
 def study(name: str) -> Callable[..., None]:
     """The function that writes this study's stored results."""
-    for task in TASKS:
-        if name in task.studies:
-            return task.code(task.studies[name])  # type: ignore[no-any-return]
-    known = ", ".join(name for task in TASKS for name in task.studies)
-    raise InputError(f"There is no study {name!r}. There are: {known}.")
-
-
-def offered(name: str) -> Any:
-    """What a task offers under this name."""
-    task = next(task for task in TASKS if name in task.offers)
-    return task.code(task.offers[name])
+    studies = {name: write for task in TASKS if task.lab for name, write in task.lab().studies.items()}
+    if name not in studies:
+        raise InputError(f"There is no study {name!r}. There are: {', '.join(studies)}.")
+    return studies[name]

@@ -12,10 +12,10 @@ from adaptviz.analysis import stored
 from adaptviz.analysis.stops import distinct_names
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
+from adaptviz.core.task import Comparison
 from adaptviz.errors import InputError
 from adaptviz.figures.measures import can_show_cost
 from adaptviz.tasks import registry
-from adaptviz.tasks.task import Comparison
 from adaptviz.ui import controls, example, opened, view
 from adaptviz.ui.compare_examples import LIST_KEYS
 from adaptviz.ui.parts import Waiting, plain
@@ -177,7 +177,8 @@ def _with_questions(chosen: dict[str, Evaluation]) -> dict[str, Evaluation]:
 
 @lru_cache(maxsize=2 * MOST_MODELS)
 def _read(result: Evaluation, comparison: Comparison, folder: Path) -> Evaluation:
-    questions = result.table["scene"].astype(object).map(registry.question_texts(comparison, folder).get)
+    texts = comparison.questions(folder) if comparison.questions else {}
+    questions = result.table["scene"].astype(object).map(texts.get)
     if questions.isna().all():
         raise InputError(f"{folder} has none of the examples that {result.model} was evaluated on.")
     return replace(result, table=result.table.assign(question=questions))

@@ -4,14 +4,14 @@ import pandas as pd
 import streamlit as st
 
 from adaptviz.analysis import stored
-from adaptviz.tasks import registry
+from adaptviz.tasks.digits import study_words as words
+from adaptviz.tasks.digits.study_figures import digit_figures
 from adaptviz.ui import controls
 from adaptviz.ui.parts import Waiting, chart, data_table
 
 
 def show() -> None:
     study = stored.study("digits")
-    words = registry.offered("rotation words")
     st.markdown(words.introduction())
     with st.container(horizontal=True):
         names = controls.multiselect("Networks", "networks", study["models"], words.FIRST)
@@ -21,8 +21,9 @@ def show() -> None:
         )
     if not names:
         raise Waiting("Pick a network.")
-    draw = registry.offered("rotation figures")
-    figures = draw(study, names, up_to=turned == "up to an angle", angle=study["angles"].index(angle))
+    figures = digit_figures(
+        study, names, up_to=turned == "up to an angle", angle=study["angles"].index(angle)
+    )
     cells = [cell for _ in range(0, len(figures), 2) for cell in st.columns(2)]
     for cell, (name, figure) in zip(cells, figures.items(), strict=False):
         with cell:

@@ -10,6 +10,7 @@ from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
+from adaptviz.tasks.digits.study_words import NETWORKS
 from adaptviz.ui import controls, edit_controls, model_choice, rules, uploads, view
 from adaptviz.ui.drawing_pad import drawing_pad
 from adaptviz.ui.layout import Panes, panes
@@ -95,7 +96,7 @@ def _read_digit(page: Panes) -> list[Side]:
             model_choice.with_wanted("network", names),
             COMMAND_LINE.model if COMMAND_LINE.model in names else DEFAULT,
             drops=rules.keys(),
-            help=registry.offered("rotation words").NETWORKS,
+            help=NETWORKS,
         )
     model = model_choice.named(name)
     with page.settings:

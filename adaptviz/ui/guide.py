@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from adaptviz.core.task import TourStop
 from adaptviz.tasks import registry
-from adaptviz.tasks.task import TourStop
 from adaptviz.ui import model_choice, view
 from adaptviz.ui.model_picker import AUTOMATIC
 from adaptviz.ui.opened import COMMAND_LINE
@@ -15,8 +15,7 @@ _NOT_THE_EXAMPLE = ("tour", "tool", "side")
 
 
 def _stops() -> list[TourStop]:
-    stops: list[TourStop] = registry.offered("tour")(registry.load)
-    return stops
+    return registry.tour()
 
 
 def _parameters(stop: TourStop) -> dict[str, view.Value]:

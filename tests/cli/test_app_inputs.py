@@ -7,6 +7,7 @@ import pytest
 import adaptviz
 from adaptviz.cli.app_inputs import read_inputs
 from adaptviz.cli.arguments import parse
+from adaptviz.cli.serve import serve
 from adaptviz.ui.opened import CommandLine
 
 
@@ -21,7 +22,7 @@ from adaptviz.ui.opened import CommandLine
 )
 def test_files_and_flags_come_in_any_order(line, models, files):
     args = parse(line.split())
-    assert (args.run, args.app_models, args.app_files) == (("serve", "serve"), models, list(map(Path, files)))
+    assert (args.run, args.app_models, args.app_files) == (serve, models, list(map(Path, files)))
 
 
 def test_what_cannot_be_opened_is_refused_before_the_app_starts(refused, tmp_path):

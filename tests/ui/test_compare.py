@@ -13,9 +13,9 @@ from made_up import sentences, stopping_at
 
 import adaptviz
 from adaptviz.analysis import stored
+from adaptviz.core.task import Comparison
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.tasks.task import Comparison
 from adaptviz.ui.compare_page import VIEWS, warm_up
 from adaptviz.ui.compare_selection import shipped_sets
 
@@ -170,15 +170,14 @@ def test_cost_stands_in_for_steps_where_it_is_known():
 
 
 def test_a_set_that_ships_only_ids_reads_its_questions_from_the_users_folder(monkeypatch, tmp_path):
-    def texts(_, folder):
+    def texts(folder):
         if folder != tmp_path:
             raise InputError("No questions here.")
         return {"id0": "Is it a bird?"}
 
     ids = replace(MINE, table=MINE.table.assign(question=None, scene=[f"id{i}" for i in range(60)]))
-    comparison = Comparison(title="T", key="t", first=("t-a",), data="", folder="Give it.", questions="m:f")
+    comparison = Comparison(title="T", key="t", first=("t-a",), data="", folder="Give it.", questions=texts)
     monkeypatch.setattr(registry, "comparisons", lambda: {"T": comparison})
-    monkeypatch.setattr(registry, "question_texts", texts)
     monkeypatch.setattr(stored, "evaluation_names", lambda: ["t-a"])
     monkeypatch.setattr(stored, "evaluation", lambda _: ids)
     tab = compare()

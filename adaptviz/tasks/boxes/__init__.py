@@ -1,13 +1,36 @@
 """Photos as boxes: a pretrained detector finds 80 kinds of object, and a MAC reasons over them."""
 
-from adaptviz.tasks.task import Comparison, Task
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from adaptviz import Comparison, Lab, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from adaptviz import Card, Model
+
+
+def _build(card: Card, weights: dict[str, Tensor]) -> Model:
+    from adaptviz.tasks.boxes.model import BoxesModel
+
+    return BoxesModel(card, weights)
+
+
+def _lab() -> Lab:
+    from adaptviz.tasks.boxes.recipes import RECIPES, ZOOS
+    from adaptviz.tasks.boxes.study import study_zoo
+
+    return Lab(recipes=RECIPES, zoos=ZOOS, studies={"photo": study_zoo})
+
 
 TASK = Task(
-    package=__name__,
     kind="photo",
     title="a photo, seen as boxes",
-    builds={"object-mac": "model:BoxesModel"},
-    recipes="recipes",
+    architectures=("object-mac",),
+    build=_build,
+    lab=_lab,
     comparisons=(
         Comparison(
             title="Photo questions",
@@ -16,5 +39,4 @@ TASK = Task(
             data="generated, about generated boxes and not real photos",
         ),
     ),
-    studies={"photo": "study:study_zoo"},
 )

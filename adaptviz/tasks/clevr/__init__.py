@@ -1,17 +1,58 @@
 """CLEVR: a detector finds the cubes, spheres and cylinders, and a MAC reasons over them."""
 
-from adaptviz.tasks.task import Comparison, Task
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from adaptviz import Comparison, Lab, Task, TourStop
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from adaptviz import Card, Model
+
+
+def _build(card: Card, weights: dict[str, Tensor]) -> Model:
+    from adaptviz.tasks.clevr.model import ClevrModel
+
+    return ClevrModel(card, weights)
+
+
+def _tour() -> list[TourStop]:
+    from adaptviz import load
+    from adaptviz.tasks.clevr.tour import tour
+
+    return tour(load)
+
+
+def _lab() -> Lab:
+    from adaptviz.tasks.clevr.attention_study import study_attention
+    from adaptviz.tasks.clevr.held_out import render_scenes
+    from adaptviz.tasks.clevr.recipes import RECIPES, ZOOS
+    from adaptviz.tasks.clevr.study import study_zoo
+
+    return Lab(
+        recipes=RECIPES,
+        zoos=ZOOS,
+        studies={"scenes": render_scenes, "clevr": study_zoo, "attention": study_attention},
+    )
+
 
 TASK = Task(
-    package=__name__,
     kind="clevr",
     title="a CLEVR picture",
-    builds={"object-mac": "model:ClevrModel"},
+    first_choices={
+        "clevr-dact": "Answers questions on shapes, and stops by DACT",
+        "clevr-act": "Answers questions on shapes, and stops by ACT",
+        "clevr-pondernet": "Answers questions on shapes, and stops by PonderNet",
+    },
+    architectures=("object-mac",),
+    build=_build,
     parts=("detector", "phrasing"),
     renamed={"clevr-dact-unhinted": "clevr-dact-early-hints"},
     automatic="clevr-dact",
-    recipes="recipes",
-    offers={"tour": "tour:tour"},
+    tour=_tour,
+    lab=_lab,
     comparisons=(
         Comparison(
             title="CLEVR’s 90 families",
@@ -30,9 +71,4 @@ TASK = Task(
             families=range(90, 1000),
         ),
     ),
-    studies={
-        "scenes": "held_out:render_scenes",
-        "clevr": "study:study_zoo",
-        "attention": "attention_study:study_attention",
-    },
 )

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 
+from adaptviz import TourStop
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.tasks.clevr.model import ClevrModel
-from adaptviz.tasks.task import TourStop
 
 DACT, ACT, PONDERNET = "clevr-dact", "clevr-act", "clevr-pondernet"
 

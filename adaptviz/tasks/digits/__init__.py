@@ -1,16 +1,46 @@
 """Handwritten digits, read in steps."""
 
-from adaptviz.tasks.task import Task
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from adaptviz import Lab, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from adaptviz import Card, Model
+
+
+def _build(card: Card, weights: dict[str, Tensor]) -> Model:
+    from adaptviz.tasks.digits.model import DigitModel
+
+    return DigitModel(card, weights)
+
+
+def _show_page() -> None:
+    from adaptviz.ui.digits import show
+
+    show()
+
+
+def _lab() -> Lab:
+    from adaptviz.tasks.digits.recipes import RECIPES, ZOOS
+    from adaptviz.tasks.digits.study import study_digits
+    from adaptviz.tasks.digits.training_runs import study_training
+
+    return Lab(recipes=RECIPES, zoos=ZOOS, studies={"digits": study_digits, "training": study_training})
+
 
 TASK = Task(
-    package=__name__,
     kind="digits",
     title="a handwritten digit",
-    builds={"glimpse": "model:DigitModel", "whole-view": "model:DigitModel"},
+    first_choices={"mnist-pondernet": "Reads a digit that you draw"},
+    architectures=("glimpse", "whole-view"),
+    build=_build,
     parts=("digit-checker",),
     page="Digits",
+    show_page=_show_page,
     examples=("mnist-pondernet",),
-    recipes="recipes",
-    studies={"digits": "study:study_digits", "training": "training_runs:study_training"},
-    offers={"rotation figures": "study_figures:digit_figures", "rotation words": "study_words"},
+    lab=_lab,
 )

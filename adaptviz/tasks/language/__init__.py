@@ -1,12 +1,26 @@
 """Causal language models from Hugging Face, with an exit after every layer."""
 
-from adaptviz.tasks.task import Task
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from adaptviz import Task
+
+if TYPE_CHECKING:
+    from adaptviz import Model
+
+
+def _open(name: str) -> Model:
+    from adaptviz.tasks.language.model import LanguageModel
+
+    return LanguageModel(name)
+
 
 TASK = Task(
-    package=__name__,
     kind="language",
     title="a text to continue",
+    first_choices={"hf:distilbert/distilgpt2": "Continues a text, layer by layer"},
     prefix="hf:",
-    opens="model:LanguageModel",
+    open=_open,
     examples=("hf:distilbert/distilgpt2", "hf:HuggingFaceTB/SmolLM2-135M-Instruct"),
 )

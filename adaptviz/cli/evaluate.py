@@ -1,30 +1,42 @@
 """`adaptviz evaluate`."""
 
+from __future__ import annotations
+
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from adaptviz.analysis.costs import savings
-from adaptviz.cli.asking import chosen_model
+import adaptviz
+from adaptviz.cli.flags import chosen_model, data_flags, data_folder, model_flags, within
 from adaptviz.cli.outputs import save
-from adaptviz.data.mnist import download_mnist
-from adaptviz.errors import InputError
-from adaptviz.tasks.evaluating import evaluate as run
+from adaptviz.core.task import Command
+
+if TYPE_CHECKING:
+    pass
 
 
-def data_folder(args: Namespace) -> Path | None:
-    folder: Path | None = args.data
-    if args.download:
-        if folder is None:
-            raise InputError("--download needs --data, the folder to fill.")
-        download_mnist(folder)
-    return folder
+def _flags(command: ArgumentParser) -> None:
+    model_flags(command)
+    command.add_argument("--questions", type=Path, metavar="FILE", help="JSON, JSON Lines or CSV")
+    command.add_argument("--scenes", type=Path, metavar="FILE", help="use these true objects")
+    command.add_argument("--images", type=Path, metavar="DIR", help="look at these pictures or features")
+    data_flags(command)
+    command.add_argument(
+        "--turn", type=within(float, -360, 360), default=0.0, metavar="DEGREES", help="turn the digits"
+    )
+    command.add_argument(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="write a .parquet result that Compare opens, or a .csv table",
+    )
 
 
-def evaluate(args: Namespace) -> None:
+def _run(args: Namespace) -> None:
     replayable = bool(args.save) and args.save.suffix.lower() != ".csv"  # a table holds only the stops
-    result = run(
+    result = adaptviz.evaluate(
         chosen_model(args),
         args.questions,
         scenes=args.scenes,
@@ -66,4 +78,7 @@ def evaluate(args: Namespace) -> None:
         how = "with early exit" if result.positions is None else "running all steps"
     print(f"Time:       {result.details['seconds']:.2f} s of reasoning, {how}")
     if result.mean_cost:
-        print(savings(result))
+        print(adaptviz.savings(result))
+
+
+COMMAND = Command("evaluate", "measure accuracy and steps on a data set", _flags, _run)

@@ -1,0 +1,14 @@
+from . import gqa as gqa
+from .jsonstream import entries as entries
+from .jsonstream import open_text as open_text
+from .mnist import read_mnist as read_mnist
+from .question_files import DataFiles as DataFiles
+from .question_files import Dataset as Dataset
+from .question_files import Example as Example
+from .question_files import check_present as check_present
+from .question_files import picture_dataset as picture_dataset
+from .question_files import picture_in as picture_in
+from .question_files import picture_paths as picture_paths
+from .question_files import question_dataset as question_dataset
+from .question_records import answer_text as answer_text
+from .question_records import read_questions as read_questions

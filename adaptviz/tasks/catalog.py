@@ -1,0 +1,11 @@
+"""Every task. This loads without PyTorch, so that the app's frame and `--help` need not wait for it."""
+
+from adaptviz.core.task import Task
+from adaptviz.tasks import boxes, clevr, digits, language, paper_mac, sudoku, vlm
+
+TASKS = [clevr.TASK, vlm.TASK, boxes.TASK, digits.TASK, paper_mac.TASK, sudoku.TASK, language.TASK]
+
+
+def register(task: Task) -> None:
+    """Add a task of your own, in place of any that has its `kind`. Its checkpoints then open with `load`."""
+    TASKS[:] = [*(other for other in TASKS if other.kind != task.kind), task]
