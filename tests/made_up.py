@@ -1,5 +1,7 @@
 """Small evaluations whose stops are known by construction."""
 
+import numpy as np
+import pandas as pd
 import torch
 from PIL import Image
 
@@ -19,10 +21,9 @@ def stopping_at(stops, groups, model="mine", last=4, solved_at=None, **more):
             gates,
             rule=ACT(),
             answers=["no", "yes"],
-            label="yes",
             model=model,
             group=group,
-            **own | more,
+            **{"label": "yes"} | own | more,
         )
 
     examples = enumerate(zip(stops, groups, solved_at or stops, strict=True))
@@ -38,3 +39,18 @@ def sentences():
         return Trace(logits, positions=tokens, rule=Confidence(), model="reader")
 
     return Evaluation.from_traces(map(trace, (["A", " cat"], [" cat", " sat"], ["A", " dog"])))
+
+
+def tabled(steps, right=None, model="mine", rule=None, details=None, **columns):
+    """An evaluation of only its stops, and of whether each answer is `right`. Example i asks "q i"."""
+    table = pd.DataFrame({"question": [f"q {i}" for i in range(len(steps))], "steps": steps} | columns)
+    table["prediction"] = "yes" if right is None else np.where(right, "yes", "no")
+    table["answer"] = None if right is None else "yes"
+    return Evaluation(
+        model=model,
+        rule=rule or ACT(),
+        max_steps=12,
+        answers=["no", "yes"],
+        table=table,
+        details=details or {},
+    )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.analysis.findings import Finding, share, some
+from adaptviz.analysis.estimates import share
+from adaptviz.analysis.findings import Finding, some
 from adaptviz.analysis.replay import sweep
 from adaptviz.analysis.stop_findings import slow_down
 from adaptviz.core.evaluation import Evaluation

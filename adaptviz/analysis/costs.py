@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from adaptviz.analysis.estimates import amount as amount
 from adaptviz.analysis.operations import Ledger, counter
 from adaptviz.core.capabilities import Costs as Costs
 from adaptviz.core.capabilities import CountsCosts
@@ -121,11 +122,3 @@ def savings(evaluation: Evaluation) -> Savings:
         plain=None if heads is None else all_steps - sum(heads[:-1]),
         steps_saved=float(1 - evaluation.answered["steps"].to_numpy().sum() / depths.sum()),
     )
-
-
-def amount(cost: float) -> str:
-    """With three digits and an SI prefix: "1.25G"."""
-    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if cost >= 0.9995 * size:
-            return f"{cost / size:.3g}{prefix}"
-    return f"{cost:.3g}"

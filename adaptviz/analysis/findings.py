@@ -29,11 +29,6 @@ class Finding:
         return f"{self.message} {self.advice}"
 
 
-def share(value: float) -> str:
-    """As a percentage. Only all is "100%", and only none is "0%"."""
-    return f"{min(max(value, 0.001), 0.999):.1%}" if 0 < value < 1 else f"{value:.0%}"
-
-
 def some(rows: NDArray[Any]) -> list[int]:
     """A few of these rows, spread over them all."""
     rows = np.unique(rows)

@@ -50,9 +50,17 @@ def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
     Families and groups count examples, or a text's tokens. The other groupings count positions, where there are any.
     """
     if by in ("family", "group"):
-        tables = _with_shared_names([r.table for r in results])
-        return [_of_examples(r, _family_labels(table, by)) for table, r in zip(tables, results, strict=True)]
+        return [_of_examples(*pair) for pair in zip(results, example_labels(results, by), strict=True)]
     return [_of_answers(result, by) for result in results]
+
+
+def example_labels(results: Sequence[Evaluation], by: Grouping) -> "list[pd.Series[str]]":
+    """For each result, the row of each of its examples."""
+    if by == "answer":
+        return [result.table["answer"].fillna("no right answer") for result in results]
+    if by not in ("family", "group"):
+        raise InputError(f"Whole examples are grouped by family, group or answer, not by {by!r}.")
+    return [_family_labels(table, by) for table in _with_shared_names([r.table for r in results])]
 
 
 def _with_shared_names(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from adaptviz.analysis.costs import savings
-from adaptviz.analysis.findings import Finding, share, some
+from adaptviz.analysis.estimates import share
+from adaptviz.analysis.findings import Finding, some
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_store import GATE
 

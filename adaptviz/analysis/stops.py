@@ -1,6 +1,5 @@
 """Where each kind of example stops: the numbers behind the step heatmaps."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from adaptviz.analysis.grouping import Grouping, grouped
 from adaptviz.analysis.replay import shared_examples
+from adaptviz.analysis.series import distinct_names as distinct_names
 from adaptviz.analysis.stops_summary import summary
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
@@ -47,22 +47,6 @@ class Stops(NamedTuple):
     """What is left out or merged."""
     summary: str
     """How the models differ, in a sentence or two."""
-
-
-def distinct_names(results: Sequence[Evaluation]) -> list[str]:
-    """The models' names, with what tells them apart where two are alike."""
-    names = [r.model for r in results]
-    for more in (
-        [r.rule.label for r in results],
-        [r.data for r in results],
-        [str(i + 1) for i in range(len(results))],
-    ):
-        kinds = Counter(name for name, _ in set(zip(names, more, strict=True)))
-        names = [
-            f"{name} ({extra})" if kinds[name] > 1 and extra else name
-            for name, extra in zip(names, more, strict=True)
-        ]
-    return names
 
 
 def stops(

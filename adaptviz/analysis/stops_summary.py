@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from adaptviz.analysis.findings import share
+from adaptviz.analysis.estimates import share
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping
 
 FEWEST = 10

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from made_up import sentences, stopping_at
 
-from adaptviz.analysis.findings import share
+from adaptviz.analysis.estimates import share
 from adaptviz.analysis.grouping import groupings
 from adaptviz.analysis.stops import stops
 

@@ -1,0 +1,159 @@
+"""Figures with their conditions, and the verdict on two methods. Intervals are judged by simulation."""
+
+import json
+
+import numpy as np
+import pytest
+from made_up import sentences, stopping_at, tabled
+from scipy import stats
+
+from adaptviz import ACT, DACT, Confidence, InputError, compare, estimate, mean_of
+from adaptviz.analysis.estimates import Sample, Spread
+from adaptviz.analysis.series import curves, series
+
+
+def runs(rng, seeds, clusters, of_seeds, of_clusters, noise=1.0):
+    """[seeds, examples] with a true mean of 0, where each seed and each cluster has its own offset."""
+    shared = of_clusters * rng.normal(size=clusters.max() + 1)[clusters]
+    return of_seeds * rng.normal(size=(seeds, 1)) + shared + noise * rng.normal(size=(seeds, len(clusters)))
+
+
+@pytest.mark.parametrize(
+    ("seeds", "of_seeds", "of_clusters"),
+    [(1, 0, 0), (1, 0, 2), (3, 0, 0), (3, 1, 0), (3, 0, 2), (3, 0.4, 1), (2, 1, 0)],
+)
+def test_a_difference_s_interval_covers_the_truth_95_times_in_100(seeds, of_seeds, of_clusters):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(600):
+        clusters = np.repeat(np.arange(25), rng.geometric(0.15, 25))
+        first, second = (Sample.of(runs(rng, seeds, clusters, of_seeds, of_clusters), clusters) for _ in "ab")
+        covered.append(abs(second.mean - first.mean) <= Spread.of(second, first).margin())
+    assert 0.93 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("alike", [0, 3])
+def test_a_share_s_interval_covers_the_truth_however_alike_a_cluster_is(alike):
+    rng, clusters = np.random.default_rng(1), np.repeat(np.arange(40), 15)
+    cut = stats.norm.ppf(0.9) * np.hypot(1, alike)
+    found = [mean_of(runs(rng, 1, clusters, 0, alike) < cut, clusters, kind="share") for _ in range(600)]
+    assert 0.93 <= np.mean([each.low <= 0.9 <= each.high for each in found]) <= 0.99
+
+
+def test_without_clusters_and_seeds_the_intervals_are_the_textbook_s():
+    rng = np.random.default_rng(2)
+    a, b = rng.integers(1, 9, (2, 60))
+    found = compare(tabled(a), tabled(b)).steps
+    assert (found.low, found.high) == pytest.approx(stats.ttest_rel(b, a).confidence_interval())
+    # Where only the seeds vary, it is Welch's.
+    found = compare([tabled([n] * 20) for n in (2, 3, 5)], [tabled([n] * 20) for n in (4, 9, 7, 7)]).steps
+    welch = stats.ttest_ind([4, 9, 7, 7], [2, 3, 5], equal_var=False)
+    assert (found.low, found.high) == pytest.approx(welch.confidence_interval())
+    perfect = estimate(tabled([1] * 50, [True] * 50))
+    assert (perfect.low, perfect.high) == pytest.approx(
+        stats.binomtest(50, 50).proportion_ci(method="wilson")
+    )
+
+
+def test_a_figure_says_what_it_rests_on():
+    found = mean_of(
+        [1, 2, 3, 4, np.nan], list("aabbc"), unit="seconds", data="mine.csv", left_out=["tokenising"]
+    )
+    assert str(found) == (
+        "2.50 seconds (95%: −10.21 to 15.21) on 4 examples in 2 clusters (mine.csv); not counting tokenising"
+    )
+    alone = mean_of([1, 2], ["a", "a"])
+    assert alone.brief == "1.50 (no interval)" and json.loads(json.dumps(alone.to_json()))["low"] is None
+    text = estimate(sentences(), "steps")
+    assert (text.value, text.examples, text.unit) == (pytest.approx(10 / 6), 3, "steps a position")
+
+
+def test_the_verdict_is_one_sentence_with_its_conditions():
+    rng = np.random.default_rng(3)
+    right = rng.random(200) < 0.9
+    first = [tabled(rng.integers(4, 7, 200), right, f"act-seed{seed}") for seed in range(3)]
+    second = [tabled(rng.integers(2, 5, 200), right, f"dact-seed{seed}", DACT()) for seed in range(3)]
+    verdict = compare(first, second)
+    assert (
+        verdict.steps.low < -2 < verdict.steps.high < 0 and verdict.accuracy.low < 0 < verdict.accuracy.high
+    )
+    assert str(verdict).startswith("Against act, dact takes fewer steps (")
+    assert "no clear difference in accuracy" in str(verdict)
+    assert str(verdict).endswith("on 200 examples, with 3 seeds each.")
+    assert "cannot be told apart" in str(compare(first[0], first[1]))
+    assert "one run each, so another seed may differ" in str(compare(first[0], second[0]))
+    assert "3 seeds against one run of dact-seed0" in str(compare(first, second[0]))
+    assert compare([first[0]] * 3, second).seeds == (1, 3)
+
+
+def test_examples_are_paired_by_what_they_are():
+    steps = np.arange(40) % 7 + 1
+    whole = tabled(steps)
+    turned = tabled(steps[::-1][:30] + 1, question=[f"q {i}" for i in range(39, 9, -1)])
+    verdict = compare(whole, turned)
+    assert (verdict.examples, verdict.steps.low, verdict.steps.high) == (
+        30,
+        pytest.approx(1),
+        pytest.approx(1),
+    )
+    assert "on 30 examples that they share, leaving out 10" in str(verdict)
+    assert verdict.accuracy is None
+    with pytest.raises(InputError, match="no example in common"):
+        compare(whole, tabled(steps, question=[f"other {i}" for i in range(40)]))
+    with pytest.raises(InputError, match="list is empty"):
+        compare([], whole)
+    with pytest.raises(InputError, match="not a str"):
+        compare("mine.parquet", whole)
+
+
+def test_without_labels_the_last_step_is_the_standard():
+    early = stopping_at([1] * 20, [None] * 20, solved_at=[1] * 10 + [3] * 10, label=None)
+    late = stopping_at([3] * 20, [None] * 20, label=None)
+    verdict = compare(early, late)
+    assert verdict.accuracy is None and verdict.agreement.difference == pytest.approx(0.5)
+    assert "higher agreement with the last step" in str(verdict)
+
+
+def seeds_with_families(rng, gaps, noise):
+    """Three seeds, each with its own habit in each family of 12 examples. One more family has only 3."""
+    family = np.append(np.repeat(np.arange(len(gaps)), 12), [len(gaps)] * 3)
+    means = (5 + np.append(gaps + noise * rng.normal(size=len(gaps)), 3 * rng.normal()) for _ in range(3))
+    return [
+        tabled(np.round(m[family] + rng.random(len(family)) - 0.5).clip(1, 12), family=family) for m in means
+    ]
+
+
+def test_a_family_differs_only_beyond_the_seeds_noise_and_the_number_of_families():
+    rng, none = np.random.default_rng(4), np.zeros(12)
+    alarms = [
+        any(f.clear for f in compare(*(seeds_with_families(rng, none, 0.7) for _ in "ab")).families)
+        for _ in range(12)
+    ]
+    assert sum(alarms) <= 1
+    first, second = (
+        seeds_with_families(rng, none, 0.3),
+        seeds_with_families(rng, 3.0 * (np.arange(12) == 7), 0.3),
+    )
+    verdict = compare(first, second)
+    assert [f.family for f in verdict.families if f.clear] == ["7"] and verdict.too_small == ("12",)
+    assert verdict.where.startswith("1 of 12 families differs beyond the seeds’ noise, most of all “7”: +")
+
+
+def test_seeds_become_one_point_and_costs_one_curve():
+    results = [
+        tabled([steps + seed] * 20, [True] * 20, f"{rule.name}-{cost}-s{seed}", rule(cost=cost))
+        for rule in (ACT, DACT)
+        for cost, steps in ((0.01, 6), (0.1, 2))
+        for seed in range(3)
+    ]
+    assert [len(seeds) for seeds in series(results)] == [3] * 4
+    act, dact = curves(results)
+    assert (act.name, dact.name) == ("ACT", "DACT")
+    assert [(p.name, p.effort.value, p.effort.by_seed) for p in act.points] == [
+        ("act-0.1", 3, (2, 3, 4)),
+        ("act-0.01", 7, (6, 7, 8)),
+    ]
+    other = tabled([2] * 20, model="act-with-hints", rule=ACT(cost=0.1))
+    assert len(series([*results, other])) == 5
+    stepped = stopping_at([1, 2, 3, 4], [None] * 4)
+    (curve,) = curves([stepped.replay(Confidence(threshold=t)) for t in (0.6, 0.99)])
+    assert [p.name for p in curve.points] == ["mine (Confidence 0.6)", "mine (Confidence 0.99)"]
