@@ -7,39 +7,69 @@ from threading import Event, Thread
 
 
 class Hub(ThreadingHTTPServer):
-    """Serves `files`, {"owner/model/file": bytes}. Set `refuse` to fail, and clear `flowing` to pause halfway."""
+    """Serves `files`, {"owner/model/file": bytes}, as the commit `commit`.
+
+    Set `refuse` to fail, clear `flowing` to pause halfway, and set `cut` to hang up halfway and refuse from then on.
+    """
 
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.sent, self.refuse, self.flowing = files, [], False, Event()
+        self.files, self.commit, self.older = files, "1" * 40, {}
+        self.refuse, self.cut, self.flowing = False, False, Event()
+        self.gated, self.claimed_sizes = set(), {}
+        self.sent, self.offsets, self.requests = [], [], 0
         self.flowing.set()
         self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def publish(self, files):
+        """A new commit on the main branch."""
+        self.older[self.commit] = self.files
+        self.files, self.commit = files, str(len(self.older) + 1) * 40
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
+        hub = self.server
+        hub.requests += 1
         model, _, rest = self.path[1:].partition("/resolve/")
-        self.file = f"{model}/{rest.partition('/')[2]}"
-        content = self.server.files.get(self.file)
-        if content is None:
-            known = any(name.startswith(f"{model}/") for name in self.server.files)
-            self.reply(404, {"X-Error-Code": "EntryNotFound" if known else "RepoNotFound"})
-        elif self.server.refuse and self.command == "GET":
+        revision, _, name = rest.partition("/")
+        self.file, self.commit = f"{model}/{name}", revision if revision in hub.older else hub.commit
+        files = hub.older.get(revision, hub.files)
+        content = files.get(self.file)
+        if not any(name.startswith(f"{model}/") for name in files):
+            self.reply(401, {"X-Error-Code": "RepoNotFound"})
+        elif model in hub.gated and "Authorization" not in self.headers:
+            self.reply(401, {"X-Error-Code": "GatedRepo"})
+        elif revision != "main" and len(revision) != 40:
+            self.reply(404, {"X-Error-Code": "RevisionNotFound"})
+        elif content is None:
+            self.reply(404, {"X-Error-Code": "EntryNotFound"})
+        elif hub.refuse and self.command == "GET":
             self.reply(503, {})
         else:
-            self.reply(200, {"ETag": hashlib.sha256(content).hexdigest(), "Content-Length": len(content)})
-            return content
+            self.offset = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").partition("-")[0])
+            size = hub.claimed_sizes.get(self.file, len(content))
+            headers = {"ETag": hashlib.sha256(content).hexdigest(), "Content-Length": size - self.offset}
+            if self.offset:
+                headers["Content-Range"] = f"bytes {self.offset}-{size - 1}/{size}"
+            self.reply(206 if self.offset else 200, headers)
+            return content[self.offset :]
 
     def do_GET(self):
+        hub = self.server
         if content := self.do_HEAD():
-            self.server.sent.append(self.file)
+            hub.sent.append(self.file)
+            hub.offsets.append(self.offset)
             self.wfile.write(content[: len(content) // 2])
-            self.server.flowing.wait(30)
+            if hub.cut:
+                hub.refuse = True
+                return
+            hub.flowing.wait(30)
             self.wfile.write(content[len(content) // 2 :])
 
     def reply(self, status, headers):
         self.send_response(status)
-        for name, value in {"X-Repo-Commit": "1" * 40, "Content-Length": 0, **headers}.items():
+        for name, value in {"X-Repo-Commit": self.commit, "Content-Length": 0, **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
 

@@ -1,0 +1,45 @@
+"""Exits and gates on the blocks of a frozen network. docs/exits.md says how they are fitted."""
+
+from adaptviz.core.hub import Pretrained, Progress, fingerprint
+from adaptviz.exits.blocks import Blocks
+from adaptviz.exits.fitting import (
+    Exit,
+    Exits,
+    best_ridges,
+    correct_exits,
+    fit_exits,
+    fit_temperatures,
+    out_of_fold,
+)
+from adaptviz.exits.gates import Contest, Gates, fit_gates
+from adaptviz.exits.model import (
+    Adapter,
+    ExitModel,
+    exit_weights,
+    first_and_mean,
+    record_features,
+    restore_exits,
+)
+
+__all__ = [
+    "Adapter",
+    "Blocks",
+    "Contest",
+    "Exit",
+    "ExitModel",
+    "Exits",
+    "Gates",
+    "Pretrained",
+    "Progress",
+    "best_ridges",
+    "correct_exits",
+    "exit_weights",
+    "fingerprint",
+    "first_and_mean",
+    "fit_exits",
+    "fit_gates",
+    "fit_temperatures",
+    "out_of_fold",
+    "record_features",
+    "restore_exits",
+]
