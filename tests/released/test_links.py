@@ -1,4 +1,4 @@
-"""Links that commit 9161696 made keep their meaning."""
+"""Links that released commits made keep their meaning."""
 
 from urllib.parse import urlencode
 
@@ -25,6 +25,10 @@ LINKS = [
     ("compare", {"questions": "Photo questions", "photo": "photo-act-0", "fold": "true"}, ["photo-act-0"]),
     ("compare", {"clevr": "clevr-act-1", "view": "Other rules", "replay": "Entropy"}, ["Stop at an entropy"]),
     ("open", {}, ["Open traces"]),
+    ("", {"model": "sudoku-act", "rule": "Fixed", "fixed": 1}, ["Not solved"]),
+    ("compare", {"questions": "Sudoku by grade", "view": "Accuracy"}, ["sudoku-dact"]),
+    ("compare", {"questions": "GQA’s real photos", "difference": "true"}, ["vlm-act"]),
+    ("training", {}, ["mnist-act"]),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Wrote files/ when run at commit 9161696. It is kept as their record, and runs only there."""
+"""Wrote 9161696/ when run at commit 9161696. It is kept as their record, and runs only there."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ from PIL import Image
 
 import adaptviz
 
-OUT = Path(__file__).parent / "files"
+OUT = Path(__file__).parent / "9161696"
 QUESTION = "What color is the largest cube?"
 torch.manual_seed(0)
 expected = {}

@@ -1,28 +1,15 @@
 """Files that commit 9161696 wrote open whole, and say what they said there."""
 
 import json
-from pathlib import Path
 
 import pytest
 from PIL import Image
+from stored import assert_holds, written_by
 
 import adaptviz
 from adaptviz.analysis.stored import read_study
 
-FILES = Path(__file__).parent / "files"
-EXPECTED = json.loads((FILES / "expected.json").read_text())
-
-
-def assert_holds(now, then):
-    """Later releases may add keys, and may round otherwise."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            assert_holds(now[key], value)
-    elif isinstance(then, list):
-        for a, b in zip(now, then, strict=True):
-            assert_holds(a, b)
-    else:
-        assert now == (pytest.approx(then, abs=1e-5) if isinstance(then, float) else then)
+FILES, EXPECTED = written_by("9161696")
 
 
 @pytest.mark.parametrize("name", ["objects.trace", "grid.trace"])

@@ -5,25 +5,14 @@ import shlex
 
 import pytest
 import torch
-from test_stored_files import EXPECTED, FILES
+from stored import written_by
 
 import adaptviz
 from adaptviz.cli.arguments import parser
 from adaptviz.data.mnist import read_mnist  # noqa: F401 (examples/resnet_blocks.py used it)
 
+FILES, EXPECTED = written_by("9161696")
 QUESTION = "How many cubes are red?"
-
-
-@pytest.mark.parametrize("name", EXPECTED["models"])
-def test_a_model_name(name):
-    assert isinstance(adaptviz.load(name), adaptviz.Model)
-
-
-def test_an_evaluation_name():
-    from adaptviz.tasks.opening import shipped_evaluation
-
-    for name in EXPECTED["evaluations"]:
-        assert shipped_evaluation(name).mean_steps >= 1
 
 
 def test_asking_and_explaining(picture, tmp_path):
