@@ -5,31 +5,30 @@ import re
 from streamlit.testing.v1 import AppTest
 
 
-def _script(module):
-    from importlib import import_module
+def _script(page):
     from unittest.mock import patch
 
     import streamlit as st
 
-    from adaptviz.ui import components, parts, view, workbench
-    from adaptviz.ui.pages import pages
+    from adaptviz.ui import parts, step_viewer, tools, view
+    from adaptviz.ui.pages import contents, pages
 
-    def viewer(traces, titles, attributions, **options):
-        st.session_state["on screen"] = traces, attributions
-        return components.step_viewer(traces, titles, attributions, **options)
+    def viewer(shown, **options):
+        st.session_state["on screen"] = [s.trace for s in shown.sides], [s.attribution for s in shown.sides]
+        return step_viewer.step_viewer(shown, **options)
 
     st.session_state["on screen"] = [], []
-    view.begin()
-    st.navigation(list(pages().values()))
-    with parts.refusals(), patch.object(workbench, "step_viewer", viewer):
-        import_module(f"adaptviz.ui.{module}").show()
+    view.begin(by_title := pages())
+    st.navigation(list(by_title.values()))
+    with parts.refusals(), patch.object(tools, "step_viewer", viewer):
+        contents()[page.removesuffix("_page").title()]()
 
 
 class Tab:
     """One browser tab. `opened` is what it has opened on the Open page, by name."""
 
-    def __init__(self, module="ask", opened=None, **parameters):
-        self.app = AppTest.from_function(_script, args=[module], default_timeout=120)
+    def __init__(self, page="ask", opened=None, **parameters):
+        self.app = AppTest.from_function(_script, args=[page], default_timeout=120)
         self.app.session_state["opened"] = dict(opened or {})
         self.go(parameters)
 
@@ -59,7 +58,7 @@ class Tab:
         return self.run()
 
     def upload(self, *files):
-        """Each file is a name and its content. These are then all that the uploader holds."""
+        """Each file is a name and its content."""
         uploader, given = self.app.file_uploader[0], [(*file, "application/octet-stream") for file in files]
         uploader.set_value(given if uploader.accept_multiple_files else next(iter(given), None))
         return self.run()

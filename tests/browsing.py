@@ -1,6 +1,7 @@
 """Starting the app and a browser, and using them, for the tests and the benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -84,12 +85,12 @@ def drop_down(page, box):
 
 
 def choose(page, label, option):
-    """From the drop-down list with this label."""
+    """From the drop-down list with this label. A model's name stands after what the model does."""
     box = page.get_by_role("combobox", name=label, exact=True)
     drop_down(page, box)
     box.fill(option)
     with changing(page):
-        page.get_by_role("option", name=option, exact=True).click()
+        page.get_by_role("option", name=re.compile(f"(^|· ){re.escape(option)}$")).click()
 
 
 def upload(page, name, content):

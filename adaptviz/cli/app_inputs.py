@@ -5,6 +5,8 @@ from pathlib import Path
 
 from adaptviz.cli.named_model import named_model
 from adaptviz.core.evaluation import Evaluation
+from adaptviz.core.model import Model
+from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.tasks.opening import open_file
@@ -40,13 +42,15 @@ def read_inputs(into: CommandLine, models: Sequence[str], paths: Sequence[Path])
 
 
 def _first_page(inputs: CommandLine) -> str:
-    """Where the user sees what they named: their model, or else their evaluations, or else the list of files."""
-    if inputs.model:
-        page = page_of(inputs.things[inputs.model])  # type: ignore[arg-type]
-        return "" if page == "Ask" else page
-    if any(isinstance(thing, Evaluation) for thing in inputs.things.values()):
+    """Where the user sees what they named: their evaluations, or else their model, or else their files."""
+    things = inputs.things.values()
+    if any(isinstance(thing, Evaluation) for thing in things):
         return "Compare"
-    return "Open" if inputs.things or inputs.skipped else ""
+    if isinstance(model := inputs.things.get(inputs.model), Model):
+        return "" if page_of(model) == "Ask" else page_of(model)
+    if things and all(isinstance(thing, TrainingRun) for thing in things):
+        return "Training"
+    return "Open" if things or inputs.skipped else ""
 
 
 def _read_file(into: CommandLine, path: Path, name: str) -> None:

@@ -14,19 +14,17 @@ from adaptviz.ui import (
     controls,
     example,
     fetching,
-    guide,
+    inputs,
     model_choice,
     model_picker,
-    picture_choice,
-    question_box,
+    tour,
     view,
 )
 from adaptviz.ui.example import EvaluatedExample
-from adaptviz.ui.layout import Panes, panes
 from adaptviz.ui.model_picker import AS_EVALUATED, AUTOMATIC
-from adaptviz.ui.parts import Waiting, plain, refusals, remembered
+from adaptviz.ui.parts import Panes, Waiting, panes, plain, refusals, remembered
+from adaptviz.ui.tools import Side, under_chosen_rules, workbench
 from adaptviz.ui.uploads import Source
-from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
 
 Given = Source | EvaluatedExample | None
 """What the models look at. None for those that take no picture."""
@@ -35,26 +33,25 @@ MOST_NEW_TOKENS = 64
 
 def show() -> None:
     page = panes()
-    with page.inputs, st.container():
-        guide.welcome()
+    with page.guide:
+        tour.welcome()
+        tour.caption()
     with page.settings:
         name = model_picker.pick()
-    with page.notices:
-        guide.tour()
-        with refusals():
-            sides = _example(page, name) if "case" in view.current() else _asked(page, name)
-            with page.settings:
-                sides = under_chosen_rules(sides)
-            with page.main:
-                workbench(sides)
+    with page.notices, refusals():
+        sides = _example(page, name) if "case" in view.current() else _asked(page, name)
+        with page.settings:
+            sides = under_chosen_rules(sides)
+        with page.main:
+            workbench(sides)
 
 
 def _input_controls(page: Panes, model: Model | None) -> None:
     with page.inputs:
         if model is None or "picture" in model.takes:
-            picture_choice.controls(model or registry.load())
+            inputs.picture_controls(model or registry.load(), tour.ending)
         else:
-            question_box.sample_buttons(model)
+            inputs.text_controls(model)
         if "case" in view.current():
             example.folder_control()
 
@@ -64,13 +61,13 @@ def _asked(page: Panes, name: str) -> list[Side]:
     model = None if name == AUTOMATIC else model_choice.named(name)
     _input_controls(page, model)
     if model and "picture" not in model.takes:
-        return _answers(page, model, None, next(iter(question_box.text_samples(model).values()), ""))
-    source, question = picture_choice.chosen(model or registry.load())
+        return _answers(page, model, None, next(iter(inputs.text_samples(model).values()), ""))
+    source, question = inputs.chosen_picture(model or registry.load())
     try:
-        return _answers(page, model or picture_choice.suitable_model(source), source, question)
+        return _answers(page, model or inputs.suitable_model(source), source, question)
     except InputError:
         with page.main:
-            picture_choice.preview(source)
+            inputs.preview(source)
         raise
 
 
@@ -139,13 +136,12 @@ def _answers(page: Panes, model: Model, given: Given, question: str) -> list[Sid
     """The model's trace, and that of any other beside it."""
     model_picker.remember(model)
     with page.settings:
-        other = model_choice.pick_partner(model)
+        other = model_picker.pick_partner(model)
     perception, new_tokens = _perceive(model, given), 0
     if "question" in model.takes:
         # A box of many lines would push the charts off the screen, so it stands beside them.
         with page.inputs if model.multiline else page.main:
-            suggested = question_box.suggestions(model, given, perception)
-            question = question_box.question(model, suggested, question or perception.question)
+            question = inputs.question_box(model, given, perception, question or perception.question)
             if isinstance(model, Generates):
                 new_tokens = controls.slider("Tokens to write after it", "new", 0, MOST_NEW_TOKENS, 0)
         if not question.strip():
@@ -154,7 +150,7 @@ def _answers(page: Panes, model: Model, given: Given, question: str) -> list[Sid
             raise Waiting(f"{model.prompt}.")
     sides = [Side(_trace("first", model, given, question, new_tokens), model)]
     with refusals():
-        if partner := model_choice.partner(model, other):
+        if partner := model_picker.partner(model, other):
             sides.append(Side(_trace("second", partner, given, question, new_tokens), partner))
     return sides
 

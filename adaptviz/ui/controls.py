@@ -7,6 +7,8 @@ Other keywords go to Streamlit's widget. A value in a link that cannot be had is
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
@@ -18,28 +20,67 @@ T = TypeVar("T")
 Number = TypeVar("Number", int, float)
 _LARGEST = 2**53
 """A browser's numbers are exact below this."""
-Along = Callable[[Any], Mapping[str, view.Value]]
+Along = Callable[[Any], view.Changes]
+
+
+@dataclass
+class _InBrowser:
+    """What a widget holds. The browser keeps its own copy, as a label, and sends it with every message."""
+
+    value: object = None
+    look: object = None
+    """Its labels and limits. When they change, the browser must be told its value again."""
+    superseded: list[object] = field(default_factory=list)
+    """Values that we have replaced, and that a message already on its way may still carry."""
 
 
 def _bound(
     key: str,
     shown: object,
-    drops: Sequence[str],
-    encode: Callable[[Any], view.Value],
-    along: Along | None = None,
+    look: object,
+    act: Callable[[Any], None],
+    offered: Callable[[Any], bool] = lambda _: True,
 ) -> dict[str, Any]:
-    """The keywords that make a widget show `shown`, and send a change to the view."""
+    """The keywords that make a widget show `shown`, and call `act` with what the user chooses, only."""
     state, slot = st.session_state, f"control-{key}"
-    # Writing an equal value would wipe out what the user has begun to type.
-    if slot not in state or state[slot] != shown:
-        state[slot] = shown
+    browser: _InBrowser = state.setdefault(f"{slot} in the browser", _InBrowser())
+    look = st.context.url, look
+    if slot not in state or state[slot] == browser.value:
+        browser.superseded = []
+    if slot in state and state[slot] != shown:
+        browser.superseded += [state[slot], browser.value]
+    # Writing for no reason would wipe out what the user has begun to type.
+    if slot not in state or (state[slot], browser.value, browser.look) != (shown, shown, look):
+        state[slot], browser.value, browser.look = shown, shown, look
+
+    def choose(value: object) -> None:
+        browser.value = value
+        if browser.superseded:
+            browser.look = None  # what we wrote may arrive after this choice
+        act(value)
 
     def changed() -> None:
-        view.change(
-            {**dict.fromkeys(drops), key: encode(state[slot]), **(along(state[slot]) if along else {})}
-        )
+        value = state[slot]
+        if value == browser.value or not offered(value):
+            return
+        if value in browser.superseded:
+            view.unless_an_echo(partial(choose, value))
+        else:
+            choose(value)
 
     return {"key": slot, "on_change": changed}
+
+
+def _setter(
+    key: str, drops: Sequence[str], encode: Callable[[Any], view.Value], along: Along | None = None
+) -> Callable[[Any], None]:
+    return lambda value: view.change(
+        {**dict.fromkeys(drops), key: encode(value), **(along(value) if along else {})}
+    )
+
+
+def _labels(options: Sequence[object], style: Mapping[str, Any]) -> object:
+    return list(map(style.get("format_func", str), options)), style.get("accept_new_options")
 
 
 def _text(value: object) -> str:
@@ -82,7 +123,12 @@ def _one_of(
     first = listed[0] if default is None else default
     picked = _picked(label, key, listed, first, formerly or {})
     assert picked is not None
-    widget(label, listed, **_bound(key, picked, drops, _text, along), **style)
+
+    def offered(value: object) -> bool:
+        return value in listed or bool(value and style.get("accept_new_options"))
+
+    act = _setter(key, drops, _text, along)
+    widget(label, listed, **_bound(key, picked, _labels(listed, style), act, offered), **style)
     return picked
 
 
@@ -97,6 +143,13 @@ def select(
 ) -> T:
     """One of `options`, from a drop-down list. The default is the first."""
     return _one_of(st.selectbox, label, key, options, default, drops, **style)
+
+
+def menu(label: str, key: str, options: Iterable[T], act: Callable[[T], None], **style: Any) -> None:
+    """A drop-down list of things to do. It is empty again once one is picked; `act` changes the view."""
+    listed = list(options)
+    bound = _bound(key, None, _labels(listed, style), act, listed.__contains__)
+    st.selectbox(label, listed, None, **bound, **style)
 
 
 def tabs(
@@ -126,7 +179,8 @@ def pills(
     listed = list(options)
     wanted = view.current().get(key, default or "")
     picked = wanted if wanted in listed else None
-    st.pills(label, listed, **_bound(key, picked, drops, _text), **style)
+    act, look = _setter(key, drops, _text), _labels(listed, style)
+    st.pills(label, listed, **_bound(key, picked, look, act, [*listed, None].__contains__), **style)
     if wanted and not picked:
         _name_missing(label, wanted)
     return picked
@@ -147,17 +201,23 @@ def multiselect(
     named = view.current().get_all(key) if key in view.current() else default
     wanted = list(dict.fromkeys((formerly or {}).get(name, name) for name in named))
     picked = [name for name in wanted if name in listed][: style.get("max_selections")]
-    st.multiselect(label, listed, **_bound(key, picked, drops, list), **style)
+    act, look = _setter(key, drops, list), _labels(listed, style)
+    st.multiselect(label, listed, **_bound(key, picked, look, act, set(listed).issuperset), **style)
     for name in wanted:
         if name not in picked:
             _name_missing(label, name)
     return picked
 
 
+def is_on(key: str, default: bool = False) -> bool:
+    """What the `toggle` of this key says, for a control that stands before it."""
+    return view.current().get(key, str(default)).lower() == "true"
+
+
 def toggle(label: str, key: str, default: bool = False, *, drops: Sequence[str] = (), **style: Any) -> bool:
     """On or off."""
-    on = view.current().get(key, str(default)).lower() == "true"
-    st.toggle(label, **_bound(key, on, drops, bool), **style)
+    on = is_on(key, default)
+    st.toggle(label, **_bound(key, on, label, _setter(key, drops, bool)), **style)
     return on
 
 
@@ -180,16 +240,16 @@ def slider(
     shown = min(max(wanted, least), most)
     if shown != wanted and key in view.current():
         _name_missing(label, str(wanted), shown)
-    st.slider(label, least, most, step=step, **_bound(key, shown, drops, type(least)), **style)
+    bound = _bound(key, shown, (least, most, step), _setter(key, drops, type(least)))
+    st.slider(label, least, most, step=step, **bound, **style)
     return shown
 
 
 def number(label: str, key: str, default: Number) -> Number:
     """Any number of the default's type."""
     shown = _number(label, key, default)
-    st.number_input(
-        label, format="%d" if isinstance(default, int) else "%g", **_bound(key, shown, (), type(default))
-    )
+    bound = _bound(key, shown, type(default), _setter(key, (), type(default)))
+    st.number_input(label, format="%d" if isinstance(default, int) else "%g", **bound)
     return shown
 
 
@@ -216,5 +276,5 @@ def text(
     """What the user typed."""
     typed = view.current().get(key, default)
     widget = st.text_area if multiline else st.text_input
-    widget(label, **_bound(key, typed, drops, str), **style)
+    widget(label, **_bound(key, typed, multiline, _setter(key, drops, str)), **style)
     return typed

@@ -11,16 +11,15 @@ from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.tasks.digits.study_words import NETWORKS
-from adaptviz.ui import controls, edit_controls, model_choice, rules, uploads, view
+from adaptviz.ui import controls, uploads, view
 from adaptviz.ui.drawing_pad import drawing_pad
-from adaptviz.ui.layout import Panes, panes
-from adaptviz.ui.opened import COMMAND_LINE
-from adaptviz.ui.parts import Waiting, refusals, remembered
-from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
+from adaptviz.ui.model_picker import pick_models
+from adaptviz.ui.parts import Panes, Waiting, panes, refusals, remembered
+from adaptviz.ui.tools import Side, under_chosen_rules, workbench
+from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
 DEFAULT = next(task.examples[0] for task in registry.TASKS if task.page == "Digits")
 FIRST_DIGIT, DRAWING = "3", "your drawing"
-_ABOUT_THE_DIGIT = (*edit_controls.KEYS, "against")
 
 
 def show() -> None:
@@ -52,7 +51,7 @@ def _samples() -> dict[str, Picture]:
 
 
 def _leaving() -> dict[str, view.Value]:
-    return dict.fromkeys(["digit", "upload", *_ABOUT_THE_DIGIT])
+    return dict.fromkeys(["digit", "upload", *ABOUT_THE_INPUT])
 
 
 def _picture() -> Picture:
@@ -79,7 +78,7 @@ def _digit_controls() -> None:
         "digit",
         _samples(),
         None if upload else FIRST_DIGIT,
-        drops=["upload", *_ABOUT_THE_DIGIT],
+        drops=["upload", *ABOUT_THE_INPUT],
         wrap=True,
     )
     uploads.uploader("Or upload a photo or scan", _leaving)
@@ -89,23 +88,8 @@ def _read_digit(page: Panes) -> list[Side]:
     with page.settings:
         degrees = controls.slider("Turn (°)", "turn", -90, 90, 0)
         noise = controls.slider("Noise", "noise", 0.0, 0.6, 0.0, 0.02)
-        names = model_choice.on_page("Digits")
-        name = controls.select(
-            "Network",
-            "network",
-            model_choice.with_wanted("network", names),
-            COMMAND_LINE.model if COMMAND_LINE.model in names else DEFAULT,
-            drops=rules.keys(),
-            help=NETWORKS,
-        )
-    model = model_choice.named(name)
-    with page.settings:
-        other = model_choice.pick_partner(model)
-    sides = [_side("digit", model, degrees, noise)]
-    with refusals():
-        if partner := model_choice.partner(model, other):
-            sides.append(_side("second digit", partner, degrees, noise))
-    return sides
+        models = pick_models("Digits", label="Network", key="network", default=DEFAULT, help=NETWORKS)
+    return [_side(f"digit {i}", model, degrees, noise) for i, model in enumerate(models)]
 
 
 def _side(slot: str, model: Model, degrees: int, noise: float) -> Side:

@@ -43,11 +43,12 @@ def main() -> None:
     with st.container(key="page-script"):
         st.markdown(f"<style>{web_file('app.css')}</style>", unsafe_allow_html=True)
         st.components.v2.component("adaptviz_page", js=web_file("page.js"))()
-    view.begin()
-    page, wait = st.navigation(list(pages().values()), position="top"), st.empty()
+    by_title = pages()
+    view.begin(by_title)
+    page, wait = st.navigation(list(by_title.values()), position="top"), st.empty()
     first, COMMAND_LINE.first_page = COMMAND_LINE.first_page, ""
     if first and page.title == "Ask" and not view.current().parameters:
-        st.switch_page(pages()[first])
+        st.switch_page(by_title[first])
     if not LOADED.is_set():
         with wait.container():
             _starting()

@@ -1,14 +1,14 @@
 """Which models a page offers, and the model that a name in the view stands for."""
 
 import re
-from functools import lru_cache
+from difflib import get_close_matches
+from functools import cache, lru_cache
 
 import streamlit as st
 
 from adaptviz.core.model import Model
-from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import controls, fetching, rules, view
+from adaptviz.ui import fetching, view
 from adaptviz.ui.opened import not_open, own
 from adaptviz.ui.parts import Waiting, plain
 
@@ -24,58 +24,25 @@ def page_of(model: Model) -> str:
 
 
 def on_page(page: str) -> list[str]:
-    """The names that this page offers, the user's own first."""
+    """The names that this page offers: the user's own, then task by task, with its first choices first."""
     names = [name for name, model in own(Model).items() if page_of(model) == page]
-    names += [name for name, card in registry.shipped_cards().items() if registry.task_of(card).page == page]
-    names += [name for task in registry.TASKS if task.page == page for name in task.examples]
+    for task in registry.TASKS:
+        if task.page == page:
+            names += [*task.first_choices, *task.examples, *of_kind(task.kind)]
     return list(dict.fromkeys(names))
 
 
 def of_kind(kind: str) -> list[str]:
     """The shipped models that perceive in this way."""
-    return [name for name, card in registry.shipped_cards().items() if registry.task_of(card).kind == kind]
+    return list(_shipped_by_kind().get(kind, ()))
 
 
-def _fits_beside(other: Model, model: Model) -> bool:
-    return other.takes == model.takes and page_of(model) in ("Ask", page_of(other))
-
-
-def _partners(model: Model) -> list[str]:
-    """The names of the models that can be given the same input."""
-    names = [name for name, other in own(Model).items() if _fits_beside(other, model)]
-    names += of_kind(model.kind)
-    if task := registry.task_of_kind(model.kind):
-        names += [*task.examples, *([model.name] if is_outside(model.name) else [])]
-    if model.takes == registry.load().takes:
-        names += registry.automatic_models()
-    return list(dict.fromkeys(names))
-
-
-def pick_partner(model: Model) -> str:
-    """The list of models to put beside this one. `partner` takes what it returns."""
-
-    def allowed(name: str) -> dict[str, view.Value]:
-        allow(name)
-        return {}
-
-    return controls.select(
-        "Side by side with",
-        "versus",
-        with_wanted("versus", [NO_OTHER, *_partners(model)]),
-        drops=["side", *rules.keys("versus-")],
-        along=allowed,
-        accept_new_options=is_outside(model.name),
-    )
-
-
-def partner(model: Model, name: str) -> Model | None:
-    """The model of this name, which must be able to take what `model` takes."""
-    if name == NO_OTHER:
-        return None
-    other = named(name)
-    if lacking := [part for part in other.takes if part not in model.takes]:
-        raise InputError(f"{name} cannot stand beside {model.name}: it also needs a {lacking[0]}.")
-    return other
+@cache
+def _shipped_by_kind() -> dict[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    for name, card in registry.shipped_cards().items():
+        kinds.setdefault(registry.task_of(card).kind, []).append(name)
+    return kinds
 
 
 def with_wanted(key: str, names: list[str]) -> list[str]:
@@ -114,12 +81,15 @@ def named(name: str) -> Model:
         if model := find(name):
             return model
     if not is_outside(name):
-        hint = (
-            f" For a language model from Hugging Face, type hf:{name}."
-            if re.fullmatch(r"[\w.-]+/[\w.-]+", name)
-            else ""
-        )
-        raise Waiting(f"The model {not_open(name)}{hint}")
+        raise Waiting(_unknown(name))
     st.info(plain(f"This link asks for {name}, which is not part of adaptviz. Nothing has been fetched."))
     st.button("Look it up", f"look-up-{name}", on_click=allow, args=[name], type="primary")
     raise Waiting
+
+
+def _unknown(name: str) -> str:
+    if name.endswith(".safetensors") or not re.fullmatch(r"[\w.-]+(/[\w.-]+)?(@\S+)?", name):
+        return f"The model {not_open(name)}"
+    ways = [f" Did you mean {near}?" for near in get_close_matches(name, registry.shipped_cards(), 1, 0.8)]
+    ways = ways or [f" For {task.title}, type {task.prefix}{name}." for task in registry.TASKS if task.prefix]
+    return f"“{name}” is missing: no model here has that name.{''.join(ways)} Name your own with adaptviz --model."

@@ -1,5 +1,6 @@
-"""Ask's choice of model, and what becomes of the rest of the view when it changes."""
+"""The lists of models, and what becomes of the rest of the view when another is chosen."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import streamlit as st
@@ -7,17 +8,40 @@ import streamlit as st
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import controls, model_choice, picture_choice, question_box, rules, view
-from adaptviz.ui.opened import COMMAND_LINE
-from adaptviz.ui.parts import plain
+from adaptviz.ui import controls, inputs, model_choice, rules, view
+from adaptviz.ui.model_choice import NO_OTHER
+from adaptviz.ui.opened import COMMAND_LINE, own
+from adaptviz.ui.parts import plain, refusals
+from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
 AUTOMATIC, AS_EVALUATED = "Automatic", "As evaluated"
 _ABOUT_THE_KIND = ("versus", "side", "by", "method", "occlude", "explain", "tool", "new")
 _HELP = (
     "Automatic picks the model that suits the picture. A name gives the task and the stopping rule; a number "
     "after them is the ponder cost, which training charged for each step. "
-    "Type hf:NAME for a language model from Hugging Face."
+    "Type any model’s name, or hf:NAME for a language model from Hugging Face."
 )
+
+
+def _label(name: str) -> str:
+    """A first choice is named for what it does."""
+    purpose = registry.first_choices().get(name)
+    return f"{purpose} · {name}" if purpose else name
+
+
+def _listed(key: str, names: Iterable[str], *also: str) -> list[str]:
+    """The user's models and the first choices, unless all are asked for; and the one that is chosen."""
+    first = {
+        AUTOMATIC,
+        AS_EVALUATED,
+        NO_OTHER,
+        view.current().get(key),
+        *also,
+        *own(Model),
+        *registry.first_choices(),
+    }
+    kept = (name for name in names if name in first or controls.is_on("variants"))
+    return model_choice.with_wanted(key, list(dict.fromkeys(kept)))
 
 
 def default_name() -> str:
@@ -33,23 +57,36 @@ def remember(model: Model) -> None:
 
 
 def pick() -> str:
-    """The list, below a button for each other kind of input that there is a model for."""
+    """Ask's list, below a button for each other kind of input that there is a model for."""
     st.session_state["model on screen"] = None
     shortcuts = st.container(horizontal=True, gap="xsmall", vertical_alignment="center", key="shortcuts")
-    first = AS_EVALUATED if "case" in view.current() else AUTOMATIC
-    names = model_choice.with_wanted("model", [first, *model_choice.on_page("Ask")])
+    first, names = AS_EVALUATED if "case" in view.current() else AUTOMATIC, model_choice.on_page("Ask")
     name = controls.select(
-        "Model", "model", names, default_name(), along=_changes, accept_new_options=True, help=_HELP
+        "Model",
+        "model",
+        _listed("model", [first, *names]),
+        default_name(),
+        along=_changes,
+        format_func=_label,
+        accept_new_options=True,
+        help=_HELP,
     )
-    others = {task.title: task.examples[0] for task in registry.TASKS if task.examples and task.page == "Ask"}
-    if name in others.values():
-        others = {"a picture": AUTOMATIC} | others
+    controls.toggle(f"List all {len(names)} models", "variants")
     with shortcuts:
         st.caption("Or try", width="content")
-        for title, other in others.items():
-            if other != name:
-                st.button(plain(title), f"try-{other}", on_click=_try, args=[other], type="tertiary")
+        for title, other in _other_inputs(name).items():
+            st.button(plain(title), f"try-{other}", on_click=_try, args=[other], type="tertiary")
     return name
+
+
+def _other_inputs(name: str) -> dict[str, str]:
+    """What a task takes → its first model. Automatic stands for all the tasks that it chooses among."""
+    others = {} if name == AUTOMATIC else {"a picture": AUTOMATIC}
+    for task in registry.TASKS:
+        here = name in model_choice.of_kind(task.kind) or (task.prefix and name.startswith(task.prefix))
+        if task.page == "Ask" and task.first_choices and not task.automatic and not here:
+            others[task.title] = next(iter(task.first_choices))
+    return others
 
 
 def _try(name: str) -> None:
@@ -70,9 +107,71 @@ def _changes(name: str) -> dict[str, view.Value]:
     sees = "picture" in new.takes if new else name in (AUTOMATIC, AS_EVALUATED)
     if old is None:  # nothing was on screen, so the view is still what a link asked for
         return changes if sees else changes | {"q": None}
-    if (new and new.kind == old.kind) or (not new and sees and "picture" in old.takes):
+    if (new and (new.kind, new.takes) == (old.kind, old.takes)) or (
+        not new and sees and "picture" in old.takes
+    ):
         return changes
-    changes |= dict.fromkeys([*picture_choice.ABOUT_THE_INPUT, *_ABOUT_THE_KIND, *rules.keys("versus-")])
+    changes |= dict.fromkeys([*ABOUT_THE_INPUT, *_ABOUT_THE_KIND, *rules.keys("versus-")])
     if sees and "picture" in old.takes:
-        return changes | question_box.kept()
+        return changes | inputs.same_question()
     return changes | dict.fromkeys(["q", "case"])
+
+
+def _partners(model: Model) -> list[str]:
+    """The names of the models that can be given the same input."""
+    page = model_choice.page_of(model)
+    names = [
+        name
+        for name, other in own(Model).items()
+        if other.takes == model.takes and page in ("Ask", model_choice.page_of(other))
+    ]
+    if task := registry.task_of_kind(model.kind):
+        names += [*task.first_choices, *task.examples, *model_choice.of_kind(model.kind)]
+    if model_choice.is_outside(model.name):
+        names.append(model.name)
+    if page == "Ask" and model.takes == registry.load().takes:
+        names += registry.automatic_models()
+    return names
+
+
+def pick_partner(model: Model) -> str:
+    """The list of models to put beside this one. `partner` takes what it returns."""
+
+    def allowed(name: str) -> view.Changes:
+        model_choice.allow(name)
+        return {}
+
+    names, on_ask = list(dict.fromkeys([NO_OTHER, *_partners(model)])), model_choice.page_of(model) == "Ask"
+    return controls.select(
+        "Side by side with",
+        "versus",
+        _listed("versus", names, model.name) if on_ask else model_choice.with_wanted("versus", names),
+        drops=["side", *rules.keys("versus-")],
+        along=allowed,
+        format_func=_label if on_ask else str,
+        accept_new_options=True,
+    )
+
+
+def partner(model: Model, name: str) -> Model | None:
+    """The model of this name, which must be able to take what `model` takes."""
+    if name == NO_OTHER:
+        return None
+    other = model_choice.named(name)
+    if lacking := [part for part in other.takes if part not in model.takes]:
+        raise InputError(f"{name} cannot stand beside {model.name}, which is given no {lacking[0]}.")
+    return other
+
+
+def pick_models(page: str, *, label: str, key: str, default: str, help: str | None = None) -> list[Model]:
+    """For a task's own page, by its title: the model that the user picks, and any other to put beside it."""
+    names = model_choice.on_page(page)
+    first = COMMAND_LINE.model if COMMAND_LINE.model in names else default
+    if key not in view.current():  # the Open page links to a model under the name that Ask uses
+        first = view.current().get("model", first)
+    listed = model_choice.with_wanted(key, list(dict.fromkeys([*names, first])))
+    model = model_choice.named(controls.select(label, key, listed, first, drops=rules.keys(), help=help))
+    with refusals():
+        if other := partner(model, pick_partner(model)):
+            return [model, other]
+    return [model]

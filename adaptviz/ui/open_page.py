@@ -6,14 +6,12 @@ from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
-from adaptviz.errors import InputError
 from adaptviz.tasks.opening import open_file
-from adaptviz.ui import controls, model_choice, opened, rules, view
-from adaptviz.ui.layout import Panes, panes
+from adaptviz.ui import controls, model_choice, opened, rules, uploads, view
 from adaptviz.ui.model_choice import NO_OTHER
 from adaptviz.ui.opened import COMMAND_LINE, own
-from adaptviz.ui.parts import Waiting, plain, refusals
-from adaptviz.ui.workbench import Side, under_chosen_rules, workbench
+from adaptviz.ui.parts import Panes, Waiting, panes, plain, refusals
+from adaptviz.ui.tools import Side, under_chosen_rules, workbench
 
 _EXAMPLE = """import adaptviz
 
@@ -27,7 +25,9 @@ adaptviz.Evaluation.from_traces(many_traces).save("mine.parquet")"""
 def show() -> None:
     page = panes()
     with page.inputs:
-        _uploader()
+        uploads.drop_zone(
+            "Open traces, evaluations or checkpoints, or training runs", _take, accept_multiple_files=True
+        )
     with page.notices:
         _notices()
         for name, thing in own(object).items():
@@ -46,62 +46,28 @@ def show() -> None:
         view.complete({"files": list(dict.fromkeys([*view.current().get_all("files"), *opened.uploaded()]))})
 
 
-def _uploader() -> None:
-    """It holds each file's name by the file's id, or the reason why the file was refused."""
-    state = st.session_state
-    key = f"files-{state.setdefault('file uploaders', 0)}"
-    files = st.file_uploader(
-        "Open traces, evaluations or checkpoints, or training runs",
-        accept_multiple_files=True,
-        key=key,
-        on_change=_take,
-        args=[key],
-    )
-    # Another page empties the widget, and that closes nothing.
-    held = state.get("held files", {})
-    state["held files"] = {file.file_id: held[file.file_id] for file in files if file.file_id in held}
-
-
-def _take(key: str) -> None:
-    held: dict[str, str | InputError] = st.session_state["held files"]
-    files = {file.file_id: file for file in st.session_state[key]}
-    closed = [name for file_id, name in held.items() if file_id not in files and isinstance(name, str)]
-    for name in closed:
-        opened.uploaded().pop(name, None)
-    names = []
-    for file_id, file in files.items():
-        if file_id in held:
-            continue
-        try:
-            held[file_id] = name = opened.add(file.name, open_file(file.getvalue()))
-            names.append(name)
-        except InputError as error:
-            held[file_id] = InputError(f"{file.name}: {error}")
-    _show_files(names, closed)
+def _take(file_name: str, content: bytes) -> view.Changes:
+    """The view names this tab's files, so that a reload can say which are gone."""
+    name, now = opened.add(file_name, open_file(content)), view.current()
+    changes: dict[str, view.Value] = {
+        "files": list(dict.fromkeys([*now.get_all("files"), *opened.uploaded()]))
+    }
+    if name in own(Trace) and name not in (now.get("trace"), now.get("versus")):
+        changes |= dict.fromkeys(rules.keys()) | {"trace": name}
+    return changes
 
 
 def _close(name: str) -> None:
     opened.uploaded().pop(name, None)
-    st.session_state["file uploaders"] += 1
-    _show_files([], [name])
-
-
-def _show_files(new: list[str], closed: list[str]) -> None:
-    """The view names this tab's files, so that a reload can say which are gone."""
     now = view.current()
-    changes: dict[str, view.Value] = {key: None for key in ("trace", "versus") if now.get(key) in closed}
-    traces = [name for name in new if name in own(Trace)]
-    if traces and not {now.get("trace"), now.get("versus")} & set(traces):
-        changes["trace"] = traces[-1]
-    if "trace" in changes:
-        changes |= dict.fromkeys(rules.keys())
-    view.change(changes | {"files": list(opened.uploaded()) or None})
+    changes: dict[str, view.Value] = {"files": [n for n in now.get_all("files") if n != name] or None}
+    for key, prefix in (("trace", ""), ("versus", "versus-")):
+        if now.get(key) == name:
+            changes |= dict.fromkeys([key, *rules.keys(prefix)])
+    view.change(changes)
 
 
 def _notices() -> None:
-    for held in st.session_state["held files"].values():
-        if isinstance(held, InputError):
-            st.error(plain(held))
     for reason in COMMAND_LINE.skipped:
         st.warning(plain(reason))
     for name in view.current().get_all("files"):
@@ -117,7 +83,7 @@ def _listed(name: str, thing: object) -> None:
         if isinstance(thing, Model):
             page = model_choice.page_of(thing)
             label = f"{name}: a {thing.rule.label} model of {thing.max_steps} steps. Use it in {page} →"
-            view.link(page, plain(label), {"network" if page == "Digits" else "model": name})
+            view.link(page, plain(label), {"model": name})
         elif isinstance(thing, Evaluation):
             label = f"{name}: {len(thing.table):,} examples, {thing.mean_steps:.2f} mean steps. See it in Compare →"
             view.link("Compare", plain(label), {"questions": "Your evaluations", "yours": [name]})

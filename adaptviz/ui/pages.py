@@ -1,46 +1,72 @@
-"""The pages. Each loads when it is first opened."""
+"""The pages: the app's own, and those that tasks bring. Each loads when it is first opened."""
 
 import threading
+from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import streamlit as st
 
-_MODULES = {
-    "Ask": "ask",
-    "Compare": "compare_page",
-    "Digits": "digits",
-    "Training": "training_page",
-    "Open": "open_page",
-}
+from adaptviz.tasks.catalog import TASKS
+
 LOADED = threading.Event()
 """Set once PyTorch and all that the pages share are in memory."""
 
 
-def load() -> None:
-    """Takes a second or two, the first time."""
-    import_module("adaptviz.ui.ask")
-    LOADED.set()
+def _ask() -> None:
+    from adaptviz.ui.ask import show
+
+    show()
+
+
+def _compare() -> None:
+    from adaptviz.ui.compare_page import show
+
+    show()
+
+
+def _training() -> None:
+    from adaptviz.ui.training_page import show
+
+    show()
+
+
+def _open() -> None:
+    from adaptviz.ui.open_page import show
+
+    show()
+
+
+def contents() -> dict[str, Callable[[], None]]:
+    """What draws each page, by its title."""
+    of_tasks = {task.page: task.show_page for task in TASKS if task.show_page}
+    return {"Ask": _ask, "Compare": _compare, **of_tasks, "Training": _training, "Open": _open}
 
 
 def pages() -> dict[str, Any]:
     """Streamlit's pages, by title."""
+    return {
+        title: st.Page(show, title=title, url_path=title.lower(), default=title == "Ask")
+        for title, show in contents().items()
+    }
 
-    def page(title: str, module: str) -> Any:
-        return st.Page(
-            lambda: import_module(f"adaptviz.ui.{module}").show(),
-            title=title,
-            url_path=title.lower(),
-            default=title == "Ask",
-        )
 
-    return {title: page(title, module) for title, module in _MODULES.items()}
+def load() -> None:
+    """Takes a second or two, the first time."""
+    import adaptviz.ui.ask  # noqa: F401
+
+    LOADED.set()
 
 
 @cache
 def prepare_compare() -> None:
     """Once, in the background, while the user takes in the first page."""
-    timer = threading.Timer(1, lambda: import_module("adaptviz.ui.compare_page").warm_up())
+
+    def warm_up() -> None:
+        from adaptviz.ui import compare_page
+
+        compare_page.warm_up()
+
+    timer = threading.Timer(1, warm_up)
     timer.daemon = True
     timer.start()

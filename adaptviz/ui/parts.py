@@ -1,13 +1,14 @@
-"""Small pieces that several pages use."""
+"""The parts that pages are made of: the panes, messages, charts and tables."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from adaptviz.errors import InputError
 from adaptviz.figures.web import linked
@@ -19,6 +20,26 @@ if TYPE_CHECKING:
     from adaptviz.figures.exports import Exportable
 
 T = TypeVar("T")
+
+
+class Panes(NamedTuple):
+    """A narrow column of guide, inputs and settings, beside notices above the answer. On a phone those come first."""
+
+    guide: DeltaGenerator
+    inputs: DeltaGenerator
+    settings: DeltaGenerator
+    notices: DeltaGenerator
+    main: DeltaGenerator
+
+
+def panes() -> Panes:
+    """Each pane exists even when it is empty, so that a notice does not rebuild what stands below it."""
+    with st.container(key="panes"):
+        guide = st.container(key="guide")
+        with st.container(key="side"):
+            inputs, settings = st.container(key="inputs"), st.container(key="settings")
+        with st.container(key="wide"):
+            return Panes(guide, inputs, settings, st.container(key="notices"), st.container(key="main"))
 
 
 def plain(text: object) -> str:

@@ -1,10 +1,12 @@
-"""Pictures that the user brought. The view names one; this tab holds the last few, so that Back works."""
+"""Files that the user brought. The view names one picture; this tab holds the last few, so that Back works."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
@@ -13,9 +15,9 @@ from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import fetching, view
 from adaptviz.ui.parts import Waiting, plain
+from adaptviz.ui.view import Changes
 
 KEPT = 8
-Changes = Mapping[str, view.Value]
 
 
 @dataclass(eq=False)
@@ -28,7 +30,8 @@ class Source:
     def seen_by(self, model: Model) -> Perception:
         fetching.require(model)
         # Only our own models of one kind are known to agree in every setting of their perception.
-        key = model.kind if model.name in registry.shipped_cards() else model
+        shipped = model.name in registry.shipped_cards() and model is registry.load(model.name)
+        key = model.kind if shipped else model
         if key not in self.perceptions:
             with st.spinner(plain(f"{model.name} is looking at the picture"), show_time=True):
                 self.perceptions[key] = model.see(self.content)
@@ -59,8 +62,8 @@ def shown() -> Source | None:
     upload = view.current().get("upload")
     if upload and upload not in _kept():
         raise Waiting(
-            f"The upload “{_name(upload)}” is missing: a link or a reload cannot bring a picture with it. "
-            "Give it again to see this view, or pick a sample."
+            f"“{_name(upload)}” is missing: a link or a reload cannot bring a picture with it. "
+            "The same file, if you have it, restores this view."
         )
     return _kept().get(upload)
 
@@ -70,38 +73,55 @@ def as_picture(content: bytes) -> tuple[Source, Changes]:
     return Source(read_picture(content)), {}
 
 
+def drop_zone(label: str, take: Callable[[str, bytes], Changes], **style: Any) -> None:
+    """Hands each file's name and content to `take`, which keeps it and says how the view changes.
+
+    The zone itself keeps nothing. So a new file never passes through "no file", and a refused one
+    leaves everything as it was.
+    """
+    state = st.session_state
+    key = f"upload-{state.setdefault('drops', 0)}"
+
+    def dropped() -> None:
+        files, refusals = state[key] or [], []
+        changes: dict[str, view.Value] = {}
+        for file in files if isinstance(files, list) else [files]:
+            try:
+                changes |= take(file.name, file.getvalue())
+            except InputError as error:
+                refusals.append(f"{file.name}: {error}")
+            _release(file.file_id)
+        view.change(changes)
+        state["refused files"] = label, view.current(), refusals
+        state["drops"] += 1  # only a new key empties the widget
+
+    st.file_uploader(label, key=key, on_change=dropped, **style)
+    *where, refusals = state.pop("refused files", (None, None, []))
+    if where == [label, view.current()]:
+        state["refused files"] = *where, refusals
+        for refusal in refusals:
+            st.error(plain(refusal))
+
+
+def _release(file_id: str) -> None:
+    """Streamlit would hold the file's bytes until the tab closes."""
+    if (run := get_script_run_ctx()) and hasattr(run.uploaded_file_mgr, "remove_file"):
+        run.uploaded_file_mgr.remove_file(run.session_id, file_id)
+
+
 def uploader(
     label: str, leaving: Callable[[], Changes], read: Callable[[bytes], tuple[Source, Changes]] = as_picture
 ) -> None:
-    """`leaving` gives the changes that go with any new picture. A refused file leaves the view as it was."""
-    state, upload = st.session_state, view.current().get("upload")
+    """For the picture that the view names. `leaving` gives the changes that go with any new picture."""
+
+    def take(name: str, content: bytes) -> Changes:
+        source, changes = read(content)
+        upload = keep(name, content, source)
+        return {**({} if upload == view.current().get("upload") else leaving()), **changes, "upload": upload}
 
     def remove() -> None:
         view.change({**leaving(), "upload": None})
 
-    def take() -> None:
-        file = state[key]
-        if file is None:
-            if not state.pop("refused upload", None):
-                remove()
-            return
-        state.pop("refused upload", None)
-        try:
-            source, changes = read(file.getvalue())
-        except InputError as error:
-            state["refused upload"] = f"{file.name}: {error}"
-        else:
-            new = keep(file.name, file.getvalue(), source)
-            view.change({**({} if new == upload else leaving()), **changes, "upload": new})
-        state["uploader's view"] = view.current().get("upload"), view.current().get("sample")
-
-    # Only a new key empties the widget, which must not go on showing a file that the view has left.
-    key = f"upload-{state.setdefault('uploaders', 0)}"
-    if state.get(key) and state["uploader's view"] != (upload, view.current().get("sample")):
-        state["uploaders"] += 1
-        key = f"upload-{state['uploaders']}"
-    file = st.file_uploader(label, key=key, on_change=take, max_upload_size=MOST_BYTES // 10**6)
-    if file and "refused upload" in state:
-        st.error(plain(state["refused upload"]))
-    elif upload and not file:
+    drop_zone(label, take, max_upload_size=MOST_BYTES // 10**6)
+    if upload := view.current().get("upload"):
         st.button(plain(f"× Remove {_name(upload)}"), "remove-upload", on_click=remove, type="tertiary")

@@ -4,18 +4,18 @@ A page is a function of that value and of the files that are open. Controls show
 change; they keep nothing themselves. So Back, a reload, a link and an export cannot disagree.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
 
-from adaptviz.ui.pages import pages
 from adaptviz.ui.parts import web_file
 
 Value = str | int | float | bool | Iterable[str] | None
 """A parameter's value. `None` takes the parameter out."""
+Changes = Mapping[str, Value]
 
 IN_BROWSER = ("step", "position", "flip", "costs")
 """The viewer writes these into the URL itself, with no message to the server."""
@@ -47,7 +47,7 @@ class View:
         """The items of a parameter that holds a list."""
         return [text for text in self.parameters.get(key, ()) if text]
 
-    def changed(self, changes: Mapping[str, Value]) -> "View":
+    def changed(self, changes: Changes) -> "View":
         """This view with some parameters set, or taken out."""
         kept = {key: texts for key, texts in self.parameters.items() if key not in changes}
         return View(kept | {key: _texts(value) for key, value in changes.items() if value is not None})
@@ -58,10 +58,30 @@ class View:
         return urlencode(self.parameters, doseq=True)
 
 
-def begin() -> None:
-    """Take the view from the URL. Every run of the app starts with this."""
-    keys = [key for key in st.query_params if key not in IN_BROWSER]
-    st.session_state["current view"] = View({key: tuple(st.query_params.get_all(key)) for key in keys})
+def _in_url() -> View:
+    return View(
+        {key: tuple(st.query_params.get_all(key)) for key in st.query_params if key not in IN_BROWSER}
+    )
+
+
+def begin(pages: Mapping[str, object] | None = None) -> None:
+    """Take the view from the URL, once a run's callbacks are done. `pages` are for `link`, by title."""
+    state = st.session_state
+    if pages:
+        state["pages"] = pages
+    doubtful = state.pop("doubtful choices", [])
+    if len(doubtful) == 1 and not state.get("view changed") and _in_url() == current():
+        doubtful[0]()
+    state["current view"], state["view changed"] = _in_url(), False
+
+
+def unless_an_echo(choose: Callable[[], None]) -> None:
+    """From a callback, for a widget that is back at an old value: `choose`, if that is all that happened.
+
+    A user does one thing at a time. Beside any other change, the value is one that the browser sent
+    before it had heard of the new one.
+    """
+    st.session_state.setdefault("doubtful choices", []).append(choose)
 
 
 def current() -> View:
@@ -70,18 +90,18 @@ def current() -> View:
     return view
 
 
-def change(changes: Mapping[str, Value]) -> None:
+def change(changes: Changes) -> None:
     """From a callback: go to the view with these changes, as one entry in the browser's history.
 
     It starts from the last view shown, because after two quick clicks the URL lags behind.
     """
     view = current().changed(changes)
-    if view != current():
-        st.session_state["current view"] = view
+    st.session_state["current view"], st.session_state["view changed"] = view, True
+    if view != _in_url():
         st.query_params.from_dict(view.parameters)
 
 
-def complete(changes: Mapping[str, Value]) -> None:
+def complete(changes: Changes) -> None:
     """Write into the URL what the page took from this tab's files, so that a reload can name what it lacks.
 
     The browser does it, since `st.query_params` would add an entry to the history that Back could never pass.
@@ -92,10 +112,15 @@ def complete(changes: Mapping[str, Value]) -> None:
         st.components.v2.component("adaptviz_url", js=web_file("url.js"))(data=[wanted, current().query])
 
 
-def link(page: str, label: str, parameters: Mapping[str, Value], **style: Any) -> None:
+def link(page: str, label: str, parameters: Changes, **style: Any) -> None:
     """A link to exactly this view of the page with that title. `label` is Markdown.
 
     `st.switch_page` would not do: it first writes the new parameters into the old page's URL,
     and Back then lands there.
     """
-    st.page_link(pages()[page], label=label, query_params=View().changed(parameters).parameters, **style)
+    st.page_link(
+        st.session_state["pages"][page],
+        label=label,
+        query_params=View().changed(parameters).parameters,
+        **style,
+    )

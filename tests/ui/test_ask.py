@@ -14,6 +14,7 @@ import adaptviz
 from adaptviz.analysis import stored
 from adaptviz.core.inputs import Sample
 from adaptviz.core.model import Model
+from adaptviz.core.remarks import Remark
 from adaptviz.errors import InputError
 from adaptviz.halting import RULES
 from adaptviz.tasks import registry
@@ -21,6 +22,7 @@ from adaptviz.tasks.clevr.model import SCENES
 
 COUNT = "How many objects are there?"
 SCENE = "mine.webp", (SCENES / "adaptviz_020.webp").read_bytes()
+OTHER_SCENE = "other.webp", (SCENES / "adaptviz_021.webp").read_bytes()
 
 
 def counting(takes=("picture", "question"), steps=4, name="mine"):
@@ -46,17 +48,17 @@ def test_an_upload_outlasts_back_and_is_named_after_a_reload(model):
     assert [trace.steps for trace in reloaded.upload(SCENE).traces] == [expected.steps, 2]
 
 
-def test_a_removed_upload_goes_and_a_refused_one_changes_nothing():
+def test_an_upload_is_replaced_removed_or_kept_beside_a_refusal():
     tab = Tab()
-    first = tab.traces[0].objects
-    assert tab.upload(SCENE).traces[0].objects != first
-    assert tab.upload().traces[0].objects == first and "upload" not in tab.url
-    second = tab.upload(SCENE).traces[0].objects
-    assert (
-        "**not** <b>a picture.png: This file is not a picture"
-        in tab.upload(("**not** <b>a picture.png", b"x")).alerts
-    )
-    assert tab.upload().traces[0].objects == second
+    sample = tab.traces[0].objects
+    first = tab.upload(SCENE).traces[0]
+    second = tab.upload(OTHER_SCENE).traces[0]
+    assert sample != first.objects != second.objects != sample
+    assert tab.widget("q").value == second.question != first.question
+    tab.upload(("**not** <b>a picture.png", b"x"))
+    assert "**not** <b>a picture.png: This file is not a picture" in tab.alerts
+    assert tab.traces[0].objects == second.objects
+    assert tab.click("remove-upload").traces[0].objects == sample and not tab.url and not tab.alerts
 
 
 def test_a_new_picture_replaces_our_question_and_keeps_the_users():
@@ -109,6 +111,49 @@ def test_a_link_cannot_name_code(tmp_path):
     tab = Tab(model=f"{tmp_path}/mine.py:build")
     assert "is missing" in tab.set("model", "clevr-act").go({"model": f"{tmp_path}/mine.py:build"}).alerts
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("leave", [lambda tab: tab.click("tour-end"), lambda tab: tab.upload(SCENE)])
+def test_the_tour_takes_its_last_model_with_it(leave):
+    tab = Tab(tour=4).click("tour-next")
+    assert tab.traces[0].rule.random and leave(tab).traces[0].model == registry.DEFAULT
+
+
+def test_why_explains_the_edited_scene_and_says_so():
+    tab = Tab(q=COUNT, tool="What if", object=1).click("edit-remove")
+    before, after = tab.traces
+    tab.go(tab.url | {"tool": "Why?", "method": "Ablation"})
+    assert tab.attributions[0].objects.shape[1] == len(after.objects) == len(before.objects) - 1
+    assert f"With your edits in place: What if we remove the {before.objects[1].name}?" in tab.text
+    assert "without your edits" in tab.set("tool", "Steps").text
+
+
+def test_the_doubts_on_screen_are_those_of_the_rule_on_screen():
+    doubt = Remark("It says “{answer}” too soon.", steps=[1])
+    trace = adaptviz.Trace([[1, 0], [0, 1]], answers=["no", "yes"], warnings=[doubt])
+    tab = Tab("open_page", opened={"mine": trace})
+    assert not tab.traces[0].warnings
+    assert tab.set("rule", "Fixed").set("fixed", 1).traces[0].warnings == ["It says “no” too soon."]
+
+
+def test_a_handful_of_models_come_first_and_the_rest_with_one_click():
+    tab = Tab()
+    purposes = registry.first_choices()
+    automatic, *first = tab.widget("model").options
+    assert automatic == "Automatic" and 3 < len(first) < 10
+    assert all(label == f"{purposes[label.split()[-1]]} · {label.split()[-1]}" for label in first)
+    assert {"clevr-act-0.5", "vlm-act", "photo-dact"} < set(tab.set("variants", True).widget("model").options)
+    assert Tab(model="clevr-act-0.5").widget("model").value == "clevr-act-0.5"
+
+
+@pytest.mark.parametrize("name", ["sudoku-dact", "sudoku-act", "hf:someone/something"])
+def test_there_is_a_way_back_to_pictures(name):
+    assert Tab(model=name).click("try-Automatic").traces[0].picture
+
+
+def test_a_name_that_is_no_model_gets_a_hint():
+    assert "type hf:gpt2" in Tab(model="gpt2").alerts and "Open page" not in Tab(model="gpt2").alerts
+    assert "Did you mean clevr-dact?" in Tab(model="clever-dact").alerts
 
 
 def test_damaged_edits_are_named():
@@ -198,7 +243,10 @@ def test_a_stored_example_opens_with_its_own_model_rule_answer_and_stop(name):
     trace = tab.traces[0]
     assert (trace.model, trace.rule, trace.question) == (name, evaluation.rule, row["question"])
     assert (trace.answer, trace.steps, trace.label) == (row["prediction"], row["steps"], row["answer"])
-    assert not tab.alerts and tab.set("model", "clevr-mac").traces[0].objects == trace.objects
+    assert (
+        not tab.alerts
+        and tab.set("variants", True).set("model", "clevr-mac").traces[0].objects == trace.objects
+    )
 
 
 def test_the_example_of_a_model_that_is_not_shipped_says_who_answers():
@@ -230,8 +278,8 @@ def test_the_tours_captions_are_true_of_what_it_shows():
     tab, steps = Tab().click("tour-start"), []
     for number in range(1, 6):
         assert f"{number} of 5" in tab.text and not tab.alerts
-        for trace in tab.traces:
-            assert f"says “{trace.answer}” at step {trace.steps} of" in tab.text
+        for trace in tab.traces:  # new coins would make a caption that names the stop untrue
+            assert (f"says “{trace.answer}” at step {trace.steps} of" in tab.text) != trace.rule.random
         steps.append([trace.steps for trace in tab.traces])
         if number < 5:
             tab.click("tour-next")

@@ -163,13 +163,13 @@ def test_the_welcome_stays_dismissed(page, app):
     expect(page.get_by_text("Watch a network think")).to_have_count(0)
 
 
-def test_a_phone_finds_the_upload_closes_the_menu_and_scrolls_over_charts(page, app):
+def test_a_phone_shows_the_answer_first_closes_the_menu_and_scrolls_over_charts(page, app):
     device = page.context.new_cdp_session(page)
     device.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
     page.set_viewport_size(PHONE)
     page.goto(app)
     expect(page.locator(".answer")).to_be_visible()
-    expect(page.get_by_role("button", name="Upload", exact=True)).to_be_in_viewport()
+    expect(page.locator(".answer")).to_be_in_viewport()
     page.get_by_test_id("stExpandSidebarButton").click()
     page.get_by_role("link", name="Digits").click()
     expect(page.get_by_role("link", name="Digits")).not_to_be_in_viewport()

@@ -43,6 +43,7 @@ def test_a_thirteenth_file_is_refused_and_a_closed_one_goes():
     assert len(tab.app.session_state["opened"]) == 11 and not tab.alerts
 
 
-def test_the_uploaders_own_cross_closes_a_file():
-    tab = Tab("open_page").upload(("a.trace", saved("a")))
-    assert tab.traces and not tab.upload().traces and not tab.url
+def test_a_refused_file_leaves_the_open_ones_and_closing_the_last_empties_the_page():
+    tab = Tab("open_page").upload(("a.trace", saved("a"))).upload(("b.trace", b"x"))
+    assert "b.trace: This file is not" in tab.alerts and tab.traces[0].answer == "a"
+    assert not tab.click("close-a.trace (yours)").traces and not tab.url and not tab.alerts

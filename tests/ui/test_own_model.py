@@ -33,6 +33,9 @@ def test_two_functions_get_the_whole_app(page, folder):
     answers, stops = page.locator(".answer"), page.locator(".detail")
     with running_app("--model", "mine.py:build", "mine.parquet", cwd=folder) as (url, _):
         page.goto(url)
+        expect(page.locator("#heatmap .model")).to_contain_text("mine")
+        page.get_by_role("link", name="Ask").click()
+        page.get_by_text("Pick a picture").wait_for()
         with changing(page):
             upload(page, "mine.png", picture.read_bytes())
         page.get_by_role("textbox", name="Question").fill(QUESTION)

@@ -1,6 +1,10 @@
-"""What is on screen is one value: after any walk through the controls, Back, a reload and an export agree."""
+"""What is on screen is one value: after every move of a random walk, it equals a fresh load of its URL.
+
+For more and longer walks: WALKS=20 MOVES=30 pytest tests/ui/test_walks.py
+"""
 
 import csv
+import os
 import re
 from random import Random
 
@@ -9,19 +13,21 @@ from browsing import changing, drop_down, eventually, export, settle, upload
 
 from adaptviz.tasks.clevr.model import SCENES
 
-PICTURE = "mine.webp", (SCENES / "adaptviz_020.webp").read_bytes()
+WALKS, MOVES = int(os.environ.get("WALKS", 2)), int(os.environ.get("MOVES", 6))
+STARTS = ["?tool=What+if", "digits", "?versus=clevr-pondernet&variants=true", "?tour=4"]
+PICTURES = {f"mine-{n}.webp": (SCENES / f"adaptviz_02{n}.webp").read_bytes() for n in range(3)}
 QUESTIONS = [
     "Is there a cube?",
     "how many red things & balls?",
     "What colour is the <b>sylinder</b> #1 + 50%?",
 ]
-SLOW = re.compile("hf:|photo-|vlm-|sudoku|Pixels|slower|faithful")
+SLOW = re.compile("hf:|photo-|vlm-|blip-|sudoku|Pixels|slower|faithful")
 
 
 def screen(page):
     """Every control's value and every word of the viewer, as a screen reader has them."""
-    panes = page.locator(".st-key-settings, .st-key-notices, .st-key-main")
-    return "\n".join(pane.aria_snapshot() for pane in panes.all())
+    lines = page.locator(".st-key-panes").aria_snapshot().splitlines()
+    return "\n".join(line for line in lines if not re.search("refused.png|- alert:$", line))
 
 
 def pick_from_a_list(page, rng):
@@ -77,26 +83,50 @@ def scrub(page, rng):
 
 
 def give_a_picture(page, rng):
-    if "upload=" not in page.url:
-        with changing(page):
-            upload(page, *PICTURE)
+    name = rng.choice([name for name in PICTURES if name not in page.url])
+    with changing(page):
+        upload(page, name, PICTURES[name])
+
+
+def give_a_file_that_is_refused(page, rng):
+    before = screen(page)
+    upload(page, "refused.png", b"no picture")
+    page.get_by_text("This file is not a picture").wait_for()
+    settle(page)
+    assert_shows(page, before)
+
+
+def go_back_and_forward(page, rng):
+    before = screen(page)
+    pick_from_a_list(page, rng)
+    if (after := screen(page)) != before:
+        page.go_back()
+        assert_shows(page, before)
+        if rng.random() < 0.5:
+            page.go_forward()
+            assert_shows(page, after)
+
+
+def load(page, url):
+    """A URL cannot hold an upload. The page must say so, show no other answer, and take the file again."""
+    page.goto(url)
+    for name in (name for name in PICTURES if name in url):
+        page.get_by_text(f"“{name}” is missing").wait_for()
+        assert not page.locator(".answer").count()
+        upload(page, name, PICTURES[name])
+    page.locator(".answer").first.wait_for()
+    settle(page)
+
+
+def reload(page, rng):
+    before = screen(page)
+    load(page, page.url)
+    assert_shows(page, before)
 
 
 def assert_shows(page, expected):
     eventually(page, lambda: screen(page) == expected, 30)
     assert screen(page) == expected, page.url
-
-
-def assert_a_reload_agrees(page):
-    copy = page.context.new_page()
-    copy.goto(page.url)
-    if "upload=" in page.url:
-        copy.get_by_text("“mine.webp” is missing").wait_for()
-        assert not copy.locator(".answer").count()
-        upload(copy, *PICTURE)
-    copy.locator(".answer").first.wait_for()
-    assert_shows(copy, screen(page))
-    copy.close()
 
 
 def assert_an_export_agrees(page):
@@ -109,31 +139,27 @@ def assert_an_export_agrees(page):
     assert list(stops.values()) == shown, page.url
 
 
-@pytest.mark.parametrize(
-    ("path", "seed"), [("", 0), ("?tool=What+if&versus=clevr-pondernet", 1), ("digits", 2)]
-)
-def test_a_seeded_walk(page, app, path, seed):
-    rng = Random(seed)
-    moves = [
-        *[pick_from_a_list] * 4,
-        *[press_a_button] * 2,
-        move_a_slider,
-        type_a_question,
-        scrub,
-        give_a_picture,
-    ]
-    page.goto(f"{app}/{path}")
-    page.locator(".answer").first.wait_for()
-    settle(page)
-    for number, move in enumerate(rng.sample(moves, len(moves)), 1):
-        before, entries = screen(page), page.evaluate("history.length")
+EVERY_MOVE = [
+    *[pick_from_a_list, press_a_button, give_a_picture] * 2,
+    give_a_file_that_is_refused,
+    go_back_and_forward,
+    move_a_slider,
+    reload,
+    scrub,
+    type_a_question,
+]
+
+
+@pytest.mark.parametrize("seed", range(WALKS))
+def test_a_seeded_walk(page, app, seed):
+    """Two walks in a row share out one shuffle, so that even two short ones make every move."""
+    shuffle = Random(seed // 2)
+    moves = [move for _ in range(MOVES) for move in shuffle.sample(EVERY_MOVE, len(EVERY_MOVE))]
+    rng, fresh = Random(seed), page.context.new_page()
+    load(page, f"{app}/{STARTS[seed % len(STARTS)]}")
+    for move in moves[seed % 2 :: 2][:MOVES]:
         move(page, rng)
-        if number % 3 == 0 and page.evaluate("history.length") > entries:
-            after = screen(page)
-            page.go_back()
-            assert_shows(page, before)
-            page.go_forward()
-            assert_shows(page, after)
-        if number % 5 == 0:
-            assert_an_export_agrees(page)
-            assert_a_reload_agrees(page)
+        load(fresh, page.url)
+        eventually(page, lambda: screen(page) == screen(fresh), 30)
+        assert screen(page) == screen(fresh), (move.__name__, page.url)
+    assert_an_export_agrees(page)

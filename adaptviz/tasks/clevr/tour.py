@@ -30,7 +30,6 @@ def tour(load: Callable[[str], Model]) -> list[TourStop]:
     )
     pairs = [(trace, load(ACT).ask(seen, trace.question)) for trace in sound]
     ours, theirs = max(pairs, key=lambda pair: abs(pair[0].steps - pair[1].steps))
-    coins = load(PONDERNET).ask(seen, hard.question)
     return [
         TourStop(
             "An easy question",
@@ -58,8 +57,8 @@ def tour(load: Callable[[str], Model]) -> list[TourStop]:
         ),
         TourStop(
             "PonderNet’s coins",
-            {"model": PONDERNET, "q": coins.question},
-            f"PonderNet flips a coin at each step, weighted by its gate. With these coins it {_outcome(coins)}. "
-            "Press Flip again for others. Compare shows these rules over thousands of questions.",
+            {"model": PONDERNET, "q": hard.question},
+            "PonderNet flips a coin at each step, weighted by its gate, so its stop is a matter of chance. "
+            "Press Flip again for other coins. Compare shows these rules over thousands of questions.",
         ),
     ]

@@ -1,4 +1,4 @@
-"""The what-if controls. The edits are part of the view, so a link restores them and Back undoes one."""
+"""What if: edits to the input or the stop. The edits are part of the view, so a link restores them and Back undoes one."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +16,8 @@ from adaptviz.errors import InputError
 from adaptviz.ui import controls, view
 from adaptviz.ui.parts import plain, remembered
 
-KEYS = ("edits", "change", "object", "word")
+ABOUT_THE_INPUT = ("edits", "change", "object", "word", "against")
+"""The parameters that make sense only for one picture and question."""
 AN_OBJECT, A_REGION, A_WORD, THE_STOP = "An object", "A region", "A word", "The stop"
 _PARTS = {AN_OBJECT: Remove, A_WORD: Reword, A_REGION: Cover, THE_STOP: StopAt}
 _KINDS = {kind.__name__: kind for kind in get_args(Edit)}
@@ -49,15 +50,11 @@ def cover(box: Box) -> None:
 
 
 def _menu(label: str, options: Iterable[Any], edit: Callable[[Any], Edit], **style: Any) -> None:
-    """A list in which each item is an edit. It is empty again once one is picked."""
+    """A list in which each item is an edit."""
     key = f"edit-{label.lower().replace(' ', '-')}"
-
-    def pick() -> None:
-        picked, st.session_state[key] = st.session_state[key], None
-        if picked is not None:
-            _add(edit(picked))
-
-    st.selectbox(label, options, None, key=key, on_change=pick, placeholder="Pick", width=160, **style)
+    controls.menu(
+        label, key, options, lambda picked: _add(edit(picked)), placeholder="Pick", width=160, **style
+    )
 
 
 def _object_controls(model: EditsObjects, trace: Trace, edits: list[Edit]) -> None:
@@ -101,8 +98,8 @@ def _region_controls(size: tuple[int, int]) -> None:
     st.caption("Or drag over the picture.", width="content")
 
 
-def edited(model: Model, trace: Trace) -> Trace | None:
-    """Show the controls, and return the trace after the edits so far."""
+def edit_controls(model: Model, trace: Trace) -> None:
+    """The controls that add an edit, and take one back."""
     edits, possible = _edits(), whatif.possible_edits(model, trace)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         parts = [part for part, kind in _PARTS.items() if kind in possible]
@@ -115,25 +112,38 @@ def edited(model: Model, trace: Trace) -> Trace | None:
             _word_controls(trace)
         else:
             _menu("Stop at step", range(1, trace.max_steps + 1), StopAt)
-        st.button("Undo", "edit-undo", on_click=_store, args=[(edits or [])[:-1]], disabled=edits == [])
+        undo_button()
+
+
+def undo_button() -> None:
+    edits = _edits()
+    st.button("Undo", "edit-undo", on_click=_store, args=[(edits or [])[:-1]], disabled=edits == [])
+
+
+def edited(model: Model, trace: Trace) -> Trace | None:
+    """The trace after the edits so far, if there are any."""
+    edits = _edits()
     if edits is None:
         st.warning("The edits in this link are damaged, so they are left out.")
     if not edits:
         return None
     try:
         # Edits are tuples, so two of different kinds can be equal. Their text cannot.
-        after = remembered(
-            "what if", (trace, view.current().get("edits")), lambda: whatif.what_if(model, trace, edits)
-        )
+        with st.spinner(plain(f"Running {model.name} again"), show_time=True):
+            return remembered(
+                "what if", (trace, view.current().get("edits")), lambda: whatif.what_if(model, trace, edits)
+            )
     except InputError as error:
         raise InputError(f"{error} Undo takes the last edit back.") from error
-    caption = described(trace)
-    if any(isinstance(edit, Remove | Change | Block) for edit in edits):
-        caption += " This changes what the model is told; the picture stays as it is."
-    st.caption(plain(caption))
-    return after
 
 
 def described(trace: Trace) -> str:
     """The edits so far, which must fit this trace, as a question."""
     return f"What if we {'; '.join(whatif.describe(edit, trace) for edit in _edits() or [])}?"
+
+
+def caption(trace: Trace) -> str:
+    """`described`, and what such edits leave alone."""
+    if any(isinstance(edit, Remove | Change | Block) for edit in _edits() or []):
+        return f"{described(trace)} This changes what the model is told; the picture stays as it is."
+    return described(trace)

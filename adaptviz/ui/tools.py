@@ -9,10 +9,11 @@ from adaptviz.analysis import whatif
 from adaptviz.core.capabilities import Differentiable, EditsObjects
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
-from adaptviz.ui import controls, edit_controls, rules, view
-from adaptviz.ui.components import step_viewer
+from adaptviz.figures.viewer_state import StepView
+from adaptviz.ui import controls, rules, view, what_if
 from adaptviz.ui.export_menu import export_menu
 from adaptviz.ui.parts import plain, refusals
+from adaptviz.ui.step_viewer import step_viewer
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -69,38 +70,62 @@ def _pick_tool(sides: list[Side]) -> tuple[str, int]:
 
 
 def workbench(sides: list[Side]) -> None:
-    """One or two sides, with the tools that their models allow."""
+    """One or two sides in the step viewer, with the tools that their models allow."""
     with st.container(horizontal=True, vertical_alignment="center", key="tools"):
         with st.container(horizontal=True, vertical_alignment="center"):
             tool, chosen = _pick_tool(sides)
         export_place = st.container(width="content")
     model, trace = sides[chosen].model, sides[chosen].trace
-    traces, titles = [side.trace for side in sides], []
-    attributions: list[Attribution | None] = [None] * len(sides)
+    shown = StepView.of([side.trace for side in sides])
     with st.container(key="tool-controls"), refusals():
-        if model and tool == WHAT_IF and (after := edit_controls.edited(model, trace)):
-            traces, titles, attributions = [trace, after], ["Before", "After"], [None, None]
-        elif model and tool in (WHY, FAITHFUL):
-            from adaptviz.ui import why  # Captum loads only when it is needed
-
-            if tool == WHY:
-                attributions[chosen] = why.attribution(model, trace)
-            else:
-                why.faithfulness(model, trace)
-    edits = whatif.possible_edits(model, trace) if model else []
+        if model and tool == WHAT_IF:
+            shown = _before_and_after(model, trace) or shown
+        elif model and tool != STEPS:
+            shown = _explained(sides, chosen, tool)
+        elif "edits" in view.current():
+            st.caption("This is without your edits. What if shows them.")
+    # Edits count the objects and pixels of the unedited trace, and the viewer those of its first.
+    edits = whatif.possible_edits(model, trace) if model and shown.sides[0].trace is trace else []
     shown = step_viewer(
-        traces,
-        titles,
-        attributions,
+        shown,
         on_pick=_pick_object if whatif.Remove in edits else None,
-        on_cover=edit_controls.cover if whatif.Cover in edits and tool == WHAT_IF else None,
+        on_cover=what_if.cover if whatif.Cover in edits and tool == WHAT_IF else None,
         show_question=sides[0].model is None,
     )
-    if titles:
-        shown = replace(shown, remark=edit_controls.described(trace))
     with export_place:
         export_menu(shown, opened=view.current().get("tool") == EXPORT)
 
 
+def _before_and_after(model: Model, trace: Trace) -> StepView | None:
+    what_if.edit_controls(model, trace)
+    if not (after := what_if.edited(model, trace)):
+        return None
+    st.caption(plain(what_if.caption(trace)))
+    return replace(StepView.of([trace, after], ["Before", "After"]), remark=what_if.described(trace))
+
+
+def _explained(sides: list[Side], chosen: int, tool: str) -> StepView:
+    """Why?, or the test of attention, of the chosen side with any edits in place."""
+    from adaptviz.ui import why  # Captum loads only when it is needed
+
+    model, traces = sides[chosen].model, [side.trace for side in sides]
+    assert model
+    titles, remark = [""] * len(sides), ""
+    if "edits" in view.current():
+        with st.container(horizontal=True, vertical_alignment="center", key="edited"):
+            what_if.undo_button()
+            if after := what_if.edited(model, traces[chosen]):
+                remark = what_if.described(traces[chosen])
+                traces[chosen], titles[chosen] = after, "After"
+                st.caption(plain(f"With your edits in place: {remark}"), width="stretch")
+    attributions: list[Attribution | None] = [None] * len(sides)
+    with refusals():
+        if tool == WHY:
+            attributions[chosen] = why.attribution(model, traces[chosen])
+        else:
+            why.faithfulness(model, traces[chosen])
+    return replace(StepView.of(traces, titles, attributions), remark=remark)
+
+
 def _pick_object(index: int) -> None:
-    view.change({"tool": WHAT_IF, "change": edit_controls.AN_OBJECT, "object": index})
+    view.change({"tool": WHAT_IF, "change": what_if.AN_OBJECT, "object": index})

@@ -1,27 +1,20 @@
 """The step viewer, mounted in the app. It runs in the browser."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from adaptviz.core.trace import Trace
 from adaptviz.figures.viewer_data import viewer_data
 from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.web import stylesheet
 from adaptviz.ui import view
 from adaptviz.ui.parts import web_file
 
-if TYPE_CHECKING:
-    from adaptviz.analysis.attribution import Attribution
-
 
 def step_viewer(
-    traces: Sequence[Trace],
-    titles: Sequence[str] = (),
-    attributions: "Sequence[Attribution | None]" = (),
+    shown: StepView,
     on_pick: Callable[[int], None] | None = None,
     on_cover: Callable[[tuple[int, int, int, int]], None] | None = None,
     show_question: bool = False,
@@ -45,8 +38,7 @@ def step_viewer(
         css=stylesheet("viewer"),
         js=web_file("viewer-mount.js"),
     )
-    shown = StepView.of(traces, titles, attributions)
-    data = viewer_data(shown) | {
+    data = viewer_data(replace(shown, remark="")) | {  # the page says that itself
         "pickable": bool(on_pick),
         "coverable": bool(on_cover),
         "showQuestion": show_question,

@@ -1,25 +1,38 @@
-"""The picture that Ask looks at, and the model that suits it."""
+"""What Ask gives a model: a sample or an upload, and a question that is typed or suggested."""
 
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 import streamlit as st
 from PIL import ImageOps
 
-from adaptviz.core.capabilities import HasSamples
-from adaptviz.core.inputs import Sample
+from adaptviz.core.capabilities import HasSamples, Suggests
+from adaptviz.core.inputs import Perception, Sample
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture, read_picture
 from adaptviz.errors import InputError
 from adaptviz.figures.viewer import data_url
 from adaptviz.tasks import registry
-from adaptviz.ui import edit_controls, uploads, view
+from adaptviz.ui import controls, uploads, view
 from adaptviz.ui.opened import own
-from adaptviz.ui.parts import Waiting, plain
-from adaptviz.ui.uploads import Changes, Source
+from adaptviz.ui.parts import Waiting, plain, remembered
+from adaptviz.ui.uploads import Source
+from adaptviz.ui.view import Changes
+from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
-ABOUT_THE_INPUT = (*edit_controls.KEYS, "against")
-"""The parameters that make sense only for one picture and question."""
+
+class _Question(NamedTuple):
+    """The one on screen."""
+
+    text: str = ""
+    suggested: bool = False
+
+
+def _on_screen() -> _Question:
+    question: _Question = st.session_state.get("question on screen", _Question())
+    return question
 
 
 @lru_cache(maxsize=8)
@@ -34,7 +47,7 @@ def _samples(model: Model) -> list[tuple[Sample, Source, str]]:
 
 def _leaving() -> Changes:
     """A question that the user typed stays for the next picture. One that we suggested would not fit it."""
-    suggested = view.current().get("q") in ("", st.session_state.get("suggested"))
+    suggested = _on_screen().suggested or not view.current().get("q")
     return dict.fromkeys(["case", "sample", "upload", *ABOUT_THE_INPUT, *(["q"] if suggested else [])])
 
 
@@ -59,8 +72,8 @@ def _sample_index() -> str | None:
     return view.current().get("sample", "0")
 
 
-def controls(model: Model) -> None:
-    """The samples and the uploader."""
+def picture_controls(model: Model, with_an_upload: Callable[[], Changes]) -> None:
+    """The samples and the uploader. `with_an_upload` gives further changes that a new upload brings."""
     st.caption("Pick a picture")
     with st.container(horizontal=True, key="samples", gap="xsmall"):
         for i, (sample, _, thumbnail) in enumerate(_samples(model)):
@@ -70,10 +83,10 @@ def controls(model: Model) -> None:
                 type="primary" if str(i) == _sample_index() else "secondary",
                 on_click=lambda i=i: view.change({**_leaving(), "sample": i}),
             )
-    uploads.uploader("Or upload a picture or a photo", _leaving, _read)
+    uploads.uploader("Or upload a picture or a photo", lambda: {**_leaving(), **with_an_upload()}, _read)
 
 
-def chosen(model: Model) -> tuple[Source, str]:
+def chosen_picture(model: Model) -> tuple[Source, str]:
     """The upload or the sample that the view names, and the question that comes with it, if any."""
     if source := uploads.shown():
         return source, ""
@@ -112,3 +125,66 @@ def suitable_model(source: Source) -> Model:
         if source.seen_by(model).familiar:
             break
     return model
+
+
+def _ask(question: str, also: tuple[str, ...] = ()) -> None:
+    view.change(dict.fromkeys(ABOUT_THE_INPUT + also) | {"q": question})
+
+
+def same_question() -> dict[str, view.Value]:
+    """The change that keeps the question on screen for a model which would suggest another."""
+    return {} if "q" in view.current() or not _on_screen().text else {"q": _on_screen().text}
+
+
+def text_samples(model: Model) -> dict[str, str]:
+    """The inputs that a model which takes no picture offers, by name."""
+    samples = model.samples() if isinstance(model, HasSamples) else []
+    return {sample.name: sample.question for sample in samples}
+
+
+def text_controls(model: Model) -> None:
+    """The samples of a model that takes no picture."""
+    samples = text_samples(model)
+    if not samples:
+        return
+    shown = None if "case" in view.current() else view.current().get("q", next(iter(samples.values())))
+    st.caption("Pick an example, or type your own")
+    with st.container(horizontal=True, gap="xsmall"):
+        for i, (name, text) in enumerate(samples.items()):
+            style: Literal["primary", "secondary"] = "primary" if text == shown else "secondary"
+            st.button(plain(name), f"text-{i}", on_click=_ask, args=[text, ("case",)], type=style)
+
+
+def question_box(model: Model, given: object, perception: Perception, default: str) -> str:
+    """What the view asks. If it asks nothing: `default`, or else a suggestion that takes some thought."""
+    suggested: list[str] = []
+    if isinstance(model, Suggests):
+        suggested = remembered("suggestions", (model, given), lambda: model.suggest(perception))
+    if not default and suggested:
+        default = suggested[2 * len(suggested) // 3]
+    with st.container(horizontal=True, vertical_alignment="bottom", key="question"):
+        typed = controls.text(
+            "Question",
+            "q",
+            default,
+            drops=ABOUT_THE_INPUT,
+            multiline=model.multiline,
+            placeholder=model.prompt,
+            label_visibility="collapsed",
+            **({"height": "content"} if model.multiline else {}),
+        )
+        if model.multiline:
+            # Leaving the box sends it. A phone has no Ctrl+Enter, so this gives somewhere to go.
+            st.button("Run", "run", help="Or press Ctrl+Enter in the box.")
+        if suggested:
+            controls.menu(
+                "Suggested questions",
+                "suggestion",
+                suggested,
+                _ask,
+                placeholder="Suggestions, easy to hard",
+                label_visibility="collapsed",
+                width=260,
+            )
+    st.session_state["question on screen"] = _Question(typed, typed in (default, *suggested))
+    return typed

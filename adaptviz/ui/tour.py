@@ -4,10 +4,11 @@ import streamlit as st
 
 from adaptviz.core.task import TourStop
 from adaptviz.tasks import registry
-from adaptviz.ui import model_choice, view
+from adaptviz.ui import model_choice, rules, view
 from adaptviz.ui.model_picker import AUTOMATIC
 from adaptviz.ui.opened import COMMAND_LINE
 from adaptviz.ui.parts import plain
+from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
 DISMISSED = "adaptviz-welcomed"
 """The cookie that `web/page.js` sets when the welcome is dismissed."""
@@ -25,10 +26,26 @@ def _parameters(stop: TourStop) -> dict[str, view.Value]:
     return dict(stop.parameters)
 
 
+def _number() -> int | None:
+    """The stop that the view is at, from 1."""
+    wanted = view.current().get("tour")
+    return int(wanted) if wanted and wanted in map(str, range(1, len(_stops()) + 1)) else None
+
+
 def _go(number: int) -> None:
-    stop = _stops()[number - 1]
-    st.session_state["suggested"] = stop.parameters.get("q")
-    view.change(dict.fromkeys(view.current().parameters) | _parameters(stop) | {"tour": number})
+    view.change(
+        dict.fromkeys(view.current().parameters) | _parameters(_stops()[number - 1]) | {"tour": number}
+    )
+
+
+def ending() -> view.Changes:
+    """The changes that end the tour. What it chose goes with it, and what the user chose since stays."""
+    number, now = _number(), view.current()
+    ours = _parameters(_stops()[number - 1]) if number else {}
+    gone = [key for key, value in ours.items() if now.get(key) == value]
+    if {"model", "versus"} & set(gone):
+        gone += [*rules.keys(), *rules.keys("versus-"), "side", *ABOUT_THE_INPUT]
+    return dict.fromkeys(["tour", *gone])
 
 
 def _dismiss() -> None:
@@ -39,7 +56,7 @@ def welcome() -> None:
     """It stands beside the viewer and takes none of its room. Once dismissed, one quiet button is left."""
     if COMMAND_LINE.things.keys() - set(model_choice.on_page("Ask")):
         view.link("Open", f"**Your files are open ({len(COMMAND_LINE.things)}) →**", {})
-    if "tour" in view.current():
+    if _number():
         return
     if COMMAND_LINE.things or DISMISSED in st.session_state or st.context.cookies.get(DISMISSED) == "1":
         st.button("Take the tour", "tour-start", on_click=_go, args=[1], type="tertiary")
@@ -54,23 +71,23 @@ def welcome() -> None:
             st.button("Dismiss", "dismiss", on_click=_dismiss, type="tertiary")
 
 
-def tour() -> None:
+def caption() -> None:
     """The caption of the stop that the view is at. It is shown only while it is true of the screen."""
-    stops = _stops() if "tour" in view.current() else []
-    number = next((n for n in range(1, len(stops) + 1) if str(n) == view.current().get("tour")), None)
-    if number is None:
+    if (number := _number()) is None:
         return
+    stops = _stops()
     stop = stops[number - 1]
     here = view.current().changed(dict.fromkeys(_NOT_THE_EXAMPLE)) == view.View().changed(_parameters(stop))
-    with st.container(border=True, key="tour", horizontal=True, vertical_alignment="center", gap="xsmall"):
-        caption = plain(stop.caption) if here else "You have left this example."
-        st.markdown(f"**{number} of {len(stops)}. {plain(stop.title)}.** {caption}", width="stretch")
-        if not here:
-            st.button("Return", "tour-return", on_click=_go, args=[number])
-        else:
-            st.button("Previous", "tour-previous", on_click=_go, args=[number - 1], disabled=number == 1)
-        if number < len(stops):
-            st.button("Next", "tour-next", on_click=_go, args=[number + 1], type="primary")
-        else:
-            view.link("Compare", "Compare →", {})
-        st.button("End", "tour-end", on_click=view.change, args=[{"tour": None}], type="tertiary")
+    with st.container(border=True, key="tour", gap="xsmall"):
+        text = plain(stop.caption) if here else "You have left this example."
+        st.markdown(f"**{number} of {len(stops)}. {plain(stop.title)}.** {text}")
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            if not here:
+                st.button("Return", "tour-return", on_click=_go, args=[number])
+            else:
+                st.button("Previous", "tour-previous", on_click=_go, args=[number - 1], disabled=number == 1)
+            if number < len(stops):
+                st.button("Next", "tour-next", on_click=_go, args=[number + 1], type="primary")
+            else:
+                view.link("Compare", "Compare →", {})
+            st.button("End", "tour-end", on_click=lambda: view.change(ending()), type="tertiary")

@@ -1,0 +1,16 @@
+from . import controls as controls
+from . import uploads as uploads
+from . import view as view
+from .model_picker import pick_models as pick_models
+from .parts import Panes as Panes
+from .parts import Waiting as Waiting
+from .parts import chart as chart
+from .parts import data_table as data_table
+from .parts import panes as panes
+from .parts import plain as plain
+from .parts import refusals as refusals
+from .parts import remembered as remembered
+from .tools import Side as Side
+from .tools import under_chosen_rules as under_chosen_rules
+from .tools import workbench as workbench
+from .what_if import ABOUT_THE_INPUT as ABOUT_THE_INPUT
