@@ -1,6 +1,11 @@
-"""How a model's halting changed over training, and the file that holds it."""
+"""How a model's halting changed over training, and the file that holds it.
 
-from collections.abc import Sequence
+While training goes on, later records are appended to the file, each as a small file of the same format.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -45,6 +50,8 @@ class TrainingRun:
     """[records, N, 3]: the 10th, 50th and 90th percentile of the gate, after its sigmoid; NaN without gates"""
     terms: dict[str, Tensor]
     """[records] each: the loss terms and whatever else was logged; NaN where one was not"""
+    path: Path | None = None
+    """The file that it was read from, which may have grown since."""
 
     def __post_init__(self) -> None:
         records, examples, last = len(self.updates), len(self.group_of), self.max_steps
@@ -102,24 +109,26 @@ class TrainingRun:
         """The last record made by this update, or else the first."""
         return max(0, int((self.updates <= update).sum()) - 1)
 
-    def followed_by(self, later: Self) -> Self:
-        """Its records from before `later` began, then those of `later`."""
-        keep = self.updates < later.updates[0]
+    def followed_by(self, *later: Self) -> Self:
+        """Its records from before the `later` runs began, then theirs."""
+        if not later:
+            return self
+        runs, keep = [self, *later], self.updates < later[0].updates[0]
+
+        def joined(first: Tensor, *rest: Tensor) -> Tensor:
+            return torch.cat([first[keep], *rest])
 
         def term(run: "TrainingRun", name: str) -> Tensor:
             return run.terms.get(name, torch.full([len(run.updates)], torch.nan))
 
-        stacked: dict[str, Any] = {
-            name: torch.cat([getattr(self, name)[keep], getattr(later, name)]) for name in _STACKED
-        }
-        terms = {
-            name: torch.cat([term(self, name)[keep], term(later, name)]) for name in self.terms | later.terms
-        }
-        return replace(later, **stacked, terms=terms)
+        stacked: dict[str, Any] = {name: joined(*(getattr(run, name) for run in runs)) for name in _STACKED}
+        names = dict.fromkeys(name for run in runs for name in run.terms)
+        terms = {name: joined(*(term(run, name) for run in runs)) for name in names}
+        return replace(later[-1], **stacked, terms=terms)
 
     def to_bytes(self) -> bytes:
         """The content of its file."""
-        header = {field.name: getattr(self, field.name) for field in fields(self)}
+        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "path"}
         tensors = {name: header.pop(name) for name in (*_STACKED, "group_of")}
         tensors |= {f"term/{name}": values for name, values in self.terms.items()}
         return storage.pack(
@@ -130,13 +139,45 @@ class TrainingRun:
         """Write it as one safetensors file."""
         storage.write_bytes(path, self.to_bytes())
 
+    def append_to(self, path: Path) -> None:
+        """Add its records to a file of earlier ones, without writing those again."""
+        try:
+            with path.open("ab") as file:
+                file.write(self.to_bytes())
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
     @classmethod
     def load(cls, source: storage.Source) -> Self:
-        """Read a run from a path, or from a file's content."""
-        header, tensors = storage.unpack(KIND, source)
+        """Read a run from a path, or from a file's content. A record that is only half written is left out."""
+        content = storage.read_bytes(source)
         with storage.intact(KIND):
-            terms = {name: tensors.pop(f"term/{name}") for name in header["terms"]}
-            return cls(**{**header, **tensors, "rule": rule_from_json(header["rule"]), "terms": terms})
+            first, *later = map(cls._from_part, list(_whole_parts(content)) or [content])
+            return replace(
+                first.followed_by(*later), path=None if isinstance(source, bytes) else Path(source)
+            )
+
+    @classmethod
+    def _from_part(cls, content: bytes) -> Self:
+        header, tensors = storage.unpack(KIND, content)
+        terms = {name: tensors.pop(f"term/{name}") for name in header["terms"]}
+        return cls(**{**header, **tensors, "rule": rule_from_json(header["rule"]), "terms": terms})
 
     def __repr__(self) -> str:
         return f"<Training run of {self.model}: {len(self.updates)} records over {int(self.updates[-1])} updates>"
+
+
+def _whole_parts(content: bytes) -> Iterator[bytes]:
+    """The safetensors files that stand one after another in `content`, up to the first that is not whole."""
+    start = 0
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        while start < len(content):
+            data = start + 8 + int.from_bytes(content[start : start + 8], "little")
+            entries = json.loads(content[start + 8 : data])
+            end = data + max(
+                entry["data_offsets"][1] for key, entry in entries.items() if key != "__metadata__"
+            )
+            if not start < end <= len(content):
+                return
+            yield content[start:end]
+            start = end

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from lightning.pytorch import Callback
 
 
+APPENDED_SHARE = 1 / 8
+"""The file is written anew once it has grown by this much. So it opens quickly, and all writing stays in proportion to its size."""
+
+
 class TrainingLogger:
     """Runs `model` on `probe` every so many updates, and keeps the results in one file for the app.
 
@@ -78,8 +82,14 @@ class TrainingLogger:
         self.name, self.data = str(name or self.path.stem), str(data)
         self.updates = 0
         """How many updates have been made. To resume a run, set it before the first record."""
-        self.run: TrainingRun | None = None
+        self._saved: TrainingRun | None = None
+        self._appended: list[TrainingRun] = []
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
+
+    @property
+    def run(self) -> TrainingRun | None:
+        """All records so far."""
+        return self._saved and self._saved.followed_by(*self._appended)
 
     def step(self, **terms: float | Tensor) -> None:
         """Call after each update. A record holds the mean of each of `terms` since the one before."""
@@ -87,21 +97,21 @@ class TrainingLogger:
         for name, value in terms.items():
             self._logged[name].append(tensor_of(name, value).detach().float().mean())  # stays on its device
         if self.updates % self.every == 0:
-            self.record()
+            self._add_record()
 
     def record(self) -> TrainingRun:
         """Run the probe now, and write the file. It can be opened while training goes on."""
-        latest = self._measure()
-        earlier = self.run or self._resumed(latest)
-        self.run = earlier.followed_by(latest) if earlier else latest
-        self.run.save(self.path)
-        self._logged.clear()
-        return self.run
+        self._add_record()
+        run = self.run
+        assert run
+        return run
 
     def close(self) -> None:
-        """Record the updates that came after the last record."""
-        if self.run is None or self.run.updates[-1] < self.updates:
-            self.record()
+        """Record the updates that came after the last record, and leave the file in one piece."""
+        if (run := self.run) is None or run.updates[-1] < self.updates:
+            self._add_record(append=False)
+        elif self._appended:
+            self._save(run)
 
     def callback(self) -> "Callback":
         """This logger for Lightning: `Trainer(callbacks=[log.callback()])`."""
@@ -116,6 +126,25 @@ class TrainingLogger:
     def __exit__(self, kind: object, *_: object) -> None:
         if kind in (None, KeyboardInterrupt):
             self.close()
+
+    def _add_record(self, *, append: bool = True) -> None:
+        latest, saved = self._measure(), self._saved
+        self._logged.clear()
+        if (
+            append
+            and saved
+            and len(self._appended) + 1 <= APPENDED_SHARE * len(saved.updates)
+            and [saved, *self._appended][-1].updates[-1] < self.updates
+        ):
+            latest.append_to(self.path)
+            self._appended.append(latest)
+        else:
+            earlier = self.run or self._resumed(latest)
+            self._save(earlier.followed_by(latest) if earlier else latest)
+
+    def _save(self, run: TrainingRun) -> None:
+        run.save(self.path)
+        self._saved, self._appended = run, []
 
     def _resumed(self, latest: TrainingRun) -> TrainingRun | None:
         """The file's records, if training goes on from a checkpoint."""
@@ -137,9 +166,9 @@ class TrainingLogger:
 
     def _measure(self) -> TrainingRun:
         rule = checked_rule(self.rule or self.model.rule)
-        device = next(self.model.parameters(), torch.zeros(0)).device
-        with _undisturbed(self.model, device):
-            outputs = _named(self.forward(map_state(lambda tensor: tensor.to(device), self.probe)))
+        weight = next((weight for weight in self.model.parameters() if weight.is_floating_point()), None)
+        with _undisturbed(self.model, torch.device("cpu") if weight is None else weight.device):
+            outputs = _named(self.forward(map_state(lambda tensor: _like(tensor, weight), self.probe)))
         logits, gates = all_logits(outputs.pop("logits")), outputs.pop("gate_logits", None)
         sizes = {len(tensor) for tensor in tensors(self.probe)}
         if len(logits) not in sizes and logits.shape[1] in sizes:
@@ -157,8 +186,19 @@ class TrainingLogger:
         if self.labels is not None:
             labels = class_numbers(self.labels, logits)
             terms = _loss_terms(rule, logits, gates, labels) | terms
-        if (broken := chances.isnan().flatten(1).any(1)).any():
+        read = [
+            chances,
+            gates if rule.needs_gates else None,
+            outputs.get(rule.reads or ""),
+            logits.softmax(-1),
+        ]
+        broken = torch.stack(
+            [part.isnan().reshape(count, -1).any(1) for part in read if part is not None]
+        ).any(0)
+        if broken.any():
             terms["probe: not a number"] = broken.float().mean()
+        # A stop on NaN is no decision, so its answer does not count as right.
+        chances = chances.where(~broken.view(-1, *[1] * (chances.ndim - 1)), torch.nan)
         own = torch.stack([_right(logits[:, n], labels) for n in range(last)])
         spread = torch.full([last, 3], torch.nan)
         if gates is not None and rule.needs_gates:
@@ -188,6 +228,13 @@ def _undisturbed(model: nn.Module, device: torch.device) -> Iterator[None]:
     finally:
         for module in training:
             module.training = True
+
+
+def _like(tensor: Tensor, weight: Tensor | None) -> Tensor:
+    """On the model's device and in its precision, either of which a trainer may have changed."""
+    if weight is None:
+        return tensor
+    return tensor.to(weight) if tensor.is_floating_point() else tensor.to(weight.device)
 
 
 def _named(result: Any) -> dict[str, Tensor]:

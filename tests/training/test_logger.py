@@ -1,12 +1,24 @@
 """Halting over training."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from conftest import write_mnist
 from torch import nn
 from torch.testing import assert_close
 
-from adaptviz import ACT, DACT, Adaptive, Confidence, InputError, Signal, TrainingLogger, TrainingRun
+from adaptviz import (
+    ACT,
+    DACT,
+    Adaptive,
+    Confidence,
+    InputError,
+    PonderNet,
+    Signal,
+    TrainingLogger,
+    TrainingRun,
+)
 from adaptviz.analysis import stored
 from adaptviz.cli.app_inputs import read_inputs
 from adaptviz.core import storage
@@ -113,7 +125,34 @@ def test_a_damaged_run_is_named(tmp_path):
         TrainingRun.load(storage.pack("training run", header, tensors | {"steps": 9 * tensors["steps"]}))
 
 
-def test_as_a_lightning_callback(tmp_path):
+@pytest.mark.parametrize("rule", [PonderNet(), PonderNet(decide="median"), ACT(), DACT(), Signal(signal="q")])
+def test_a_gate_or_signal_that_is_not_a_number_is_named_and_never_right(tmp_path, rule):
+    gates = torch.zeros(40, 3).index_fill(0, torch.arange(10), torch.nan)
+    logits = 9 * nn.functional.one_hot(LABELS)[:, None].expand(-1, 3, -1).float()
+
+    def forward(_):
+        return {"logits": logits, "gate_logits": gates, "q": gates}
+
+    run = TrainingLogger(tmp_path / "a.run", nn.Identity(), X, LABELS, rule=rule, forward=forward).record()
+    assert (run.terms["probe: not a number"].item(), run.accuracy.item()) == (0.25, 0.75)
+
+
+def test_a_long_run_is_appended_to_and_opens_at_any_moment(tmp_path, monkeypatch):
+    written, write, path = [], Path.write_bytes, tmp_path / "a.run"
+    monkeypatch.setattr(Path, "write_bytes", lambda path, content: written.append(write(path, content)))
+    log = TrainingLogger(path, network(), X, LABELS, every=1)
+    for update in range(200):
+        log.step(count=update)
+    assert sum(written) < 20 * len(log.run.to_bytes())  # 100 times, if each record wrote it all
+    assert TrainingRun.load(path).terms["count"].tolist() == list(range(200))
+    for cut in (1, 500):
+        assert TrainingRun.load(path.read_bytes()[:-cut]).updates[-1] == 199
+    log.close()
+    assert storage.unpack("training run", path)[1]["updates"].tolist() == list(range(1, 201))
+
+
+@pytest.mark.parametrize("precision", ["32-true", "bf16-true"])
+def test_as_a_lightning_callback(tmp_path, precision):
     from lightning.pytorch import LightningModule, Trainer
 
     class Module(LightningModule):
@@ -122,8 +161,8 @@ def test_as_a_lightning_callback(tmp_path):
             self.network = network().eval()
 
         def training_step(self, batch, number):
-            self.log("three", 3.0)
-            return self.network.loss(X, LABELS)
+            self.log("number", float(number))
+            return 0 * self.network.loss(X.to(self.dtype), LABELS) + number
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 0.0)
@@ -134,12 +173,17 @@ def test_as_a_lightning_callback(tmp_path):
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
     trainer = Trainer(
-        max_steps=5, accumulate_grad_batches=2, accelerator="cpu", callbacks=[log.callback()], **quiet
+        max_steps=5,
+        accumulate_grad_batches=2,
+        accelerator="cpu",
+        precision=precision,
+        callbacks=[log.callback()],
+        **quiet,
     )
     trainer.fit(module, torch.utils.data.DataLoader(range(6)))
     run = TrainingRun.load(tmp_path / "a.run")
-    assert run.updates.tolist() == [0, 2, 4, 5] and run.terms["three"][1:].tolist() == [3] * 3
-    assert run.terms["loss"][1] == pytest.approx(module.network.loss(X, LABELS).item())
+    assert run.updates.tolist() == [0, 2, 4, 5]
+    assert run.terms["loss"][1:].tolist() == run.terms["number"][1:].tolist() == [1.5, 2.5, 2.5]
 
 
 def test_the_shipped_runs_are_made_by_a_command_and_open_from_a_folder(tmp_path, run):
