@@ -23,6 +23,9 @@ from adaptviz.errors import InputError
 from adaptviz.halting import Fixed, Rule
 from adaptviz.halting.rule import checked_rule
 
+_ABOUT_COSTS = ("cost_unit", "head_costs", "uncounted", "costs_counted")
+"""The details that describe an evaluation's costs."""
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation:
@@ -281,9 +284,7 @@ class Evaluation:
         row = np.append(as_tensor("fixed", fixed, np.inf).numpy(), as_tensor("costs", costs, np.inf).numpy())
         if row.shape != (1 + self.max_steps,) or not (np.isfinite(row) & (row >= 0)).all():
             raise InputError(f"Costs are {self.max_steps} numbers, one for each step, and none is negative.")
-        outdated = (
-            () if self.costs is None else ("cost_unit", "head_costs")
-        )  # they describe the earlier costs
+        outdated = () if self.costs is None else _ABOUT_COSTS
         details = {key: value for key, value in self.details.items() if key not in outdated}
         each = np.broadcast_to(row, (len(self.table), len(row)))
         return replace(self, costs=each, details=details | ({"cost_unit": unit} if unit else {}))

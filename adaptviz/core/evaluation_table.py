@@ -79,6 +79,8 @@ def identified(table: pd.DataFrame) -> pd.DataFrame:
     if table["id"].notna().all() and table["cluster"].notna().all():
         return table
     known = table[["image", "scene", "question"]].astype("string").replace("", pd.NA)
+    if len(table) > 1 and known["question"].nunique(dropna=False) == 1:
+        known["question"] = pd.NA  # "Which digit?", asked of inputs that were not recorded, tells none apart
     # Of bare logits, all that is known is their place in a list of labels and groups.
     listed = digest(*_digests(table, "answer", "family")) if known.isna().all(axis=1).any() else ""
     places = pd.Series([f"{listed}:{row}" for row in range(len(table))], table.index, "string")

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import torch
+from PIL import Image
 
 from adaptviz import ACT, DACT, Evaluation, InputError, PonderNet, Rule, Trace
 from adaptviz.analysis import stored
@@ -276,3 +277,50 @@ def test_a_newer_version_is_named(monkeypatch):
 
 def test_wilson_interval_by_hand():
     assert wilson(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+def guessing(*guesses, **more):
+    """A trace whose steps guess these classes. With a text for each step, a position a digit."""
+    classes = torch.tensor([[int(digit) for digit in g] if isinstance(g, str) else g for g in guesses])
+    return Trace(9.0 * torch.nn.functional.one_hot(classes, 3), **{"rule": Fixed(threshold=2)} | more)
+
+
+@pytest.mark.parametrize("keep", ["all", "rounded", "stops"])
+def test_where_answers_settle_and_whether_the_stop_agrees(keep):
+    traces = [guessing(0, 0, 0, 0), guessing(1, 0, 1, 1), guessing(2, 1, 1), guessing(0, 1, 0, 1)]
+    result = Evaluation.load(Evaluation.from_traces(traces).keeping(keep).to_bytes())
+    assert result.table["settles"].tolist() == [1, 3, 2, 4] and result.agreement == 0.75
+    assert (result.accuracy, result.scoring) == (None, "")
+
+
+def test_without_labels_the_oracle_stops_where_answers_settle():
+    boards = [guessing("00", "10", "12", "12", grid=(1, 2)), guessing("01", "11", "11", "11", grid=(1, 2))]
+    result = Evaluation.from_traces(boards)
+    assert result.oracle().table["steps"].tolist() == result.table["settles"].tolist() == [3, 2]
+    assert (result.agreement, result.oracle().agreement) == (0.5, 1)
+
+
+def asked(*examples):
+    """Each example is a question, the shade of its picture or None, and a label."""
+    return Evaluation.from_traces(
+        guessing(0, 1, question=question, picture=shade and Image.new("L", (8, 8), shade), label=label)
+        for question, shade, label in examples
+    )
+
+
+def test_an_example_is_its_picture_and_its_question():
+    first = asked(("a", 1, 0), ("b", 1, 0), ("a", 2, 0), ("a", 2, 0), ("c", None, 0), ("c", None, 0))
+    second = Evaluation.load(asked(("a", 2, None), ("a", 3, None), ("b", 1, None)).to_bytes())
+    assert first.ids.is_unique and pd.factorize(first.clusters)[0].tolist() == [0, 0, 1, 1, 2, 2]
+    assert pd.Index(first.ids).get_indexer(second.ids).tolist() == [2, -1, 1]
+    blanked = Evaluation.load(replace(first, table=first.table.assign(question=None)).to_bytes())
+    assert blanked.ids.tolist() == first.ids.tolist()
+
+
+@pytest.mark.parametrize("question", ["", "Which digit?"])
+def test_unrecorded_inputs_are_the_same_only_in_the_same_list_of_labels(question):
+    first, again, other = (
+        asked(*[(question, None, n) for n in labels]) for labels in ([0, 1], [0, 1], [0, 2])
+    )
+    assert first.ids.tolist() == again.ids.tolist() and not first.ids.isin(other.ids).any()
+    assert first.clusters.is_unique and first.select([False, True]).ids.tolist() == [first.ids[1]]

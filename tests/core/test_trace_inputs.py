@@ -182,3 +182,18 @@ def test_a_picture_as_a_tensor():
 def test_what_cannot_be_read_is_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         Trace(**{"logits": LOGITS} | arguments)
+
+
+@pytest.mark.parametrize("row", [[torch.inf] * 3, [-torch.inf] * 3, [torch.inf, 0, torch.inf]], ids=str)
+def test_logits_with_no_leader_are_refused(row):
+    with pytest.raises(InputError, match="no answer leads"):
+        Trace([[0, 1, 0], row])
+    assert Trace([[-torch.inf, 0, -torch.inf], [0, -torch.inf, torch.inf]]).measures["guess"].tolist() == [
+        1,
+        2,
+    ]
+
+
+def test_a_mistyped_argument_is_named():
+    with pytest.raises(TypeError, match="'word'"):
+        Trace([[0, 1]], word=["a"])

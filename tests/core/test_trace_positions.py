@@ -152,3 +152,9 @@ def test_fifty_tokens_by_thirty_layers_are_under_a_megabyte():
     trace = Trace(logits, positions=range(50), answers=" a token {:05}".format)
     assert len(trace.to_bytes()) < 500_000
     assert trace.position_answers == [f" a token {i:05}" for i in logits[-1].argmax(-1)]
+
+
+def test_a_boards_confidence_is_that_of_its_least_sure_cell():
+    chances = torch.tensor([[[0.9, 0.1], [0.4, 0.6], [0.8, 0.2]]])
+    assert Trace(chances.log(), grid=(1, 3)).confidence == pytest.approx(0.6)
+    assert Trace(chances.log(), grid=(1, 3), answer_at=-1).confidence == pytest.approx(0.8)
