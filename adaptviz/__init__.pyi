@@ -9,6 +9,7 @@ from .analysis.costs import savings as savings
 from .analysis.diagnosis import diagnose as diagnose
 from .analysis.estimates import Estimate as Estimate
 from .analysis.estimates import mean_of as mean_of
+from .analysis.evaluate import evaluate as evaluate
 from .analysis.faithfulness import deletion as deletion
 from .analysis.findings import Finding as Finding
 from .analysis.measures import estimate as estimate
@@ -28,6 +29,7 @@ from .core.inputs import Perception as Perception
 from .core.inputs import Sample as Sample
 from .core.inputs import Wording as Wording
 from .core.model import Model as Model
+from .core.model import Predictions as Predictions
 from .core.pictures import Picture as Picture
 from .core.pictures import PictureSource as PictureSource
 from .core.pictures import read_picture as read_picture
@@ -58,6 +60,5 @@ from .halting import Threshold as Threshold
 from .halting.loop import State as State
 from .halting.loop import Step as Step
 from .tasks.catalog import register as register
-from .tasks.evaluating import evaluate as evaluate
 from .tasks.registry import load as load
 from .training.logger import TrainingLogger as TrainingLogger

@@ -1,195 +1,237 @@
-"""Running a model over a data set, in batches."""
+"""The evaluation loop: any model over any data, in batches."""
 
+import os
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from tqdm import tqdm
 
 from adaptviz.analysis.costs import with_counted_costs
+from adaptviz.analysis.predict import Stopping, with_label
 from adaptviz.core.capabilities import Evaluates, ReadsData
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.evaluation_builder import EvaluationBuilder, Row
-from adaptviz.core.examples import Dataset
-from adaptviz.core.inputs import Wording
-from adaptviz.core.labels import answer_names
-from adaptviz.core.model import Input, Model
+from adaptviz.core.evaluation_builder import EvaluationBuilder
+from adaptviz.core.evaluation_file import check_size
+from adaptviz.core.evaluation_table import digest, example_row, picture_digest, position_rows
+from adaptviz.core.inputs import Perception, array_bytes, array_text
+from adaptviz.core.labels import answer_names, read_label
+from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
+from adaptviz.core.wrap import require_model, wrap
+from adaptviz.data.examples import DataFiles, Dataset, Inputs, Item, Stream
+from adaptviz.data.sources import read_data
 from adaptviz.errors import InputError
-from adaptviz.halting.early_exit import EarlyExit, Stopped
+from adaptviz.halting import Adaptive, Step
+
+PathLike = str | os.PathLike[str]
 
 
-class Inputs:
-    """A data set's inputs in the order that runs fastest, and what the user should know about them."""
+def evaluate(
+    model: Model | Adaptive,
+    questions: Any = None,
+    *,
+    data: Any = None,
+    labels: Any = None,
+    groups: Any = None,
+    scenes: PathLike | None = None,
+    images: PathLike | None = None,
+    mnist: PathLike | None = None,
+    degrees: float = 0.0,
+    batch_size: int | None = None,
+    replayable: bool = True,
+    progress: bool = False,
+) -> Evaluation:
+    """A model's answers and stops on many examples.
 
-    def __init__(self, model: Model, dataset: Dataset) -> None:
-        self.model, self.examples = model, dataset.examples
-        self.unknown, self.unfamiliar = Counter[str](), set[str]()
-        self.doubted: dict[str, str] = {}  # a picture or scene → its first warning
-        lengths = [len(self._check(row).words) for row in range(len(self.examples))]
-        # Light perceptions are all kept, so their questions can go in order of length, with little
-        # padding. Others go in picture order, so that each picture is looked at once.
-        self._look = lru_cache(None if dataset.light else 1)(dataset.look)
-        keys: list[Any] = (
-            lengths if dataset.light else [(e.image, n) for e, n in zip(self.examples, lengths, strict=True)]
-        )
-        self.order = sorted(range(len(keys)), key=keys.__getitem__)
-
-    def _check(self, row: int) -> Wording:
-        """Every question is read before any is run, so that a bad one is refused at once."""
-        try:
-            wording = self.model.read(self.examples[row].question)
-        except InputError as error:
-            raise InputError(f"Question {row + 1}: {error}") from error
-        self.unknown.update([*wording.unknown, *wording.corrected])
-        return wording
-
-    def __iter__(self) -> Iterator[Input]:
-        for row in self.order:
-            example = self.examples[row]
-            perception = self._look(example.image)
-            if not perception.familiar:
-                self.unfamiliar.add(example.image)
-            elif perception.warnings:
-                self.doubted[example.image] = perception.warnings[0]
-            yield perception, self.model.read(example.question)
-
-    def warnings(self) -> list[str]:
-        """Complete once the inputs have been gone through."""
-        notes = []
-        if self.unknown:
-            names = ", ".join(f"{word} ({count})" for word, count in self.unknown.most_common(8))
-            notes.append(f"The model never learned {len(self.unknown)} of the words, such as: {names}.")
-        if self.unfamiliar:
-            names = ", ".join(sorted(self.unfamiliar)[:3])
-            notes.append(
-                f"{len(self.unfamiliar)} pictures are not of the kind that the model knows, such as {names}."
-            )
-        if self.doubted:
-            name, warning = min(self.doubted.items())
-            notes.append(f"{len(self.doubted)} of the scenes came with a warning, such as {name}: {warning}")
-        return notes
+    data        a tensor or array with the examples first; a list of texts or pictures; a DataFrame; a `Dataset`
+                or `DataLoader` of `x`, `(x, label)` or `(x, label, group)`; a text, CSV, JSON Lines, Parquet
+                or .npy file; or a folder of pictures, whose subfolders are its groups
+    labels      one an example. With none, the last step's own guess is the standard
+    groups      one an example: the heatmaps' rows
+    questions   a file of them, about the pictures in `images` or the true objects in `scenes`
+    mnist       a folder of MNIST's files, whose digits are turned by `degrees`
+    replayable  runs all N steps, so that other rules can be replayed. Without it each example really stops,
+                which is faster and gives the same answers and steps
+    """
+    model = wrap(model, takes="array") if isinstance(model, Adaptive) else require_model(model)
+    if questions is not None and not isinstance(questions, str | os.PathLike):
+        if data is not None:
+            raise InputError("The examples are given twice. Give them as data= alone.")
+        questions, data = None, questions
+    paths = {"questions": questions, "scenes": scenes, "images": images, "data": mnist}
+    files = DataFiles(**{name: Path(path) for name, path in paths.items() if path}, degrees=degrees)
+    model = model if batch_size is None else model.with_batch_size(batch_size)
+    dataset = read_data(model, data, labels=labels, groups=groups, files=files)
+    return evaluate_dataset(model, dataset, replayable=replayable, progress=progress)
 
 
 @torch.inference_mode()
 def evaluate_dataset(
-    model: Model, dataset: Dataset, *, replayable: bool = True, progress: bool = False
+    model: Model, dataset: Dataset | Stream, *, replayable: bool = True, progress: bool = False
 ) -> Evaluation:
-    """`replayable` runs all N steps, keeps them, and counts their cost. Without it each example really stops."""
-    if isinstance(model, Evaluates):
+    """`evaluate`, for examples that have been read."""
+    if isinstance(model, Evaluates) and isinstance(dataset, Dataset):
         return model.evaluate(dataset, replayable=replayable, progress=progress)
-    examples, inputs = dataset.examples, Inputs(model, dataset)
-    builder, seconds, done = EvaluationBuilder("all" if replayable else "stops"), 0.0, 0
-    stopping = _Stopping(builder, model)
-    add = partial(_add_all_steps, builder, model) if replayable else stopping.add
-    with tqdm(
-        total=len(examples), desc=model.name, unit=" questions", disable=not progress, delay=0.5
-    ) as bar:
-        for batch in model.batches(iter(inputs)):
-            places, done = inputs.order[done : done + len(batch)], done + len(batch)
-            rows: list[Row] = [
-                examples[i]._asdict() | {"scene": seen.scene}
-                for i, (seen, _) in zip(places, batch, strict=True)
-            ]
-            seconds += add(batch, rows, places)
-            bar.update(len(batch))
-        seconds += stopping.finish()
-    details: dict[str, Any] = model.details() | {"seconds": round(seconds, 3), "warnings": inputs.warnings()}
-    result = Evaluation.from_builder(builder, dataset.name, details)
-    if model.answers and (foreign := (~result.answered["answer"].dropna().isin(result.answers)).sum()):
-        details["warnings"].append(
-            f"{foreign} questions have an answer that the model cannot give. They count as wrong."
-        )
+    inputs = Inputs(model, dataset)
+    if replayable:
+        check_size(inputs.size or 0, model.max_steps)
+    # A model that reads its own data sets can find an example again, so only its logits need be kept.
+    tally = _Tally(model, replayable, findable=isinstance(model, ReadsData) and isinstance(dataset, Dataset))
+    batches = _shown(inputs, progress)
+    seconds = tally.record(batches, inputs.size) if replayable else tally.stop(batches)
+    warnings = inputs.warnings()
+    details = model.details() | {"seconds": round(seconds, 3), "warnings": warnings}
+    result = Evaluation.from_builder(tally.builder, dataset.name, details)
+    if tally.answers and (foreign := (~result.answered["answer"].dropna().isin(tally.answers)).sum()):
+        warnings.append(f"{foreign} labels are answers that the model cannot give. They count as wrong.")
     if not replayable or result.costs is not None:
         return result
-    return with_counted_costs(result, model, lambda row: dataset.look(examples[row].image))
+    return with_counted_costs(result, model, inputs.alike)
 
 
-def _add_all_steps(
-    builder: EvaluationBuilder, model: Model, batch: list[Input], rows: list[Row], places: list[int]
-) -> float:
-    """Gives the seconds that the model ran."""
-    began = time.perf_counter()
-    outputs = model.run(batch)
-    seconds = time.perf_counter() - began
-    # A model that reads its own data sets can run an example again, so only its logits need be kept.
-    if isinstance(model, ReadsData) and model.answers and outputs["logits"].ndim == 3:
-        keys = torch.tensor([model.key(*pair) for pair in batch])
-        builder.add_batch(
-            rows, outputs, model=model.name, rule=model.rule, answers=model.answers, keys=keys, places=places
-        )
-        return seconds
-    for i, (pair, row, place) in enumerate(zip(batch, rows, places, strict=True)):
-        trace = model.describe(*pair, {name: values[i] for name, values in outputs.items()})
-        label = trace.label if row["answer"] is None else _label(trace, row["answer"], place)
-        known = {name: value for name, value in row.items() if name != "answer" and value is not None}
-        builder.add(trace.replace(label=label, group=row["family"]), known, place)
-    return seconds
+def _shown(inputs: Inputs, progress: bool) -> Iterator[list[Item]]:
+    with tqdm(
+        total=inputs.size, desc=inputs.model.name, unit=" examples", disable=not progress, delay=0.5
+    ) as bar:
+        for batch in inputs.batches():
+            yield batch
+            bar.update(len(batch))
 
 
-def _label(trace: Trace, answer: str, place: int) -> str | list[str | None]:
-    """A file's answer as a trace's label. For positions it has a word or a character for each."""
-    count = len(trace.positions)
-    if not count:
-        return answer
-    for parts in (answer.split(), list(answer)):
-        if len(parts) == count:
-            return list(parts)
-    if trace.answer_at is None:
-        raise InputError(
-            f"Question {place + 1}: its answer needs a word or a character for each of the {count} positions."
-        )
-    return [answer if position == trace.answer_at else None for position in range(count)]
+class _Tally:
+    """Runs the batches, and gives the builder their results. Both ways return the seconds that the model ran."""
 
+    def __init__(self, model: Model, replayable: bool, findable: bool) -> None:
+        self.model, self.findable, self.answers = model, findable, model.answers
+        self.builder = EvaluationBuilder("all" if replayable else "stops")
+        self._hashed: tuple[Perception | None, str | None] = None, None
 
-class _Stopping:
-    """Adds examples as they really stop, which for some is during a later batch."""
-
-    def __init__(self, builder: EvaluationBuilder, model: Model) -> None:
-        self.builder, self.model, self.loop = builder, model, EarlyExit(model, model.rule)
-        self.going: dict[int, tuple[Input, Row, int]] = {}
-        self.answers = model.answers
-
-    def add(self, batch: list[Input], rows: list[Row], places: list[int]) -> float:
-        """Gives the seconds that the model ran."""
-        self.going.update(enumerate(zip(batch, rows, places, strict=True), self.loop.count))
-        keys = torch.tensor([self.model.key(*pair) for pair in batch])
-        return self._run(lambda: self.loop.add(self.model.start(*zip(*batch, strict=True)), keys))
-
-    def finish(self) -> float:
-        """Gives the seconds that the model ran."""
-        return self._run(self.loop.finish)
-
-    def _run(self, work: Callable[[], list[Stopped]]) -> float:
-        began = time.perf_counter()
-        results = work()
-        seconds = time.perf_counter() - began
-        for stopped in results:
-            self._note(stopped)
+    def record(self, batches: Iterable[list[Item]], size: int | None) -> float:
+        """Through all steps."""
+        model, seconds, positions = self.model, 0.0, 0
+        for batch in batches:
+            began = time.perf_counter()
+            if model.alone:
+                traces: Iterable[Trace] = [model.trace(*with_label(model, item).input) for item in batch]
+                seconds += time.perf_counter() - began
+            else:
+                outputs = model.run([item.input for item in batch])
+                seconds += time.perf_counter() - began
+                if self._logits_suffice(batch, outputs):
+                    self._add_logits(batch, outputs)
+                    continue
+                traces = self._described(batch, outputs)
+            for item, trace in zip(batch, traces, strict=True):
+                positions += len(trace.positions)  # every grid is as large as the first
+                check_size(len(trace.positions) * size if trace.grid and size else positions, trace.max_steps)
+                trace = _labelled(trace, item)
+                self.builder.add(trace, self._row(item, trace), item.place)
         return seconds
 
-    def _note(self, stopped: Stopped) -> None:
-        model, examples = self.model, [self.going.pop(number) for number in stopped.rows.tolist()]
-        pairs, rows, places = map(list, zip(*examples, strict=True))
-        if stopped.steps.ndim > 1:  # only a trace knows its positions' names and labels
-            for batch in model.batches(pairs):
-                _add_all_steps(self.builder, model, batch, rows[: len(batch)], places[: len(batch)])
-                del rows[: len(batch)], places[: len(batch)]
-            return
-        self.answers = self.answers or answer_names(range(stopped.probabilities.shape[-1]))
-        guesses = stopped.probabilities.argmax(-1).tolist()
-        rows = [
-            {**row, "steps": n, "prediction": self.answers[guess]}
-            for row, n, guess in zip(rows, stopped.steps.tolist(), guesses, strict=True)
-        ]
-        self.builder.add_stopped(
-            rows,
+    def _described(self, batch: list[Item], outputs: Step) -> Iterator[Trace]:
+        for row, item in enumerate(batch):
+            own = {name: values[row] for name, values in outputs.items()}
+            yield self.model.describe(*with_label(self.model, item).input, own)
+
+    def _logits_suffice(self, batch: list[Item], outputs: Step) -> bool:
+        """Whether an example can be shown again with no trace of its own, which takes longer than a small model."""
+        if outputs["logits"].ndim > 3 or self.model.own_names:
+            return False
+        if self.findable and self.model.answers:
+            return all(
+                item.perception.scene or not item.perception.picture or item.example.question
+                for item in batch
+            )
+        bare = all(values.ndim == 2 for name, values in outputs.items() if name != "logits")
+        return bare and "array" in self.model.takes and batch[0].perception.picture is None
+
+    def _add_logits(self, batch: list[Item], outputs: Step) -> None:
+        model = self.model
+        self.answers = self.answers or answer_names(range(outputs["logits"].shape[-1]))
+        self.builder.add_batch(
+            [self._row(item) for item in batch],
+            outputs,
             model=model.name,
             rule=model.rule,
-            max_steps=model.max_steps,
             answers=self.answers,
-            places=places,
+            keys=torch.tensor([model.key(*item.input) for item in batch]),
+            places=[item.place for item in batch],
         )
+
+    def stop(self, batches: Iterable[list[Item]]) -> float:
+        """Only as far as each example's stop."""
+        model, stopping = self.model, Stopping(self.model)
+        for outcome in stopping.outcomes(batches):
+            item, positions = outcome.item, None
+            self.answers = stopping.answers
+            if outcome.verdict is None:
+                row = self._row(item)
+            else:
+                verdict = _labelled(outcome.verdict, item)
+                row = example_row(verdict) | self._row(item, verdict)
+                if verdict.positions:
+                    positions = position_rows(verdict) | {"steps": np.array(outcome.position_steps)}
+            self.builder.add_stopped(
+                [row | {"steps": outcome.steps, "max_steps": model.max_steps, "prediction": outcome.answer}],
+                model=model.name,
+                rule=model.rule,
+                max_steps=model.max_steps,
+                answers=self.answers,
+                places=[item.place],
+                positions=positions,
+            )
+        return stopping.seconds
+
+    def _row(self, item: Item, trace: Trace | None = None) -> dict[str, Any]:
+        """What the data set knows of the example. A trace has the last word on how its label is spelled."""
+        example, seen = item.example, item.perception
+        row = example._asdict() | {"scene": seen.scene, "cluster": self._cluster(item), "references": None}
+        if "array" in self.model.takes and seen.picture is None:
+            row["question"] = array_text(seen.features)
+        if not (trace and trace.positions):
+            if example.answer is None and example.references and trace is None:  # a one-hot row
+                number = read_label(example.references, len(self.answers))
+                row["answer"] = self.answers[number] if isinstance(number, int) else None
+            elif example.answer is not None and (example.references or self.model.own_names):
+                row["references"] = [str(each) for each in example.references or [example.answer]]
+        if trace and trace.label is not None:
+            row["answer"] = None
+        return {name: value for name, value in row.items() if value is not None}
+
+    def _cluster(self, item: Item) -> str | None:
+        """What the example shows: its array, its picture, or else its text. The table knows a scene by itself."""
+        seen = item.perception
+        if self.model.takes == ("question",):
+            return digest(item.wording.text)
+        if self._hashed[0] is not seen:
+            numbers = "array" in self.model.takes or (
+                not seen.picture and isinstance(seen.features, np.ndarray)
+            )
+            if seen.scene:
+                self._hashed = seen, None
+            elif numbers:
+                self._hashed = seen, digest(array_bytes(seen.features))
+            else:
+                self._hashed = seen, seen.picture and picture_digest(seen.picture)
+        return self._hashed[1]
+
+
+def _labelled(trace: Trace, item: Item) -> Trace:
+    """With the example's group and label. For positions, a text has a word or a character for each."""
+    example, count = item.example, len(trace.positions)
+    label: Any = trace.label if example.answer is None else example.answer
+    if count and example.answer is not None:
+        splits = (list(example.references), example.answer.split(), list(example.answer))
+        label = next((parts for parts in splits if len(parts) == count), None)
+        if label is None and trace.answer_at is None:
+            raise InputError(
+                f"Example {item.place + 1}: its label needs a word or a character for each of the {count} positions."
+            )
+        label = label or [example.answer if place == trace.answer_at else None for place in range(count)]
+    if label == trace.label and example.family is None:
+        return trace
+    return trace.replace(label=label, group=example.family)

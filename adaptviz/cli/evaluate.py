@@ -23,6 +23,7 @@ def _flags(command: ArgumentParser) -> None:
     command.add_argument("--scenes", type=Path, metavar="FILE", help="use these true objects")
     command.add_argument("--images", type=Path, metavar="DIR", help="look at these pictures or features")
     data_flags(command)
+    command.add_argument("--batch-size", type=within(int, 1), metavar="N", help="default: the model's own")
     command.add_argument(
         "--turn", type=within(float, -360, 360), default=0.0, metavar="DEGREES", help="turn the digits"
     )
@@ -36,12 +37,14 @@ def _flags(command: ArgumentParser) -> None:
 
 def _run(args: Namespace) -> None:
     replayable = bool(args.save) and args.save.suffix.lower() != ".csv"  # a table holds only the stops
+    model = chosen_model(args)
     result = adaptviz.evaluate(
-        chosen_model(args),
+        model,
         args.questions,
         scenes=args.scenes,
         images=args.images,
-        mnist=data_folder(args),
+        data=data_folder(args),
+        batch_size=args.batch_size,
         degrees=args.turn,
         replayable=replayable,
         progress=True,
@@ -57,13 +60,22 @@ def _run(args: Namespace) -> None:
         return
     families = result.families()
     if len(families) > 1:
-        print(families.drop(columns=["group", "program_length"]).round(3).to_string(index=False), end="\n\n")
-    print(f"{result.model} on {result.data}: {len(result.table):,} questions")
+        print(
+            families.drop(columns=["group", "program_length"])
+            .rename(columns={"questions": "examples"})
+            .round(3)
+            .to_string(index=False),
+            end="\n\n",
+        )
+    things = "questions" if len(model.takes) > 1 else "examples"
+    print(f"{result.model} on {result.data}: {len(result.table):,} {things}")
     if result.accuracy is not None:
         whole = "" if result.positions is None else " of the examples are right at every position"
-        print(f"Accuracy:   {result.accuracy:.2%}{whole}")
+        print(f"Accuracy:   {result.accuracy:.2%}{whole}, {result.scoring}")
     elif result.position_accuracy is None:
-        print("Accuracy:   unknown, as the file has no answers")
+        print("Accuracy:   unknown, as the data has no labels")
+    if result.agreement is not None:
+        print(f"Agreement:  {result.agreement:.2%} of the answers are the last step's own")
     print(f"Mean steps: {result.mean_steps:.2f} of {result.max_steps}")
     if result.positions is not None:
         summary = f"Positions:  {result.positions['steps'].mean():.2f} steps on average"
@@ -72,10 +84,7 @@ def _run(args: Namespace) -> None:
                 f"; {result.position_accuracy:.2%} right, of {result.positions['answer'].count():,} positions"
             )
         print(summary)
-    if replayable:
-        how = "running all steps to save them"
-    else:
-        how = "with early exit" if result.positions is None else "running all steps"
+    how = "running all steps to save them" if replayable else "with early exit"
     print(f"Time:       {result.details['seconds']:.2f} s of reasoning, {how}")
     if result.mean_cost:
         print(adaptviz.savings(result))

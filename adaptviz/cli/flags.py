@@ -47,7 +47,7 @@ def model_flags(command: ArgumentParser) -> None:
 
 
 def data_flags(command: ArgumentParser) -> None:
-    command.add_argument("--data", type=Path, metavar="PATH", help="the data set's folder or file")
+    command.add_argument("--data", type=Path, metavar="PATH", help="a file or a folder of examples")
     command.add_argument("--download", action="store_true", help="fetch MNIST into --data first")
 
 
@@ -65,7 +65,7 @@ def data_folder(args: Namespace) -> Path | None:
 def chosen_model(args: Namespace) -> Model:
     from adaptviz.cli.named_model import named_model
 
-    model = named_model(args.model)
+    model = named_model(args.model, "array" if getattr(args, "data", None) else "picture")
     if args.rule:
         model = model.with_rule(_threshold_rule(args.rule, args.threshold))
     elif args.threshold is not None:

@@ -10,13 +10,13 @@ from adaptviz.halting import Adaptive
 from adaptviz.tasks.registry import load
 
 
-def named_model(name: str) -> Model:
-    """What `adaptviz.load` gives, or for `file.py:factory` what `factory()` returns."""
+def named_model(name: str, takes: str = "picture") -> Model:
+    """What `adaptviz.load` gives, or for `file.py:factory` what `factory()` returns. An `Adaptive` `takes` that."""
     if not names_code(name):
         return load(name)
     model = call_factory(name)
     if isinstance(model, Adaptive):
-        model = wrap(model)
+        model = wrap(model, takes=takes)
     if not isinstance(model, Model):
         raise InputError(f"{name} returned {type(model).__name__}. It must return adaptviz.wrap(...).")
     if model.name == UNNAMED:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_check
 import torch
 from torch import Tensor
 
-from adaptviz.core.examples import DataFiles, Dataset
 from adaptviz.core.inputs import Perception, Sample, Wording
 from adaptviz.core.pictures import Box, Picture
 from adaptviz.core.trace import SeenObject, Trace
@@ -15,6 +14,7 @@ from adaptviz.halting.loop import State
 
 if TYPE_CHECKING:
     from adaptviz.core.evaluation import Evaluation
+    from adaptviz.data.examples import DataFiles, Dataset
 
 
 @runtime_checkable
@@ -102,13 +102,13 @@ class CountsCosts(Protocol):
 
 @runtime_checkable
 class ReadsData(Protocol):
-    def dataset(self, files: DataFiles) -> Dataset:
+    def dataset(self, files: "DataFiles") -> "Dataset":
         """The examples in a user's files, where they are not just questions and a folder of pictures."""
 
 
 @runtime_checkable
 class Evaluates(Protocol):
-    def evaluate(self, dataset: Dataset, *, replayable: bool, progress: bool) -> "Evaluation":
+    def evaluate(self, dataset: "Dataset", *, replayable: bool, progress: bool) -> "Evaluation":
         """In place of the general loop over batches."""
 
 

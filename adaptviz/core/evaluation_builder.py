@@ -182,11 +182,15 @@ class EvaluationBuilder:
         max_steps: int,
         answers: Sequence[str] = (),
         places: Sequence[int] | None = None,
+        positions: dict[str, Any] | None = None,
     ) -> None:
-        """Examples that really stopped, so that only each row's `steps` and `prediction` are known."""
+        """Examples that really stopped, so that only each row's `steps` and `prediction` are known.
+
+        One example alone may come with its rows of the table of `positions`.
+        """
         self._begin(model, rule, answers)
         self._add_rows([{"max_steps": max_steps, **row} for row in rows], places)
-        self._parts.append(Part())
+        self._parts.append(Part(positions=positions))
 
     def _begin(self, model: str, rule: Rule, answers: Sequence[str]) -> None:
         if not self._rules:

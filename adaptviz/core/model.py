@@ -1,21 +1,33 @@
 """What every model is, ours or a user's. `capabilities` has what a model may offer besides."""
 
 import copy
+import os
 import re
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import nn
 
+from adaptviz.core.arrays import whole
 from adaptviz.core.checkpoint import Card, fingerprint
-from adaptviz.core.inputs import Perception, Wording
+from adaptviz.core.inputs import (
+    Perception,
+    Wording,
+    array_bytes,
+    array_picture,
+    array_shape,
+    array_text,
+    read_array,
+)
 from adaptviz.core.labels import Answers, answer_names
-from adaptviz.core.pictures import PictureSource, read_picture
+from adaptviz.core.pictures import Picture, PictureSource, read_picture
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.halting import Rule
@@ -27,6 +39,14 @@ MOST_CHARACTERS = 10_000
 _ARRAYS = ("logits", "gate_logits", "word_attention", "image_attention")
 
 
+class Predictions(NamedTuple):
+    """One entry an example, in the data's order. Each is what a `Trace` has under that name."""
+
+    answers: list[str]
+    steps: list[int]
+    probabilities: list[dict[str, float]]
+
+
 class Model(ABC):
     """A network that answers in steps. Make one with `adaptviz.load` or `adaptviz.wrap`.
 
@@ -36,16 +56,22 @@ class Model(ABC):
     kind: str
     """Models of one kind perceive alike, so they can share a `Perception` and stand side by side."""
     takes: tuple[str, ...] = ("picture", "question")
+    """Those two, one of them, or "array". A question is any text."""
     prompt = "Ask about the picture, and press Enter"
     multiline = False
     """Whether a question may have several lines."""
     card: Card | None = None
     """What its checkpoint says of it."""
     batch_size = 16
+    alone = False
+    """Whether it takes one example at a time. An evaluation then calls `trace`, which it may refine to save memory."""
+    own_names = False
+    """Whether `describe` names the answers anew for each example. They are then free text, marked as in VQA."""
     regions = 6
     """Attribution covers a picture in so many rows and columns, and runs the model on each."""
     padding: Mapping[str, float] = MappingProxyType({})
-    """The state's entries whose second axis may be padded, and with what, so that thin batches can be pooled."""
+    """The state's entries whose second axis may be padded, and with what, so that thin batches can be pooled.
+    As rows stop, `step` may cut off the padding that the others do not need."""
 
     def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers) -> None:
         self.name, self.max_steps, self.answers = name, max_steps, answer_names(answers)
@@ -64,8 +90,15 @@ class Model(ABC):
         """
 
     def see(self, picture: PictureSource) -> Perception:
-        """Look at a picture once, to ask about it many times."""
-        return Perception(picture=read_picture(picture))
+        """Look at a picture once, to ask about it many times. A model that takes arrays sees one of those."""
+        if "array" not in self.takes:
+            return Perception(picture=read_picture(picture))
+        if isinstance(picture, str | bytes | os.PathLike | Image.Image | Picture):
+            shown = read_picture(picture)
+            pixels = torch.from_numpy(np.array(shown.image)).permute(2, 0, 1).contiguous() / 255
+            return Perception(picture=shown, features=pixels)
+        array = read_array(picture)
+        return Perception(picture=array_picture(array), features=array)
 
     def read(self, question: str) -> Wording:
         """The question's words, or a refusal that says what is wrong with it."""
@@ -86,16 +119,24 @@ class Model(ABC):
         return " ".join(word for word in words if word)
 
     def ask(self, picture: PictureSource | Perception | None = None, question: str = "") -> Trace:
-        """Run every step and record it. `picture` is a path, bytes, an image or what `see` gave."""
+        """Run every step and record it. `picture` is a path, bytes, an image, an array or what `see` gave."""
         wording = self.read(question)
         return self.trace(self._perceive(picture), wording)
+
+    def predict(self, data: Any, batch_size: int | None = None) -> Predictions:
+        """Answer many examples, in any form that `evaluate` takes. No step after a stop is computed."""
+        from adaptviz.analysis.predict import predict  # against the flow, as reading data needs a model
+
+        return predict(self, data, batch_size)
 
     def _perceive(self, picture: PictureSource | Perception | None) -> Perception:
         if isinstance(picture, Perception):
             return picture
+        if "array" in self.takes and picture is None:
+            raise InputError(f"{self.name} needs an array. Evaluate it, and open an example from Compare.")
         if "picture" in self.takes and picture is None:
             raise InputError(f"{self.name} needs a picture.")
-        if "picture" not in self.takes and picture is not None:
+        if self.takes == ("question",) and picture is not None:
             raise InputError(f"{self.name} takes no picture. Give it only a question.")
         return Perception() if picture is None else self.see(picture)
 
@@ -113,11 +154,13 @@ class Model(ABC):
     def batches(self, inputs: Iterable[Input]) -> Iterator[list[Input]]:
         """The inputs in their order, cut into batches that `start` can take."""
         for _, alike in groupby(inputs, lambda pair: self.shape(pair[0])):
-            while batch := list(islice(alike, self.batch_size)):
+            while batch := list(islice(alike, 1 if self.alone else self.batch_size)):
                 yield batch
 
     def shape(self, perception: Perception) -> Hashable:
         """Only inputs that agree in this can share a batch."""
+        if "array" in self.takes:
+            return array_shape(perception.features)
         return perception.picture and perception.picture.image.size
 
     def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
@@ -128,12 +171,15 @@ class Model(ABC):
             "answers": self.answers or None,
             "model": self.name,
             "question": wording.text,
+            "label": wording.label,
             "words": wording.words,
             "picture": perception.picture,
             "objects": perception.objects,
             "warnings": [*perception.warnings, *wording.warnings],
             "key": self.key(perception, wording),
         }
+        if "array" in self.takes and perception.picture is None:
+            given["question"] = array_text(perception.features)
         return Trace(**given | self.arrays(perception, wording, outputs))
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
@@ -146,6 +192,8 @@ class Model(ABC):
 
     def key(self, perception: Perception, wording: Wording) -> int:
         """Seeds an example's random stops: the same in any batch, and another for other examples."""
+        if "array" in self.takes:
+            return zlib.crc32(array_bytes(perception.features))
         pixels = perception.picture.image.tobytes() if perception.picture else b""
         return zlib.crc32(wording.text.encode(errors="replace"), zlib.crc32(pixels))
 
@@ -154,6 +202,10 @@ class Model(ABC):
         if "picture" in self.takes and trace.picture is None:
             raise InputError(f"This trace has no picture, so {self.name} cannot run on it again.")
         return self._perceive(trace.picture if "picture" in self.takes else None)
+
+    def expected(self, wording: Wording) -> object:
+        """The label that an input brings with it, such as each next token, for a data set that gives none."""
+        return None
 
     def answer_class(self, trace: Trace, answer: str) -> int:
         """Where one of a trace's answers is in the logits of `step`."""
@@ -176,13 +228,12 @@ class Model(ABC):
         stage = card.training[-1] if card.training else {}
         named = re.fullmatch(r"(.*?)(?:-seed(\d+))?", self.name, re.DOTALL)
         assert named
-        series = card.series or named[1]
+        series = card.series or (named[1] if self.card else "")
         method = card.method or re.sub(r"-\d[\d.]*(e-\d+)?$", "", series)
-        if self.card is None or self.rule != self.own_rule:  # then no name says how it stops
-            series, method = f"{series}, {self.rule}", f"{method}, {self.rule.label}"
         weights = [w for net in self.networks() for w in net.state_dict().values() if torch.is_tensor(w)]
         return {
             "kind": self.kind,
+            "takes": list(self.takes),
             "weights": fingerprint(weights) if weights else "",
             "training": card.summary or (f"Last trained on {stage['data']}." if "data" in stage else ""),
             "series": series,
@@ -197,6 +248,14 @@ class Model(ABC):
             raise InputError(f"{self.name} has no gate that was trained for {rule.label}.")
         other = copy.copy(self)
         other.rule = rule
+        return other
+
+    def with_batch_size(self, batch_size: int) -> Self:
+        """The same model, which runs so many examples at a time."""
+        if (batch_size := whole("batch_size", batch_size)) < 1:
+            raise InputError(f"batch_size is at least 1, not {batch_size}.")
+        other = copy.copy(self)
+        other.batch_size = batch_size
         return other
 
     def __repr__(self) -> str:

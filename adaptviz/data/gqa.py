@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from adaptviz.core.examples import Example
+from adaptviz.data.examples import Example
 from adaptviz.data.jsonstream import entries
 from adaptviz.data.question_records import read_record
 from adaptviz.errors import InputError

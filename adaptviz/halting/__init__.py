@@ -4,7 +4,7 @@ from adaptviz.halting.act import ACT
 from adaptviz.halting.adaptive import Adaptive
 from adaptviz.halting.charts import Chart, Series
 from adaptviz.halting.dact import DACT
-from adaptviz.halting.loop import record, run_until_halt
+from adaptviz.halting.loop import State, Step, record, run_until_halt
 from adaptviz.halting.losses import IGNORED, step_losses
 from adaptviz.halting.pondernet import PonderNet
 from adaptviz.halting.rule import RULES, Rule
@@ -40,6 +40,8 @@ __all__ = [
     "Rule",
     "Series",
     "Signal",
+    "State",
+    "Step",
     "StoredRule",
     "Threshold",
     "measures",

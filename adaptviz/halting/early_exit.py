@@ -16,6 +16,10 @@ from adaptviz.halting.rule import Rule
 from adaptviz.halting.state import State, check_rows, layout, map_state, tensors
 from adaptviz.halting.stepping import Carry, Stepper
 
+Step = dict[str, Tensor]
+"""One step's outputs: `logits` [batch, (positions), classes], and any of `gate_logits`
+[batch, (positions)], attention maps and named signals."""
+
 FULL_ENOUGH = 0.5
 """The share of the largest batch that is worth a step by itself."""
 
@@ -24,7 +28,7 @@ class StepModel(Protocol):
     @property
     def max_steps(self) -> int: ...
 
-    def step(self, state: State, n: int) -> tuple[State, dict[str, Tensor]]:
+    def step(self, state: State, n: int) -> tuple[State, Step]:
         """Take step `n`, counted from 1."""
 
 
@@ -34,9 +38,11 @@ class Stopped(NamedTuple):
     rows: Tensor
     """[examples]: which they are, counted from 0 through all batches"""
     steps: Tensor
-    """[examples, (positions)]; 0 where a position is still going"""
+    """[examples, (positions)]"""
     probabilities: Tensor
     """[examples, (positions), classes]"""
+    outputs: dict[str, Tensor]
+    """The last step's other outputs, if there are positions or they were asked for"""
 
 
 class _Going(NamedTuple):
@@ -44,7 +50,9 @@ class _Going(NamedTuple):
 
     state: State
     carry: Carry
-    so_far: Stopped
+    rows: Tensor
+    so_far: tuple[Tensor, ...] = ()
+    """With positions: each one's stop, or 0 where it is still going, and its probabilities there."""
 
 
 class EarlyExit:
@@ -54,8 +62,8 @@ class EarlyExit:
     `padding` names the entries whose second axis may differ, such as words, and the value to pad each with.
     """
 
-    def __init__(self, model: StepModel, rule: Rule) -> None:
-        self.model, self.rule, self.last = model, rule, model.max_steps
+    def __init__(self, model: StepModel, rule: Rule, *, keep_outputs: bool = False) -> None:
+        self.model, self.rule, self.last, self.keep_outputs = model, rule, model.max_steps, keep_outputs
         self.padding: Mapping[str, float] = getattr(model, "padding", {})
         self.count = 0
         """How many examples have been added."""
@@ -75,8 +83,7 @@ class EarlyExit:
         rows = torch.arange(self.count, self.count + size, device=device)
         self.count, self.least = self.count + size, max(self.least, FULL_ENOUGH * size)
         carry = Stepper(self.rule, self.last, rows if keys is None else keys).advance({}, outputs, 1)
-        none_yet = Stopped(rows, torch.zeros_like(carry["stop"], dtype=torch.long), carry["answer"])
-        return list(self._go_on(_Going(state, carry, none_yet), 1, []))
+        return list(self._go_on(_Going(state, carry, rows), outputs, 1, []))
 
     def finish(self) -> list[Stopped]:
         """Run the examples that still wait."""
@@ -85,39 +92,47 @@ class EarlyExit:
             results += self._resume(min(self.waiting))
         return results
 
-    def _go_on(self, going: _Going, n: int, ours: list[Tensor]) -> Iterator[Stopped]:
+    def _go_on(self, going: _Going, outputs: Step, n: int, ours: list[Tensor]) -> Iterator[Stopped]:
         """From just after step `n`, until all rows have stopped or so few are left that they wait.
 
         `ours` are the state's tensors that this loop made, and so may change in place.
         """
         while True:
-            so_far = _noted(going, n, last=n == self.last)
-            done = (so_far.steps > 0).view(len(so_far.rows), -1).all(1)
-            stopped = done.nonzero()[:, 0]
-            going = going._replace(so_far=so_far)
+            done = torch.ones_like(going.carry["stop"]) if n == self.last else going.carry["stop"]
+            if done.ndim > 1:
+                going = going._replace(so_far=_positions_so_far(going, done, n))
+                done = going.so_far[0].all(1)
+            stopped = done.nonzero().squeeze(1)
             if len(stopped):
-                yield _rows(so_far, stopped)
+                yield self._results(going, outputs, stopped, n)
                 if len(stopped) == len(done):
                     return
-                thin = (
-                    len(done) - len(stopped) < self.least / 2
-                )  # they may wait long, and a copy frees the rest
+                thin = len(done) - len(stopped) < self.least / 2  # they may wait long: a copy frees the rest
                 going = _without(going, done, stopped, [] if thin else ours)
                 ours = [] if torch.is_grad_enabled() else tensors(going.state)
-            if len(going.so_far.rows) < self.least:
+            if len(going.rows) < self.least:
                 yield from self._wait(going, n)
                 return
             n += 1
-            going = self._step(going, n)
+            going, outputs = self._step(going, n)
 
-    def _step(self, going: _Going, n: int) -> _Going:
+    def _results(self, going: _Going, outputs: Step, stopped: Tensor, n: int) -> Stopped:
+        wanted = self.keep_outputs or bool(going.so_far)
+        others = {name: values for name, values in outputs.items() if wanted and name != "logits"}
+        if going.so_far:
+            return Stopped(*_rows((going.rows, *going.so_far, others), stopped))
+        rows, probabilities, others = _rows((going.rows, going.carry["answer"], others), stopped)
+        return Stopped(rows, torch.full_like(rows, n), probabilities, others)
+
+    def _step(self, going: _Going, n: int) -> tuple[_Going, Step]:
         state, outputs = self.model.step(going.state, n)
-        if len(outputs["logits"]) != len(going.so_far.rows):
+        if len(outputs["logits"]) != len(going.rows):
             raise InputError(
-                f"Step {n} answered {len(outputs['logits'])} examples, where {len(going.so_far.rows)} are left. For "
+                f"Step {n} answered {len(outputs['logits'])} examples, where {len(going.rows)} are left. For "
                 "stopped ones to be dropped, the state must hold all their tensors, in tuples, lists or dicts."
             )
-        return _Going(state, Stepper(self.rule, self.last).advance(going.carry, outputs, n), going.so_far)
+        carry = Stepper(self.rule, self.last).advance(going.carry, outputs, n)
+        return _Going(state, carry, going.rows, going.so_far), outputs
 
     def _wait(self, going: _Going, n: int) -> Iterator[Stopped]:
         shapes = layout(self._padded(going, dict.fromkeys(self.padding, 0)))
@@ -125,7 +140,7 @@ class EarlyExit:
             yield from self._resume(n)
         _, parts = self.waiting.setdefault(n, (shapes, []))
         parts.append(going)
-        if sum(len(part.so_far.rows) for part in parts) >= self.least:
+        if sum(len(part.rows) for part in parts) >= self.least:
             yield from self._resume(n)
 
     def _resume(self, n: int) -> Iterator[Stopped]:
@@ -135,7 +150,7 @@ class EarlyExit:
             widths = {name: max(part.state[name].shape[1] for part in parts) for name in self.padding}
             going = map_state(lambda *fellows: torch.cat(fellows), *(self._padded(p, widths) for p in parts))
             ours = [] if torch.is_grad_enabled() else tensors(going.state)
-        yield from self._go_on(self._step(going, n + 1), n + 1, ours)
+        yield from self._go_on(*self._step(going, n + 1), n + 1, ours)
 
     def _padded(self, going: _Going, widths: Mapping[str, int]) -> _Going:
         """With the second axis of the named entries of its state cut or padded to these widths."""
@@ -147,17 +162,16 @@ class EarlyExit:
         return going
 
 
-def _noted(going: _Going, n: int, *, last: bool) -> Stopped:
-    """The results so far, with those of the positions that stop at step `n`."""
-    rows, steps, probabilities = going.so_far
-    now = steps == 0 if last else (steps == 0) & going.carry["stop"]
-    return Stopped(
-        rows, steps.masked_fill(now, n), going.carry["answer"].where(now[..., None], probabilities)
-    )
+def _positions_so_far(going: _Going, stop: Tensor, n: int) -> tuple[Tensor, Tensor]:
+    """With the positions that stop at step `n`."""
+    answer = going.carry["answer"]
+    steps, probabilities = going.so_far or (torch.zeros_like(stop, dtype=torch.long), answer)
+    now = stop & (steps == 0)
+    return steps.masked_fill(now, n), answer.where(now[..., None], probabilities)
 
 
 def _rows(nest: Any, rows: Tensor) -> Any:
-    return map_state(lambda tensor: tensor.index_select(0, rows), nest)
+    return map_state(lambda tensor: tensor.index_select(0, rows.to(tensor.device)), nest)
 
 
 def _without(going: _Going, done: Tensor, stopped: Tensor, ours: list[Tensor]) -> _Going:
@@ -169,9 +183,16 @@ def _without(going: _Going, done: Tensor, stopped: Tensor, ours: list[Tensor]) -
     holes, movers = stopped[stopped < count], count + (~done[count:]).nonzero()[:, 0]
     order = torch.arange(count, device=done.device).index_copy_(0, holes, movers)
     own = {id(tensor) for tensor in ours}
-    # Copies come first: another tensor may be a view of one that is about to change.
-    copied = map_state(lambda t: t if id(t) in own else t.index_select(0, order), going)
-    moved: _Going = map_state(
-        lambda t: t[:count].index_copy_(0, holes, t.index_select(0, movers)) if id(t) in own else t, copied
-    )
-    return moved
+
+    def copied(tensor: Tensor) -> Tensor:
+        return tensor if id(tensor) in own else tensor.index_select(0, order.to(tensor.device))
+
+    def moved(tensor: Tensor) -> Tensor:
+        if id(tensor) not in own:
+            return tensor
+        device = tensor.device
+        return tensor[:count].index_copy_(0, holes.to(device), tensor.index_select(0, movers.to(device)))
+
+    going = map_state(copied, going)  # first: another tensor may be a view of one that is about to change
+    left: _Going = map_state(moved, going) if own else going
+    return left

@@ -7,14 +7,11 @@ from torch import Tensor
 
 from adaptviz.errors import InputError
 from adaptviz.halting.early_exit import EarlyExit
+from adaptviz.halting.early_exit import Step as Step
 from adaptviz.halting.early_exit import StepModel as StepModel
 from adaptviz.halting.rule import Rule
 from adaptviz.halting.state import State as State
 from adaptviz.halting.state import map_state as map_state
-
-Step = dict[str, Tensor]
-"""One step's outputs: `logits` [batch, (positions), classes], and any of `gate_logits`
-[batch, (positions)], attention maps and named signals."""
 
 
 def record(
@@ -34,7 +31,7 @@ def record(
             raise InputError(
                 f"Step {n} gave {found}, and step 1 {shapes[0]}. All steps must give the same shapes."
             )
-    return {name: torch.stack([step[name] for step in history], 1) for name in history[0]}
+    return {name: torch.stack([step.pop(name) for step in history], 1) for name in shapes[0]}
 
 
 def run_until_halt(
@@ -45,6 +42,7 @@ def run_until_halt(
     A row leaves the batch once all its positions have stopped.
     """
     loop = EarlyExit(model, rule)
-    rows, steps, probabilities = map(torch.cat, zip(*loop.add(state, keys), *loop.finish(), strict=True))
+    results = [stopped[:3] for stopped in (*loop.add(state, keys), *loop.finish())]
+    rows, steps, probabilities = map(torch.cat, zip(*results, strict=True))
     order = rows.argsort()
     return steps[order], probabilities[order]

@@ -80,6 +80,8 @@ def _example(page: Panes, name: str) -> list[Side]:
         as_evaluated = name in (AS_EVALUATED, AUTOMATIC, case.model_name())
         with suppress(InputError):
             model = model_choice.find(case.model_name()) if as_evaluated else None
+        if model and "array" in model.takes:  # an evaluation keeps the steps of an array, and not its numbers
+            model = None
         if not as_evaluated:
             model = model_choice.named(name)
     finally:

@@ -67,7 +67,7 @@ def test_what_is_missing_is_named(evaluate, clevr_files):
 
     assert "No scene in scenes.json for CLEVR_train_000099.png, needed by 10" in evaluate(lost)
     assert "CLEVR_train_000099.png" in evaluate(lost, "--images", clevr_files / "images")
-    assert 'Question 1 of changed.json has no text under "question"' in evaluate(
+    assert 'Record 1 of changed.json has no text under "question"' in evaluate(
         lambda q: q | {"question": None}
     )
     assert "UTF-8" in evaluate(encoding="utf-16")
@@ -91,7 +91,8 @@ def test_early_exit_saved_results_and_ask_agree(name, clevr_files):
         for r in (True, False)
     )
     back = Evaluation.load(full.to_bytes())
-    pd.testing.assert_frame_equal(full.table, early.table)
+    later = ["settles", "last_guess"]  # known only where the later steps ran
+    pd.testing.assert_frame_equal(full.table.drop(columns=later), early.table.drop(columns=later))
     pd.testing.assert_frame_equal(full.table, back.table)
     assert back.rule == model.rule and all(
         (back.signals[key] == full.signals[key]).all() for key in full.signals

@@ -129,7 +129,7 @@ def test_an_adaptive_in_one_call():
     first = nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Dropout(0.5))
     network = adaptviz.Adaptive([first, nn.Linear(12, 12)], nn.Linear(12, 4), adaptviz.DACT())
     with pytest.raises(InputError, match=r"adaptviz\.wrap"):
-        adaptviz.evaluate(network, "questions.json")
+        adaptviz.count_costs(network)
     trace = adaptviz.wrap(network).ask(Image.new("RGB", (9, 9), "white"))
     assert network.training and first[2].training
     assert_close(trace.logits, network.eval()(torch.ones(1, 3, 9, 9))[0][0].detach())
@@ -195,7 +195,9 @@ def test_really_stopping_at_positions_gives_the_replayed_table(files):
     full, early = (
         adaptviz.evaluate(model, files / "questions.json", images=files, replayable=r) for r in (True, False)
     )
-    assert early.table.equals(full.table) and early.table["steps"].tolist() == [2, 9, 9, 9, 2, 9]
+    later = ["settles", "last_guess"]  # known only where the later steps ran
+    assert early.table.drop(columns=later).equals(full.table.drop(columns=later))
+    assert early.positions.equals(full.positions) and early.table["steps"].tolist() == [2, 9, 9, 9, 2, 9]
 
 
 def test_a_certain_gate_gives_no_credit():

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import adaptviz
-from adaptviz.core.examples import Example
+from adaptviz.data import Example
 from adaptviz.data.question_records import read_questions
 
 RECORDS = [
@@ -14,8 +14,8 @@ RECORDS = [
     {"question": "=1+1", "image": "b.png"},
 ]
 EXAMPLES = [
-    Example('Is the "big", red; cube there?', "a.png", "yes", 3),
-    Example("How many\nspheres?", "007", "2", 10),
+    Example('Is the "big", red; cube there?', "a.png", "yes", "3"),
+    Example("How many\nspheres?", "007", "2", "10"),
     Example("=1+1", "b.png"),
 ]
 TABLE = pd.DataFrame(RECORDS)
@@ -56,13 +56,13 @@ def test_every_form_gives_the_same_examples(read, form):
     [
         ("", "has no questions"),
         ("question,image\n", "has no questions"),
-        ("a,b\n1,2\n", 'CSV header and rows, with "question"'),
+        ("a,b\n1,2\n", 'no text under "image_filename".*columns are a, b'),
         ("question,image\nred,a\nred, or blue,a\n", "Line 3 of q.txt has more cells"),
         ("question,image\n\nred\n", 'Line 3 of q.txt has no text under "image_filename" or "image"'),
         ('question,image\n"red,a\n', "cut short"),
         ("question,image,Image\n", 'two columns named "image"'),
         (LINES[:-3], "cut short"),
-        (LINES + "\n[1]", "Question 4 of q.txt has no text"),
+        (LINES + "\n[1]", "Record 4 of q.txt has no text"),
     ],
 )
 def test_refusals_name_the_cause(read, text, cause):

@@ -51,7 +51,7 @@ def test_pooled_batches_stop_as_the_replay_does(rule, positions, padding):
     model, given = Playback(padding=padding), batches(positions)
     with torch.device("meta"):  # a tensor that is not made on the state's device would fail
         results = pool(model, given, rule)
-    rows, steps, chances = map(torch.cat, zip(*results, strict=True))
+    rows, steps, chances = map(torch.cat, zip(*(stopped[:3] for stopped in results), strict=True))
     assert_close(given, batches(positions), rtol=0, atol=0)
     assert sum(model.sizes) == steps.view(len(rows), -1).amax(1).sum() and max(model.sizes) == 32
     outputs = [record(model, state) for state in given]

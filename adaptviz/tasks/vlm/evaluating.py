@@ -10,11 +10,11 @@ import torch
 from tqdm import tqdm
 
 from adaptviz.analysis.costs import with_counted_costs
-from adaptviz.analysis.evaluate import Inputs
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_builder import EvaluationBuilder, Keep, keeps
 from adaptviz.core.examples import Dataset
 from adaptviz.core.inputs import Perception, Wording
+from adaptviz.data import Inputs
 from adaptviz.halting.loop import Step
 from adaptviz.tasks.vlm import tracing
 from adaptviz.tasks.vlm.finishing import Answers, Begun
@@ -40,12 +40,9 @@ class Batch(NamedTuple):
 
 def batches(model: "VLM", inputs: Inputs, progress: bool) -> Iterator[Batch]:
     """Each picture is looked at once."""
-    places = iter(inputs.order)
-    with tqdm(
-        total=len(inputs.order), desc=model.name, unit=" questions", disable=not progress, delay=0.5
-    ) as bar:
-        for batch in model.batches(iter(inputs)):
-            yield Batch([next(places) for _ in batch], batch[0][0], [words for _, words in batch])
+    with tqdm(total=inputs.size, desc=model.name, unit=" questions", disable=not progress, delay=0.5) as bar:
+        for batch in inputs.batches():
+            yield Batch([item.place for item in batch], batch[0].perception, [item.wording for item in batch])
             bar.update(len(batch))
 
 

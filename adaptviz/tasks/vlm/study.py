@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from adaptviz.analysis.costs import count_costs
-from adaptviz.analysis.evaluate import Inputs
 from adaptviz.core import checkpoint
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.examples import Dataset, Example
 from adaptviz.core.inputs import Perception
 from adaptviz.core.pictures import read_picture
+from adaptviz.data import Inputs
 from adaptviz.errors import InputError
 from adaptviz.halting.loop import Step
 from adaptviz.tasks.vlm import perception, tracing
