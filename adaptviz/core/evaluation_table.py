@@ -84,7 +84,8 @@ def identified(table: pd.DataFrame) -> pd.DataFrame:
     # Of bare logits, all that is known is their place in a list of labels and groups.
     listed = digest(*_digests(table, "answer", "family")) if known.isna().all(axis=1).any() else ""
     places = pd.Series([f"{listed}:{row}" for row in range(len(table))], table.index, "string")
-    source = known["image"].fillna(known["scene"]).fillna(known["question"]).fillna(places)
+    content = known["scene"].fillna(known["question"]).map(digest, na_action="ignore").astype("string")
+    source = known["image"].fillna(content).fillna(places)
     given = table["cluster"].notna()
     table = table.assign(cluster=table["cluster"].fillna(source))
     ids = pd.Series(content_ids(table), table.index, "string")
