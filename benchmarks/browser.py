@@ -12,6 +12,17 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import chromium, running_app
 
 SCENES = sorted((Path(__file__).parents[1] / "checkpoints" / "scenes").glob("*.webp"))
+COLORS = ("red", "blue", "green", "cyan", "brown", "purple", "gray", "yellow")
+WATCH = """(words, wanted) => {
+  const viewer = words.getRootNode();
+  window.painted = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
+    // A timer that is set within a frame fires once that frame has been drawn.
+    const look = () => viewer.querySelector(".words")?.textContent.includes(wanted)
+      ? setTimeout(() => done(performance.now() - timeStamp))
+      : requestAnimationFrame(look);
+    look();
+  }, { once: true, capture: true }));
+}"""
 
 
 def until(page: Page, selector: str, began: float) -> float:
@@ -23,17 +34,19 @@ def until(page: Page, selector: str, began: float) -> float:
     return time.perf_counter() - began
 
 
+def enter_to_answer(page: Page, color: str) -> float:
+    """From the key's press to the frame that shows the answer, by the browser's own clock."""
+    page.get_by_role("textbox", name="Question").fill(f"How many {color} tubes are there?")
+    time.sleep(0.6)
+    page.locator(".words").first.evaluate(WATCH, f"{color}tubes")
+    page.keyboard.press("Enter")
+    return float(page.evaluate("window.painted")) / 1000
+
+
 def latency(page: Page) -> None:
     """At a person's pace: the first page is read, during which Compare loads, and each question is typed."""
-    times = []
     time.sleep(4)
-    for color in ("red", "blue", "green", "cyan", "brown", "purple", "gray"):
-        page.get_by_role("textbox", name="Question").fill(f"How many {color} tubes are there?")
-        time.sleep(0.6)
-        began = time.perf_counter()
-        page.keyboard.press("Enter")
-        times.append(until(page, f".words:has-text('{color}tubes')", began))
-    print(f"Enter to answer: {1000 * statistics.median(times):.0f} ms")
+    print(f"Enter to answer: {1000 * statistics.median(enter_to_answer(page, c) for c in COLORS):.0f} ms")
     for visit in ("first", "next"):
         began = time.perf_counter()
         page.get_by_role("link", name="Compare").click()

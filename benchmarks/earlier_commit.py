@@ -1,4 +1,4 @@
-"""This code's speed beside an earlier commit's: python benchmarks/earlier_commit.py 9161696
+"""This code's speed beside an earlier commit's: python benchmarks/earlier_commit.py 1a9e99a [trace] [start] [enter]
 
 The two take turns, so that a change in the machine's load falls on both. Each figure is a median.
 """
@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
-from browser import chromium, running_app, until
+from browser import COLORS, chromium, enter_to_answer, running_app, until
 from playwright.sync_api import Browser
 
 ROOT = Path(__file__).parents[1]
@@ -43,16 +45,38 @@ def first_answer(browser: Browser, source: Path) -> float:
             return until(page, ".answer", began)
 
 
-def compare(title: str, measure: Callable[[Path], float], earlier: Path) -> None:
-    _warm_up, *times = [(measure(earlier), measure(ROOT)) for _ in range(1 + ROUNDS)]
+def compare(title: str, measure: Callable[[Path], float], earlier: Path, rounds: int = ROUNDS) -> None:
+    _warm_up, *times = [(measure(earlier), measure(ROOT)) for _ in range(1 + rounds)]
     then, now = map(statistics.median, zip(*times, strict=True))
     print(f"{title}: {1000 * now:.1f} ms against {1000 * then:.1f} ms, {now / then:.2f} of the time")
 
 
+def compare_enter(browser: Browser, earlier: Path) -> None:
+    """Both apps stay open, and get the same questions."""
+    with ExitStack() as stack:
+        pages, colors = {}, {source: cycle(COLORS) for source in (earlier, ROOT)}
+        for source in colors:
+            url, _ = stack.enter_context(running_app(cwd=source))
+            pages[source] = stack.enter_context(browser.new_page(viewport={"width": 1366, "height": 768}))
+            pages[source].goto(url)
+            until(pages[source], ".answer", time.perf_counter())
+        time.sleep(5)  # Compare loads while the first page is read
+
+        def measure(source: Path) -> float:
+            return enter_to_answer(pages[source], next(colors[source]))
+
+        compare("Enter to the painted answer", measure, earlier, rounds=16)
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", sys.argv[1]], cwd=ROOT)
+    commit, *wanted = sys.argv[1:]
+    wanted = wanted or ["trace", "start", "enter"]
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-        compare("Picture and question to trace", picture_to_trace, Path(folder))
-        with chromium() as browser:
+        if "trace" in wanted:
+            compare("Picture and question to trace", picture_to_trace, Path(folder))
+        if "start" in wanted:
             compare("Command to the first answer on screen", partial(first_answer, browser), Path(folder))
+        if "enter" in wanted:
+            compare_enter(browser, Path(folder))

@@ -2,25 +2,30 @@
 
 import re
 
+import streamlit as st
 from streamlit.testing.v1 import AppTest
+
+from adaptviz.ui import step_viewer
+
+
+def _recording(shown, draw=step_viewer.viewer_data):
+    st.session_state["on screen"] = [s.trace for s in shown.sides], [s.attribution for s in shown.sides]
+    return draw(shown)
+
+
+step_viewer.viewer_data = _recording
 
 
 def _script(page):
-    from unittest.mock import patch
-
     import streamlit as st
 
-    from adaptviz.ui import parts, step_viewer, tools, view
+    from adaptviz.ui import parts, view
     from adaptviz.ui.pages import contents, pages
 
-    def viewer(shown, **options):
-        st.session_state["on screen"] = [s.trace for s in shown.sides], [s.attribution for s in shown.sides]
-        return step_viewer.step_viewer(shown, **options)
-
-    st.session_state["on screen"] = [], []
+    st.session_state["on screen"], st.session_state["whole page"] = ([], []), True
     view.begin(by_title := pages())
     st.navigation(list(by_title.values()))
-    with parts.refusals(), patch.object(tools, "step_viewer", viewer):
+    with parts.refusals():
         contents()[page.removesuffix("_page").title()]()
 
 
@@ -33,7 +38,12 @@ class Tab:
         self.go(parameters)
 
     def run(self):
+        """`viewer_alone` holds the traces, if only the viewer ran. AppTest then forgets the rest of the page."""
+        self.app.session_state["whole page"] = False
         self.app.run()
+        self.viewer_alone = None if self.app.session_state["whole page"] else self.traces
+        if self.viewer_alone is not None:
+            self.app.run()
         assert not self.app.exception, [*self.app.exception[0].stack_trace, self.app.exception[0].message]
         return self
 

@@ -54,7 +54,7 @@ def _first_page(inputs: CommandLine) -> str:
 
 
 def _read_file(into: CommandLine, path: Path, name: str) -> None:
-    into.add(str(path) if name in into.things else name, open_file(path))
+    into.things[str(path) if name in into.things else name] = open_file(path)
 
 
 def _read_folder(into: CommandLine, folder: Path) -> None:

@@ -1,6 +1,7 @@
-"""Ask: a picture, a question, and the steps to the answer."""
+"""Ask: one example, and the steps to its answer."""
 
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
@@ -18,9 +19,11 @@ from adaptviz.ui import (
     model_choice,
     model_picker,
     tour,
+    uploads,
     view,
 )
 from adaptviz.ui.example import EvaluatedExample
+from adaptviz.ui.model_choice import NO_OTHER
 from adaptviz.ui.model_picker import AS_EVALUATED, AUTOMATIC
 from adaptviz.ui.parts import Panes, Waiting, panes, plain, refusals, remembered
 from adaptviz.ui.tools import Side, under_chosen_rules, workbench
@@ -29,6 +32,7 @@ from adaptviz.ui.uploads import Source
 Given = Source | EvaluatedExample | None
 """What the models look at. None for those that take no picture."""
 MOST_NEW_TOKENS = 64
+_SLOTS = ("first", "second")
 
 
 def show() -> None:
@@ -41,15 +45,33 @@ def show() -> None:
     with page.notices, refusals():
         sides = _example(page, name) if "case" in view.current() else _asked(page, name)
         with page.settings:
-            sides = under_chosen_rules(sides)
+            ruled = under_chosen_rules(sides)
         with page.main:
-            workbench(sides)
+            workbench(ruled, partial(_asked_again, sides) if _only_the_viewer_follows(sides) else None)
+
+
+def _only_the_viewer_follows(sides: list[Side]) -> bool:
+    """Whether a new question would change nothing else: no tour, rule, edit, message or text sample."""
+    now, model = view.current(), sides[0].model
+    plain_view = now.parameters.keys() <= {"q", "sample", "upload", "model", "versus", "variants", "tool"}
+    complete = len(sides) == (1 if now.get("versus", NO_OTHER) == NO_OTHER else 2)
+    return plain_view and complete and model is not None and "picture" in model.takes
+
+
+def _asked_again(sides: list[Side]) -> list[Trace]:
+    if not (question := view.current().get("q")).strip():
+        raise Waiting
+    models = [side.model for side in sides if side.model]
+    source, _ = inputs.chosen_picture(models[0])
+    return [_trace(slot, model, source, question, 0) for slot, model in zip(_SLOTS, models, strict=False)]
 
 
 def _input_controls(page: Panes, model: Model | None) -> None:
     with page.inputs:
         if model is None or "picture" in model.takes:
             inputs.picture_controls(model or registry.load(), tour.ending)
+        elif "array" in model.takes:
+            inputs.array_controls()
         else:
             inputs.text_controls(model)
         if "case" in view.current():
@@ -60,6 +82,10 @@ def _asked(page: Panes, name: str) -> list[Side]:
     """About a sample, an upload, or a text."""
     model = None if name == AUTOMATIC else model_choice.named(name)
     _input_controls(page, model)
+    if model and "array" in model.takes:
+        if not (source := uploads.shown()):
+            raise Waiting(f"{model.name} takes an array. Upload one example, or open one from Compare.")
+        return _answers(page, model, source, "")
     if model and "picture" not in model.takes:
         return _answers(page, model, None, next(iter(inputs.text_samples(model).values()), ""))
     source, question = inputs.chosen_picture(model or registry.load())
@@ -128,7 +154,7 @@ def _faithful_side(case: EvaluatedExample, again: Side | None) -> Side:
 
 
 def _perceive(model: Model, given: Given) -> Perception:
-    if given is None or (isinstance(given, Source) and "picture" not in model.takes):
+    if given is None or (isinstance(given, Source) and model.takes == ("question",)):
         fetching.require(model)
         return Perception()
     return given.seen_by(model)
@@ -150,10 +176,10 @@ def _answers(page: Panes, model: Model, given: Given, question: str) -> list[Sid
             for warning in perception.warnings:
                 st.warning(plain(warning))
             raise Waiting(f"{model.prompt}.")
-    sides = [Side(_trace("first", model, given, question, new_tokens), model)]
+    sides = [Side(_trace(_SLOTS[0], model, given, question, new_tokens), model)]
     with refusals():
         if partner := model_picker.partner(model, other):
-            sides.append(Side(_trace("second", partner, given, question, new_tokens), partner))
+            sides.append(Side(_trace(_SLOTS[1], partner, given, question, new_tokens), partner))
     return sides
 
 

@@ -67,6 +67,8 @@ def _bound(
             view.unless_an_echo(partial(choose, value))
         else:
             choose(value)
+            if not browser.superseded:
+                view.redraw_only_what_follows(key)
 
     return {"key": slot, "on_change": changed}
 
@@ -274,7 +276,14 @@ def text(
     **style: Any,
 ) -> str:
     """What the user typed."""
-    typed = view.current().get(key, default)
+    shown = view.current().get(key, default)
+    typed(label, key, shown, _setter(key, drops, str), multiline=multiline, **style)
+    return shown
+
+
+def typed(
+    label: str, key: str, shown: str, act: Callable[[str], None], *, multiline: bool = False, **style: Any
+) -> None:
+    """A box whose text the URL does not hold as it stands. `act` changes the view."""
     widget = st.text_area if multiline else st.text_input
-    widget(label, **_bound(key, typed, multiline, _setter(key, drops, str)), **style)
-    return typed
+    widget(label, **_bound(key, shown, multiline, act), **style)

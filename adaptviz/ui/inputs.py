@@ -1,6 +1,7 @@
 """What Ask gives a model: a sample or an upload, and a question that is typed or suggested."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -23,16 +24,16 @@ from adaptviz.ui.view import Changes
 from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
 
-class _Question(NamedTuple):
-    """The one on screen."""
+class _Offered(NamedTuple):
+    """The questions that came with the input on screen."""
 
-    text: str = ""
-    suggested: bool = False
+    default: str = ""
+    suggested: Sequence[str] = ()
 
 
-def _on_screen() -> _Question:
-    question: _Question = st.session_state.get("question on screen", _Question())
-    return question
+def _offered() -> _Offered:
+    offered: _Offered = st.session_state.get("offered questions", _Offered())
+    return offered
 
 
 @lru_cache(maxsize=8)
@@ -47,7 +48,7 @@ def _samples(model: Model) -> list[tuple[Sample, Source, str]]:
 
 def _leaving() -> Changes:
     """A question that the user typed stays for the next picture. One that we suggested would not fit it."""
-    suggested = _on_screen().suggested or not view.current().get("q")
+    suggested = view.current().get("q") in ("", _offered().default, *_offered().suggested)
     return dict.fromkeys(["case", "sample", "upload", *ABOUT_THE_INPUT, *(["q"] if suggested else [])])
 
 
@@ -84,6 +85,20 @@ def picture_controls(model: Model, with_an_upload: Callable[[], Changes]) -> Non
                 on_click=lambda i=i: view.change({**_leaving(), "sample": i}),
             )
     uploads.uploader("Or upload a picture or a photo", lambda: {**_leaving(), **with_an_upload()}, _read)
+
+
+def array_controls() -> None:
+    """For a model that takes arrays."""
+
+    def read(content: bytes) -> tuple[Source, Changes]:
+        if not content.startswith(np.lib.format.MAGIC_PREFIX):
+            return uploads.as_picture(content)
+        try:
+            return Source(np.load(io.BytesIO(content), allow_pickle=False)), {}
+        except (ValueError, EOFError, MemoryError) as error:
+            raise InputError("This .npy file is cut short, or holds something other than numbers.") from error
+
+    uploads.uploader("Upload one example: a .npy file, or a picture", _leaving, read)
 
 
 def chosen_picture(model: Model) -> tuple[Source, str]:
@@ -133,7 +148,7 @@ def _ask(question: str, also: tuple[str, ...] = ()) -> None:
 
 def same_question() -> dict[str, view.Value]:
     """The change that keeps the question on screen for a model which would suggest another."""
-    return {} if "q" in view.current() or not _on_screen().text else {"q": _on_screen().text}
+    return {} if "q" in view.current() or not _offered().default else {"q": _offered().default}
 
 
 def text_samples(model: Model) -> dict[str, str]:
@@ -186,5 +201,5 @@ def question_box(model: Model, given: object, perception: Perception, default: s
                 label_visibility="collapsed",
                 width=260,
             )
-    st.session_state["question on screen"] = _Question(typed, typed in (default, *suggested))
+    st.session_state["offered questions"] = _Offered(default, suggested)
     return typed

@@ -114,7 +114,8 @@ def _changes(name: str) -> dict[str, view.Value]:
     changes |= dict.fromkeys([*ABOUT_THE_INPUT, *_ABOUT_THE_KIND, *rules.keys("versus-")])
     if sees and "picture" in old.takes:
         return changes | inputs.same_question()
-    return changes | dict.fromkeys(["q", "case"])
+    arrays = "array" in old.takes or (new and "array" in new.takes)
+    return changes | dict.fromkeys(["q", "case", *(["upload"] if arrays else [])])
 
 
 def _partners(model: Model) -> list[str]:

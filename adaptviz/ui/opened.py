@@ -1,10 +1,9 @@
 """The user's own traces, evaluations and models: those named on the command line, and this tab's."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 
@@ -13,18 +12,6 @@ from adaptviz.errors import InputError
 T = TypeVar("T")
 MOST_FILES = 12
 """That a tab may upload. They are all held in memory."""
-
-
-def _told_apart(thing: Any, file_name: str, others: Iterable[object]) -> object:
-    """Figures name an evaluation by its model, so a second one of that model also gets its file's name."""
-    from adaptviz.core.evaluation import Evaluation  # pandas, which Ask opens without
-
-    if isinstance(thing, Evaluation) and any(
-        isinstance(o, Evaluation) and o.model == thing.model for o in others
-    ):
-        details = {"evaluated": thing.model} | thing.details
-        return replace(thing, model=f"{thing.model} ({file_name})", details=details)
-    return thing
 
 
 @dataclass
@@ -39,9 +26,6 @@ class CommandLine:
     folders: list[Path] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Why some files in those folders are not open."""
-
-    def add(self, name: str, thing: object) -> None:
-        self.things[name] = _told_apart(thing, name, self.things.values())
 
 
 COMMAND_LINE = CommandLine()
@@ -65,7 +49,7 @@ def add(file_name: str, thing: object) -> str:
         raise InputError(f"{MOST_FILES} files are open, which is the limit. Close one to open this one.")
     names = (f"{file_name} (yours)" if n == 1 else f"{file_name} (yours, {n})" for n in count(1))
     name = next(name for name in names if name not in own(object))
-    uploaded()[name] = _told_apart(thing, name, own(object).values())
+    uploaded()[name] = thing
     return name
 
 

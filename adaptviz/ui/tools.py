@@ -1,6 +1,8 @@
 """The step viewer, with the tools that act on its traces. The export holds what the viewer holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -69,8 +71,11 @@ def _pick_tool(sides: list[Side]) -> tuple[str, int]:
     return tool, 0
 
 
-def workbench(sides: list[Side]) -> None:
-    """One or two sides in the step viewer, with the tools that their models allow."""
+def workbench(sides: list[Side], asked_again: Callable[[], list[Trace]] | None = None) -> None:
+    """One or two sides in the step viewer, with the tools that their models allow.
+
+    `asked_again` gives their traces for a new question, where nothing else on the page depends on that.
+    """
     with st.container(horizontal=True, vertical_alignment="center", key="tools"):
         with st.container(horizontal=True, vertical_alignment="center"):
             tool, chosen = _pick_tool(sides)
@@ -86,14 +91,16 @@ def workbench(sides: list[Side]) -> None:
             st.caption("This is without your edits. What if shows them.")
     # Edits count the objects and pixels of the unedited trace, and the viewer those of its first.
     edits = whatif.possible_edits(model, trace) if model and shown.sides[0].trace is trace else []
-    shown = step_viewer(
-        shown,
+    viewer = partial(
+        step_viewer,
         on_pick=_pick_object if whatif.Remove in edits else None,
         on_cover=what_if.cover if whatif.Cover in edits and tool == WHAT_IF else None,
         show_question=sides[0].model is None,
     )
+    redraw = (lambda: viewer(StepView.of(asked_again()))) if asked_again and tool == STEPS else None
+    on_screen = view.follower("q", partial(viewer, shown), redraw)
     with export_place:
-        export_menu(shown, opened=view.current().get("tool") == EXPORT)
+        export_menu(on_screen, opened=view.current().get("tool") == EXPORT)
 
 
 def _before_and_after(model: Model, trace: Trace) -> StepView | None:
@@ -117,7 +124,7 @@ def _explained(sides: list[Side], chosen: int, tool: str) -> StepView:
             if after := what_if.edited(model, traces[chosen]):
                 remark = what_if.described(traces[chosen])
                 traces[chosen], titles[chosen] = after, "After"
-                st.caption(plain(f"With your edits in place: {remark}"), width="stretch")
+                st.caption(plain(f"{model.name}, with your edits in place: {remark}"), width="stretch")
     attributions: list[Attribution | None] = [None] * len(sides)
     with refusals():
         if tool == WHY:

@@ -10,7 +10,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
-from adaptviz.core.pictures import MOST_BYTES, Picture, read_picture
+from adaptviz.core.pictures import MOST_BYTES, PictureSource, read_picture
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import fetching, view
@@ -22,9 +22,9 @@ KEPT = 8
 
 @dataclass(eq=False)
 class Source:
-    """A picture, or a file that only some models can read, with what each kind of model has made of it."""
+    """A picture, or an array or file that only some models can read, with what each kind of model has made of it."""
 
-    content: Picture | bytes
+    content: PictureSource
     perceptions: dict[object, Perception] = field(default_factory=dict)
 
     def seen_by(self, model: Model) -> Perception:

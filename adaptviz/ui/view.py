@@ -5,14 +5,17 @@ change; they keep nothing themselves. So Back, a reload, a link and an export ca
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
 import streamlit as st
 
+from adaptviz.errors import InputError
 from adaptviz.ui.parts import web_file
 
+T = TypeVar("T")
 Value = str | int | float | bool | Iterable[str] | None
 """A parameter's value. `None` takes the parameter out."""
 Changes = Mapping[str, Value]
@@ -72,7 +75,8 @@ def begin(pages: Mapping[str, object] | None = None) -> None:
     doubtful = state.pop("doubtful choices", [])
     if len(doubtful) == 1 and not state.get("view changed") and _in_url() == current():
         doubtful[0]()
-    state["current view"], state["view changed"] = _in_url(), False
+    state["current view"] = _in_url()
+    state.update({"view changed": False, "follower": None, "only the follower": False})
 
 
 def unless_an_echo(choose: Callable[[], None]) -> None:
@@ -101,15 +105,48 @@ def change(changes: Changes) -> None:
         st.query_params.from_dict(view.parameters)
 
 
-def complete(changes: Changes) -> None:
+def complete(changes: Changes, name: str = "files") -> None:
     """Write into the URL what the page took from this tab's files, so that a reload can name what it lacks.
 
     The browser does it, since `st.query_params` would add an entry to the history that Back could never pass.
+    `name` tells a page's calls apart.
     """
     st.session_state["current view"] = current().changed(changes)
     wanted = {key: current().parameters.get(key, ()) for key in changes}
-    with st.container(key="unseen-url"):
-        st.components.v2.component("adaptviz_url", js=web_file("url.js"))(data=[wanted, current().query])
+    with st.container(key=f"unseen-url-{name}"):
+        st.components.v2.component("adaptviz_url", js=web_file("url.js"))(
+            key=f"url-{name}", data=[wanted, current().query]
+        )
+
+
+def follower(key: str, draw: Callable[[], T], redraw: Callable[[], object] | None) -> T:
+    """`draw` the one part of the page that depends on this parameter, which is so if `redraw` is given.
+
+    A change of that parameter alone then runs only `redraw`. If it refuses, the whole page runs and says why.
+    """
+    state, drawn = st.session_state, False
+
+    @st.fragment(key="follower")
+    def part() -> T | None:
+        if not drawn:
+            return draw()
+        if redraw and state.pop("only the follower", False):
+            state["view changed"] = False
+            with suppress(InputError):
+                redraw()
+                return None
+        st.rerun()
+
+    result, drawn = part(), True
+    state["follower"] = redraw and (key, current().changed({key: None}))
+    return cast(T, result)
+
+
+def redraw_only_what_follows(key: str) -> None:
+    """From a callback that has changed this parameter: spare the rest of the page, if it has a `follower`."""
+    if st.session_state.get("follower") == (key, current().changed({key: None})):
+        st.session_state["only the follower"] = True
+        st.rerun("follower")
 
 
 def link(page: str, label: str, parameters: Changes, **style: Any) -> None:

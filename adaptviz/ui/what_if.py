@@ -49,37 +49,41 @@ def cover(box: Box) -> None:
     _add(Cover(*(round(edge) for edge in box)))
 
 
-def _menu(label: str, options: Iterable[Any], edit: Callable[[Any], Edit], **style: Any) -> None:
+def _menu(label: str, options: Iterable[Any], edit: Callable[[Any], Edit], width: int, **style: Any) -> None:
     """A list in which each item is an edit."""
     key = f"edit-{label.lower().replace(' ', '-')}"
     controls.menu(
-        label, key, options, lambda picked: _add(edit(picked)), placeholder="Pick", width=160, **style
+        label, key, options, lambda picked: _add(edit(picked)), placeholder="Pick", width=width, **style
     )
 
 
 def _object_controls(model: EditsObjects, trace: Trace, edits: list[Edit]) -> None:
     names = [f"{i + 1}. {thing.name}" for i, thing in enumerate(trace.objects)]
-    i = controls.select(
-        "Object (or click it)", "object", range(len(names)), format_func=names.__getitem__, width=250
-    )
+    i = controls.select("Object", "object", range(len(names)), format_func=names.__getitem__, width=280)
     if Remove(i) in [edit for edit in edits if isinstance(edit, Remove)]:
         st.caption("This object is removed.", width="content")
         return
     values = [(name, value) for name, values in model.choices().items() for value in values]
-    _menu("Make it", values, lambda pair: Change(i, *pair), format_func=lambda pair: f"{pair[1]} ({pair[0]})")
-    _menu("Hide it from step", range(1, trace.max_steps + 1), lambda step: Block(i, step))
+    _menu(
+        "Make it",
+        values,
+        lambda pair: Change(i, *pair),
+        160,
+        format_func=lambda pair: f"{pair[1]} ({pair[0]})",
+    )
+    _menu("Hide it from step", range(1, trace.max_steps + 1), lambda step: Block(i, step), 205)
     st.button("Remove it", "edit-remove", on_click=_add, args=[Remove(i)])
 
 
 def _word_controls(trace: Trace) -> None:
     names = [f"{i + 1}. {word}" for i, word in enumerate(trace.words)]
-    i = controls.select("Word", "word", range(len(names)), format_func=names.__getitem__, width=180)
+    i = controls.select("Word", "word", range(len(names)), format_func=names.__getitem__, width=220)
     # In a form, so that Enter applies it and leaving the box does not.
     with (
-        st.form("reword", clear_on_submit=True, border=False, width=290),
+        st.form("reword", clear_on_submit=True, border=False, width=340),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        st.text_input("Read it as", key="edit-word", width=180, placeholder="nothing", max_chars=60)
+        st.text_input("Read it as", key="edit-word", width=240, placeholder="nothing", max_chars=60)
         st.form_submit_button("Apply", on_click=lambda: _add(Reword(i, st.session_state["edit-word"])))
 
 
@@ -101,9 +105,9 @@ def _region_controls(size: tuple[int, int]) -> None:
 def edit_controls(model: Model, trace: Trace) -> None:
     """The controls that add an edit, and take one back."""
     edits, possible = _edits(), whatif.possible_edits(model, trace)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         parts = [part for part, kind in _PARTS.items() if kind in possible]
-        part = controls.select("Change", "change", parts, width=130)
+        part = controls.select("Change", "change", parts, width=180)
         if part == AN_OBJECT and isinstance(model, EditsObjects):
             _object_controls(model, trace, edits or [])
         elif part == A_REGION and trace.picture:
@@ -111,7 +115,7 @@ def edit_controls(model: Model, trace: Trace) -> None:
         elif part == A_WORD:
             _word_controls(trace)
         else:
-            _menu("Stop at step", range(1, trace.max_steps + 1), StopAt)
+            _menu("Stop at step", range(1, trace.max_steps + 1), StopAt, 180)
         undo_button()
 
 

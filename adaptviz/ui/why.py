@@ -5,7 +5,6 @@ import streamlit as st
 import adaptviz
 from adaptviz.analysis.attribution import Attribution, Method, Target, attribute, methods
 from adaptviz.analysis.faithfulness import deletion
-from adaptviz.core.checkpoint_model import CheckpointModel
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.ui import controls
@@ -79,6 +78,6 @@ def faithfulness(model: Model, trace: Trace) -> None:
         caption += (
             f" Attention and attribution agree on the order at a rank correlation of {result.agreement:.2f}."
         )
-    if isinstance(model, CheckpointModel) and any(stage.get("hints") for stage in model.card.training):
+    if model.card and any(stage.get("hints") for stage in model.card.training):
         caption += " In training, this model was shown where to look."
     chart(adaptviz.figures.deletion_figure(result.curves), "deletion", caption)

@@ -43,5 +43,5 @@ def test_a_folder_opens_its_files_and_names_those_that_it_cannot(tmp_path):
     (tmp_path / "cut.parquet").write_bytes(b"PAR1")
     read_inputs(given := CommandLine(), ["clevr-act"], [tmp_path])
     assert list(given.things) == ["clevr-act", "a/test.parquet", "b/test.parquet", "one.trace"]
-    assert given.things["a/test.parquet"].model != given.things["b/test.parquet"].model
+    assert given.things["a/test.parquet"].model == "mine" and given.first_page == "Compare"
     assert given.model == "clevr-act" and len(given.skipped) == 1 and "cut.parquet" in given.skipped[0]

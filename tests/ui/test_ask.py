@@ -124,7 +124,7 @@ def test_why_explains_the_edited_scene_and_says_so():
     before, after = tab.traces
     tab.go(tab.url | {"tool": "Why?", "method": "Ablation"})
     assert tab.attributions[0].objects.shape[1] == len(after.objects) == len(before.objects) - 1
-    assert f"With your edits in place: What if we remove the {before.objects[1].name}?" in tab.text
+    assert f"with your edits in place: What if we remove the {before.objects[1].name}?" in tab.text
     assert "without your edits" in tab.set("tool", "Steps").text
 
 
@@ -290,3 +290,12 @@ def test_the_tours_captions_are_true_of_what_it_shows():
         "Watch a network think" in tab.click("tour-end").text
         and "Watch a network think" not in tab.click("dismiss").text
     )
+
+
+def test_a_new_question_redraws_only_the_viewer_unless_more_depends_on_it():
+    tab = Tab(versus="clevr-act").set("q", COUNT)
+    assert [trace.question for trace in tab.viewer_alone] == [COUNT, COUNT] and tab.url["q"] == COUNT
+    assert tab.viewer_alone == tab.traces
+    assert "limit" in tab.set("q", "cube " * 500).alerts and not tab.traces and tab.viewer_alone is None
+    assert Tab(rule="Fixed", fixed=2).set("q", COUNT).traces[0].steps == 2
+    assert "You have left this example" in Tab().click("tour-start").set("q", "Is there a dog?").text
