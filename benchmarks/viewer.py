@@ -15,7 +15,7 @@ from playwright.sync_api import Page
 import adaptviz
 from adaptviz.figures import viewer_html
 from adaptviz.tasks.clevr.model import SCENES
-from adaptviz.tasks.sudoku.samples import SAMPLES
+from adaptviz.tasks.sudoku.model import SAMPLES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import chromium

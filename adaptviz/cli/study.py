@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adaptviz.cli.flags import data_flags, data_folder, within
 from adaptviz.core.task import Command
-
-if TYPE_CHECKING:
-    pass
 
 
 def _flags(command: ArgumentParser) -> None:
@@ -31,7 +27,7 @@ def _flags(command: ArgumentParser) -> None:
 
 def _run(args: Namespace) -> None:
     from adaptviz.tasks import registry
-    from adaptviz.training.study_folders import StudyFolders
+    from adaptviz.training import StudyFolders
 
     studies = [registry.study(name) for name in args.studies]
     folders = StudyFolders(args.models, args.out, registry.load, args.scale, data_folder(args))

@@ -7,19 +7,18 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from adaptviz.cli.flags import data_flags, data_folder, within
 from adaptviz.core.task import Command
 from adaptviz.errors import InputError
 
-if TYPE_CHECKING:
-    pass
-
 
 def _flags(command: ArgumentParser) -> None:
     command.add_argument(
-        "recipes", nargs="+", metavar="RECIPE", help="a model's name, or clevr-zoo, photo-zoo or mnist-zoo"
+        "recipes",
+        nargs="+",
+        metavar="RECIPE",
+        help="a model's name, or a zoo of them; any other name lists them",
     )
     data_flags(command)
     command.add_argument(
@@ -47,7 +46,7 @@ def _flags(command: ArgumentParser) -> None:
     command.add_argument(
         "--backbone",
         metavar="NAME",
-        help="for the vlm recipes: another SmolVLM, on Hugging Face or in a folder",
+        help="another pretrained network to train on, on Hugging Face or in a folder",
     )
     command.add_argument(
         "--compile", action="store_true", help="use torch.compile, which needs a C++ compiler"

@@ -15,7 +15,7 @@ from adaptviz.errors import InputError
 
 Source = str | Path | bytes
 HEADER_KEY = "adaptviz"
-VERSIONS = {"trace": 3, "checkpoint": 2, "evaluation": 3, "study": 1, "training run": 1, "resume file": 1}
+VERSIONS = {"trace": 3, "checkpoint": 2, "evaluation": 3, "study": 1, "training run": 2, "resume file": 1}
 
 
 def read_bytes(source: Source, most: int = -1) -> bytes:

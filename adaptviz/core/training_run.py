@@ -6,20 +6,25 @@ While training goes on, later records are appended to the file, each as a small 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 from torch import Tensor
 
 from adaptviz.core import storage
+from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.halting import Rule, rule_from_json, rule_to_json
+from adaptviz.halting import IGNORED, Rule, rule_from_json, rule_to_json
+
+if TYPE_CHECKING:
+    from adaptviz.core.evaluation import Evaluation
 
 KIND = "training run"
 GATE_QUANTILES = (0.1, 0.5, 0.9)
 UNLABELLED = -1
+_OUTCOMES = {1: "right", 0: "wrong", UNLABELLED: "not labelled"}
 _STACKED = ("updates", "steps", "right", "step_accuracy", "gates")
 
 
@@ -50,6 +55,8 @@ class TrainingRun:
     """[records, N, 3]: the 10th, 50th and 90th percentile of the gate, after its sigmoid; NaN without gates"""
     terms: dict[str, Tensor]
     """[records] each: the loss terms and whatever else was logged; NaN where one was not"""
+    outputs: dict[str, Tensor] = field(default_factory=dict)
+    """[examples, ...] each, at the last record: `logits`, `labels`, and any gates or signal. Empty if not kept."""
     path: Path | None = None
     """The file that it was read from, which may have grown since."""
 
@@ -64,6 +71,7 @@ class TrainingRun:
             or any(part.is_floating_point() for part in (self.steps, self.updates, self.group_of))
             or not all(isinstance(text, str) for text in (self.model, self.data, *self.groups))
             or any(values.shape != (records,) for values in self.terms.values())
+            or any(values.shape[:1] != (examples,) for values in self.outputs.values())
             or not 1 <= self.steps.min() <= self.steps.max() <= last
             or self.group_of.unique().tolist() != list(range(len(self.groups)))
             or (self.updates.diff() <= 0).any()
@@ -98,7 +106,9 @@ class TrainingRun:
     def only(self, records: Sequence[int] | Tensor) -> Self:
         """With these records alone."""
         stacked: dict[str, Any] = {name: getattr(self, name)[records] for name in _STACKED}
-        return replace(self, **stacked, terms={name: values[records] for name, values in self.terms.items()})
+        terms = {name: values[records] for name, values in self.terms.items()}
+        outputs = self.outputs if self.updates[-1] in stacked["updates"] else {}
+        return replace(self, **stacked, terms=terms, outputs=outputs)
 
     def thinned(self, most: int) -> Self:
         """With at most so many records, evenly spaced from the first to the last."""
@@ -126,11 +136,56 @@ class TrainingRun:
         terms = {name: joined(*(term(run, name) for run in runs)) for name in names}
         return replace(later[-1], **stacked, terms=terms)
 
+    def evaluation(self) -> "Evaluation":
+        """The probe at the last record, with its groups as families. Without `outputs`, it has only the stops."""
+        from adaptviz.core.evaluation import Evaluation  # pandas, which the logger does without
+        from adaptviz.core.evaluation_builder import EvaluationBuilder
+
+        builder = EvaluationBuilder("all" if self.outputs else "stops")
+        rows = [
+            {"id": f"{self.data} {example}", "family": self.groups[group], "family_name": self.groups[group]}
+            for example, group in enumerate(self.group_of.tolist())
+        ]
+        if self.outputs:
+            with storage.intact(KIND):
+                for example, row in enumerate(rows):
+                    builder.add(self._trace(example), row)
+        else:
+            stops, outcomes = self.steps[-1].amax(1).tolist(), self.right[-1].tolist()
+            stopped = [
+                row
+                | {
+                    "steps": steps,
+                    "prediction": _OUTCOMES[right],
+                    "answer": None if right == UNLABELLED else "right",
+                }
+                for row, steps, right in zip(rows, stops, outcomes, strict=True)
+            ]
+            builder.add_stopped(stopped, model=self.model, rule=self.rule, max_steps=self.max_steps)
+        return Evaluation.from_builder(builder, self.data)
+
+    def _trace(self, example: int) -> Trace:
+        own = {name: values[example] for name, values in self.outputs.items()}
+        logits, gates, labels = own.pop("logits"), own.pop("gate_logits", None), own.pop("labels")
+        label = None if (labels == IGNORED).all() else labels.tolist()
+        group = self.groups[self.group_of[example]]
+        return Trace(
+            logits,
+            gates,
+            rule=self.rule,
+            model=self.model,
+            label=label,
+            group=group,
+            signals=own,
+            key=example,
+        )
+
     def to_bytes(self) -> bytes:
         """The content of its file."""
-        header = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "path"}
+        header = {part.name: getattr(self, part.name) for part in fields(self) if part.name != "path"}
         tensors = {name: header.pop(name) for name in (*_STACKED, "group_of")}
         tensors |= {f"term/{name}": values for name, values in self.terms.items()}
+        tensors |= {f"output/{name}": values for name, values in header.pop("outputs").items()}
         return storage.pack(
             KIND, header | {"rule": rule_to_json(self.rule), "terms": list(self.terms)}, tensors
         )
@@ -143,7 +198,7 @@ class TrainingRun:
         """Add its records to a file of earlier ones, without writing those again."""
         try:
             with path.open("ab") as file:
-                file.write(self.to_bytes())
+                file.write(replace(self, outputs={}).to_bytes())
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
@@ -161,7 +216,20 @@ class TrainingRun:
     def _from_part(cls, content: bytes) -> Self:
         header, tensors = storage.unpack(KIND, content)
         terms = {name: tensors.pop(f"term/{name}") for name in header["terms"]}
-        return cls(**{**header, **tensors, "rule": rule_from_json(header["rule"]), "terms": terms})
+        outputs = {
+            key.removeprefix("output/"): tensors.pop(key)
+            for key in list(tensors)
+            if key.startswith("output/")
+        }
+        return cls(
+            **{
+                **header,
+                **tensors,
+                "rule": rule_from_json(header["rule"]),
+                "terms": terms,
+                "outputs": outputs,
+            }
+        )
 
     def __repr__(self) -> str:
         return f"<Training run of {self.model}: {len(self.updates)} records over {int(self.updates[-1])} updates>"

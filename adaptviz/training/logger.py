@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from lightning.pytorch import Callback
 
 
+MOST_LOGITS = 250_000
+"""The last record's outputs are kept, so that its examples open in the viewer, up to so many."""
 APPENDED_SHARE = 1 / 8
 """The file is written anew once it has grown by this much. So it opens quickly, and all writing stays in proportion to its size."""
 
@@ -137,6 +139,8 @@ class TrainingLogger:
             and [saved, *self._appended][-1].updates[-1] < self.updates
         ):
             latest.append_to(self.path)
+            if self._appended:  # only the last record's outputs are wanted
+                self._appended[-1] = replace(self._appended[-1], outputs={})
             self._appended.append(latest)
         else:
             earlier = self.run or self._resumed(latest)
@@ -203,6 +207,9 @@ class TrainingLogger:
         spread = torch.full([last, 3], torch.nan)
         if gates is not None and rule.needs_gates:
             spread = gates.sigmoid().transpose(0, 1).flatten(1).quantile(torch.tensor(GATE_QUANTILES), 1).T
+        kept = {"logits": logits, "labels": labels}
+        kept |= {"gate_logits": gates} if gates is not None and rule.needs_gates else {}
+        kept |= {rule.reads: outputs[rule.reads]} if rule.reads in outputs else {}
         return TrainingRun(
             model=self.name,
             rule=rule,
@@ -215,6 +222,7 @@ class TrainingLogger:
             step_accuracy=((own == 1).sum(1) / (own != UNLABELLED).sum(1))[None],
             gates=spread[None],
             terms={name: value[None] for name, value in terms.items()},
+            outputs={} if broken.any() or logits.numel() > MOST_LOGITS else kept,
         )
 
 

@@ -1,5 +1,6 @@
 """Halting over training."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,21 @@ def test_a_plain_loop_is_recorded_and_not_disturbed(tmp_path):
     assert run.accuracy[3] == (chances.argmax(1) == LABELS).float().mean() > run.accuracy[0]
     hard = steps[GROUPS == 0]
     assert_close(run.stops()[3, run.groups.index("0")], hard.bincount(minlength=5)[1:] / len(hard))
+
+
+@pytest.mark.parametrize("rule", [DACT(), PonderNet(), Confidence(threshold=0.6)])
+@pytest.mark.parametrize("shape", [(40,), (8, 5)], ids=["one answer", "positions"])
+def test_the_last_record_is_an_evaluation_with_or_without_its_outputs(tmp_path, rule, shape):
+    model, groups = network(rule), GROUPS[: shape[0]]
+    labels = LABELS.view(shape).index_fill(0, torch.tensor([0]), -100).index_fill(-1, torch.tensor([1]), -100)
+    with TrainingLogger(tmp_path / "a.run", model, X.view(*shape, 4), labels, groups) as log:
+        train(model, 5, log)
+    run = TrainingRun.load(tmp_path / "a.run")
+    for result in (run.evaluation(), replace(run, outputs={}).evaluation()):
+        assert result.table["steps"].tolist() == run.steps[-1].amax(1).tolist()
+        assert result.right.fillna(False).tolist() == (run.right[-1] == 1).tolist()
+        assert sorted(map(str, result.families()["family"])) == run.groups
+    assert run.evaluation().trace(2).steps == run.steps[-1, 2].max() and not run.only([0]).outputs
 
 
 def test_a_resumed_run_goes_on_and_another_file_is_left_alone(tmp_path):

@@ -250,6 +250,15 @@ def test_the_papers_clevr_recipe_and_asking_it_about_a_picture(
         )
         == 40
     )
+    # It records its backbone: it finds it unaided or where it was moved to, and refuses other weights.
+    monkeypatch.delenv("ADAPTVIZ_BACKBONE")
+    logits = model.ask(picture, "How many cubes?").logits
+    monkeypatch.setenv("ADAPTVIZ_BACKBONE", str(shutil.copytree(backbone, tmp_path / "moved")))
+    assert model.ask(picture, "How many cubes?").logits.equal(logits)
+    monkeypatch.setenv("ADAPTVIZ_BACKBONE", str(other := shutil.copytree(backbone, tmp_path / "other")))
+    save_file(tiny_resnet(), other / "model.safetensors")
+    with pytest.raises(adaptviz.InputError, match="other weights"):
+        model.ask(picture, "How many cubes?")
 
 
 def tiny_resnet():

@@ -46,9 +46,9 @@ def _import(args: Namespace) -> None:
 
 
 def _lab() -> Lab:
-    from adaptviz.tasks.paper_mac.recipes import RECIPES, ZOOS
+    from adaptviz.tasks.paper_mac.lab.train import RECIPES
 
-    return Lab(recipes=RECIPES, zoos=ZOOS)
+    return Lab(recipes=RECIPES)
 
 
 TASK = Task(

@@ -10,10 +10,8 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
-from adaptviz.core.checkpoint import Card, strip_wrappers
-from adaptviz.core.storage import read_bytes
-from adaptviz.errors import InputError
-from adaptviz.halting import ACT, DACT, Fixed, rule_to_json
+from adaptviz import ACT, DACT, Card, Fixed, InputError, checkpoint
+from adaptviz.halting import rule_to_json
 from adaptviz.networks.words import PAD
 
 RULES = {"dact": DACT(), "act": ACT(), "mac": Fixed(), "mac-gate": Fixed()}
@@ -48,7 +46,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def _read_vocabulary(path: Path) -> tuple[list[str], list[str]]:
-    content = read_bytes(path)
+    content = path.read_bytes()
     try:
         tables = _PlainUnpickler(io.BytesIO(content)).load()
         words, answers = (sorted(tables[name], key=tables[name].get) for name in ("word_dic", "answer_dic"))
@@ -68,7 +66,7 @@ def _read_vocabulary(path: Path) -> tuple[list[str], list[str]]:
 
 
 def _read_weights(path: Path) -> dict[str, Tensor]:
-    content = read_bytes(path)
+    content = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):
             weights = torch.load(io.BytesIO(content), "cpu", weights_only=True)
@@ -83,7 +81,7 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
     ):
         raise InputError(f"{path.name} is not a state_dict: it must map names to tensors.")
     renamed = {}
-    for key, weight in strip_wrappers(weights).items():
+    for key, weight in checkpoint.strip_wrappers(weights).items():
         name = key.removeprefix("actmac.")
         theirs = next((old for old in _NAMES if f"{name}.".startswith(f"{old}.")), None)
         if theirs is None:

@@ -1,5 +1,7 @@
 """The paper's MAC as a model."""
 
+import re
+import zlib
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,21 +10,40 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from adaptviz.core.checkpoint import Card
-from adaptviz.core.checkpoint_model import CheckpointModel, restore
-from adaptviz.core.examples import DataFiles, Dataset
-from adaptviz.core.inputs import Perception, Wording
-from adaptviz.core.pictures import PictureSource
-from adaptviz.data import gqa
-from adaptviz.data.question_files import check_present, question_dataset
-from adaptviz.data.question_records import read_questions
-from adaptviz.errors import InputError
-from adaptviz.halting.loop import State, Step
-from adaptviz.networks.batches import pad_words
-from adaptviz.networks.object_model import question_key
-from adaptviz.networks.words import PunctuatedVocabulary
-from adaptviz.tasks.paper_mac.network import PaperMAC
-from adaptviz.tasks.paper_mac.perception import see_grid
+from adaptviz import (
+    Card,
+    CheckpointModel,
+    InputError,
+    Perception,
+    PictureSource,
+    State,
+    Step,
+    Wording,
+    checkpoint,
+)
+from adaptviz.data import DataFiles, Dataset, check_present, gqa, question_dataset, read_questions
+from adaptviz.networks.words import Vocabulary, split_words
+from adaptviz.tasks.paper_mac.network import PaperMAC, pad_words
+from adaptviz.tasks.paper_mac.perception import backbone_of, see_grid
+
+
+def split_punctuated(text: str) -> list[str]:
+    """Lower-case words, commas, semicolons and the endings of contractions."""
+    return re.findall(r"n't|'s|\w+?(?=n't)|\w+(?:-\w+)*|[;,&]", text.lower().replace("’", "'"))
+
+
+class PunctuatedVocabulary(Vocabulary):
+    """The DACT authors' words: punctuation counts, and in CLEVR the first word has its capital."""
+
+    def split(self, text: str) -> list[str]:
+        words = [
+            w
+            for t in split_punctuated(text)
+            for w in ([t] if t in self.ids else split_words("is" if t == "'s" else t))
+        ]
+        if words and words[0].capitalize() in self.ids:
+            words[0] = words[0].capitalize()
+        return [*words, "?"] if "?" in self.ids else words
 
 
 class PaperModel(CheckpointModel[PaperMAC]):
@@ -33,7 +54,7 @@ class PaperModel(CheckpointModel[PaperMAC]):
     regions = 4
 
     def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
-        super().__init__(card, restore(PaperMAC, card, weights))
+        super().__init__(card, checkpoint.restore(PaperMAC, card, weights))
         self.channels: int = card.config["features"]
 
     @cached_property
@@ -42,7 +63,7 @@ class PaperModel(CheckpointModel[PaperMAC]):
 
     def see(self, picture: PictureSource) -> Perception:
         """`picture` may also be a .npy file of features."""
-        return see_grid(picture, self.channels)
+        return see_grid(picture, self.channels, backbone_of(self.card.pretrained))
 
     def read(self, question: str) -> Wording:
         return self.vocabulary.read(question)
@@ -59,7 +80,7 @@ class PaperModel(CheckpointModel[PaperMAC]):
         return tuple(perception.features.shape)
 
     def key(self, perception: Perception, wording: Wording) -> int:
-        return question_key(wording)
+        return zlib.crc32(np.array(wording.ids, "<i4").tobytes())
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         attention = outputs["image_attention"].unflatten(1, perception.features.shape[-2:])

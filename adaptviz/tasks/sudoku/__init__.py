@@ -29,8 +29,8 @@ def _questions(folder: Path) -> Mapping[str, str]:
 
 
 def _lab() -> Lab:
-    from adaptviz.tasks.sudoku.recipes import RECIPES, ZOOS
-    from adaptviz.tasks.sudoku.study import study_sudoku
+    from adaptviz.tasks.sudoku.lab.study import study_sudoku
+    from adaptviz.tasks.sudoku.lab.train import RECIPES, ZOOS
 
     return Lab(recipes=RECIPES, zoos=ZOOS, studies={"sudoku": study_sudoku})
 

@@ -3,27 +3,26 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from adaptviz.core.checkpoint import Card
-from adaptviz.core.checkpoint_model import CheckpointModel, restore
-from adaptviz.core.examples import DataFiles, Dataset
-from adaptviz.core.inputs import Perception, Sample, Wording
-from adaptviz.core.trace import Trace
-from adaptviz.halting.loop import State, Step
-from adaptviz.tasks.sudoku.board import Board, board_text, cell_name, first_few, repeats
+from adaptviz import Card, CheckpointModel, Perception, Sample, State, Step, Wording, checkpoint
+from adaptviz.core.remarks import Remark
+from adaptviz.data import DataFiles, Dataset
+from adaptviz.tasks.sudoku.board import Board, board_text, repeats
 from adaptviz.tasks.sudoku.network import SudokuNet
 from adaptviz.tasks.sudoku.puzzle_files import find_puzzle, read_dataset
 from adaptviz.tasks.sudoku.reading import read_puzzle
-from adaptviz.tasks.sudoku.samples import SAMPLES
 from adaptviz.tasks.sudoku.solver import only_solution, solutions
 
-if TYPE_CHECKING:
-    from adaptviz.core.evaluation import Evaluation
-
+SAMPLES = {
+    "Medium": "..9.6..3............43.7..8...1.....8......6.5...94.2...6.7...33.2..8...7..2..6..",
+    "Easy": ".....5.168..19654.....328.75..2......69....2.....18635..268...4.4...7.8..5....9.2",
+    "Hard": "........3..4.7....36....2......63.5.....2.6.........894.9.....11.39.5....2..87...",
+}
+"""From our own generator, with a seed that no training uses."""
 MARKING = (
     "Mistakes are marked against the puzzle's one solution, which a search found. The network never sees it."
 )
@@ -41,6 +40,18 @@ def _doubts(puzzle: Board) -> list[str]:
     return []
 
 
+def _not_solved(puzzle: Board, logits: Tensor) -> Remark:
+    """With no one solution to go by, the rules can still be checked on each step's own board."""
+    if only_solution(puzzle):
+        return Remark("Not solved at step {step}: it has {wrong} of the 81 cells wrong.", wrong=True)
+    broken = [
+        step
+        for step, board in enumerate((logits.argmax(-1) + 1).tolist(), 1)
+        if repeats(board) or any(clue not in (0, digit) for clue, digit in zip(puzzle, board, strict=True))
+    ]
+    return Remark("Not solved: the board of step {step} repeats a digit or changes a clue.", steps=broken)
+
+
 class SudokuModel(CheckpointModel[SudokuNet]):
     """Only the network fills in cells. The rules and a search check its board afterwards."""
 
@@ -50,7 +61,7 @@ class SudokuModel(CheckpointModel[SudokuNet]):
     multiline = True
 
     def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
-        super().__init__(card, restore(SudokuNet, card, weights))
+        super().__init__(card, checkpoint.restore(SudokuNet, card, weights))
 
     def read(self, question: str) -> Wording:
         puzzle = read_puzzle(question)
@@ -66,33 +77,15 @@ class SudokuModel(CheckpointModel[SudokuNet]):
             "grid": (9, 9),
             "clues": [digit > 0 for digit in puzzle],
             "label": solution,
-            "warnings": _doubts(puzzle),
+            "warnings": [*_doubts(puzzle), _not_solved(puzzle, outputs["logits"])],
             "notes": [MARKING] if solution else [],
         }
-
-    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
-        trace = super().describe(perception, wording, outputs)
-        board = [int(digit) for digit in trace.position_answers]
-        changed = [i for i, clue in enumerate(wording.ids) if clue not in (0, board[i])]
-        faults = [f"it changed the clue at {cell_name(i)}" for i in changed] + repeats(board)
-        if not faults:
-            return trace
-        # It names the rule and the step, so it stays true when another rule is replayed.
-        unsolved = (
-            f"Not solved where {trace.rule.label} stops, at step {trace.steps}: {first_few(faults, 2)}."
-        )
-        return trace.replace(warnings=[*trace.warnings, unsolved])
 
     def samples(self) -> list[Sample]:
         return [Sample(name, question=" ".join(textwrap.wrap(text, 9))) for name, text in SAMPLES.items()]
 
     def dataset(self, files: DataFiles) -> Dataset:
         return read_dataset(files)
-
-    def evaluate(self, dataset: Dataset, *, replayable: bool, progress: bool) -> "Evaluation":
-        from adaptviz.tasks.sudoku.evaluating import evaluate_puzzles  # pandas, which asking does without
-
-        return evaluate_puzzles(self, dataset, replayable=replayable, progress=progress)
 
     def reopen(self, row: Mapping[str, Any], folder: Path | None = None) -> Perception:
         """A shipped evaluation keeps no puzzle, only its file and line, and a checksum as `scene`."""

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptviz.halting.loop import State, Step
+from adaptviz import State, Step
 
 MESSAGE = 8
 GRID = (3, 3, 3, 3, 9, -1)

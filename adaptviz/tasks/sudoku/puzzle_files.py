@@ -1,92 +1,190 @@
-"""Files of puzzles: one a line, as puzzle banks and the usual CSV files have them, or grids."""
+"""Files of puzzles: one a line, grids of nine lines, saved games, XML and JSON. No puzzle is dropped in silence."""
 
+import json
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from adaptviz.core.examples import DataFiles, Dataset, Example
-from adaptviz.data.jsonstream import open_text
-from adaptviz.errors import InputError
+from adaptviz import InputError
+from adaptviz.data import DataFiles, Dataset, Example, open_text
 from adaptviz.tasks.sudoku import GRADES
-from adaptviz.tasks.sudoku.board import Board, board_text
-from adaptviz.tasks.sudoku.reading import ONE_LINE, cells_of, read_puzzle
+from adaptviz.tasks.sudoku.board import Board, board_text, first_few
+from adaptviz.tasks.sudoku.reading import (
+    MOST_CHARACTERS,
+    ONE_LINE,
+    cells_of,
+    is_comment,
+    is_title,
+    numbers_of,
+    read_puzzle,
+    without_saved_state,
+)
 from adaptviz.tasks.sudoku.solver import only_solution
 
-
-def _files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files with the known grades first."""
-    if not path.is_dir():
-        return [path]
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() in (".txt", ".csv", ".sdm"))
-    if not files:
-        raise InputError(f"The folder {path} has no .txt, .csv or .sdm file of puzzles.")
-    return sorted(files, key=lambda file: (*GRADES, file.stem).index(file.stem))
+SUFFIXES = (".txt", ".csv", ".tsv", ".sdm", ".sdk", ".ss", ".opensudoku")
+"""In a folder, these must hold puzzles. Any other file is read if it does."""
 
 
-def _grids(lines: list[str]) -> dict[int, str]:
-    """Puzzles of nine lines each, or of one line with separators, by the line on which each begins."""
-    rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := cells_of(line))]
-    for size, count in ((9, 9), (81, 1)):
-        if len(rows) > count and all(len(cells) == size for _, cells in rows):
-            grids = (rows[first : first + count] for first in range(0, len(rows), count))
-            return {grid[0][0]: "\n".join(cells for _, cells in grid) for grid in grids}
-    return {1: "\n".join(lines)}
+class _Entry(NamedTuple):
+    """What may be a puzzle, and the line on which it begins."""
+
+    line: int
+    text: str
+    is_grid: bool = False
 
 
-def _lines(path: Path) -> dict[int, str]:
-    """Each puzzle's text by its line. Other fields, comments after # and headings at the top are passed over."""
-    with open_text(path) as file:
-        lines = [line.partition("#")[0] for line in file.read().splitlines()]
-    first = next((i for i, line in enumerate(lines) if ONE_LINE.search(line)), None)
-    if first is None:
-        return _grids(lines)
-    return {
-        i + 1: line
-        for i, line in enumerate(lines)
-        if line.strip(" \t,;") and (i >= first or len(re.findall(r"[\d.]", line)) > 40)
-    }
-
-
-def _puzzle(text: str, path: Path, line: int) -> Board:
-    try:
-        return read_puzzle(text)
-    except InputError as error:
-        raise InputError(f"{path.name}, line {line}: {error}") from error
-
-
-def _examples(path: Path) -> list[Example]:
-    """A file's puzzles. Its name is their family, and `image` says where each stands, as FILE:LINE."""
-    puzzles = {line: _puzzle(text, path, line) for line, text in _lines(path).items()}
-    return [
-        Example(board_text(puzzle), f"{path.name}:{line}", only_solution(puzzle), path.stem, path.stem)
-        for line, puzzle in puzzles.items()
+def _in_markup(text: str) -> list[_Entry]:
+    """Every long run of cells in XML or JSON, or else every list of 81 numbers or of nine rows."""
+    entries = [
+        _Entry(number, cells)
+        for number, line in enumerate(text.split("\n"), 1)
+        for cells in re.findall(r"[0-9._*-]{50,}", line)
+        if cells.strip("-_*.")
     ]
+    with suppress(ValueError, RecursionError):
+        return entries or [_Entry(1, cells) for cells in _listed_boards(json.loads(text))]
+    return entries
+
+
+def _listed_boards(value: Any) -> Iterator[str]:
+    items = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else []
+    if isinstance(value, list) and len(items) in (9, 81) and "{" not in (written := json.dumps(items)):
+        cells = re.sub(r"[^\w.*-]", "", re.sub(r'null|""', "0", written))
+        if len(cells) < 162:
+            yield cells
+            return
+    for item in items:
+        yield from _listed_boards(item)
+
+
+def _in_lines(text: str) -> list[_Entry]:
+    """Boards on one line, and grids. A line that is neither, nor a title, is an entry too, to be refused."""
+    entries: list[_Entry] = []
+    rows: list[_Entry] = []
+    in_table = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip(" \t,;") or is_comment(line):
+            continue
+        if len(line) > MOST_CHARACTERS or len(cells := cells_of(line)) in (81, 162):
+            entries.append(_Entry(number, line))
+            in_table = bool(ONE_LINE.search(line) and re.search(r"[,;\t]", line))
+        elif in_table and re.search(r"[,;\t]", line):  # a row that lacks its puzzle
+            entries.append(_Entry(number, line))
+        elif cells and not is_title(line):
+            rows.append(_Entry(number, line))
+            if len(rows) == 9 or (len(rows) == 1 and len(cells) > 11):
+                entries.append(_Entry(rows[0].line, "\n".join(row.text for row in rows), is_grid=True))
+                rows = []
+    if rows:
+        entries.append(_Entry(rows[0].line, "\n".join(row.text for row in rows)))
+    return entries
+
+
+def _goes_on_from(puzzle: Board, later: Board) -> bool:
+    return (
+        later != puzzle
+        and len(later) == 81
+        and all(clue in (0, d) for clue, d in zip(puzzle, later, strict=False))
+    )
+
+
+def _without_solutions(entries: list[_Entry]) -> list[_Entry]:
+    """A full board beside its puzzle is its solution. A grid that goes on from the one before is a saved game."""
+    boards = [numbers_of(cells_of(entry.text[: MOST_CHARACTERS + 1])) for entry in entries]
+
+    def belongs_to_another(i: int) -> bool:
+        full = 0 not in boards[i]
+        others = [i - 1, i + 1] if full else [i - 1] if entries[i].is_grid else []
+        return any(
+            0 <= j < len(boards) and len(boards[j]) == 81 and _goes_on_from(boards[j], boards[i])
+            for j in others
+        )
+
+    return [entry for i, entry in enumerate(entries) if not belongs_to_another(i)]
+
+
+def _puzzles(path: Path) -> list[tuple[int, Board]]:
+    """Each with its line."""
+    with open_text(path) as file:
+        text = without_saved_state("\n".join(file.read().splitlines()))
+    entries = (text.lstrip().startswith(("<", "[", "{")) and _in_markup(text)) or _in_lines(text)
+    if len(entries) < 3 and not ONE_LINE.search(text):  # a table with empty cells can be told only as a whole
+        with suppress(InputError):
+            return [(entries[0].line if entries else 1, read_puzzle(text))]
+    puzzles = []
+    for entry in _without_solutions(entries):
+        try:
+            puzzles.append((entry.line, read_puzzle(entry.text)))
+        except InputError as error:
+            raise InputError(f"{path.name}, line {entry.line}: {error}") from error
+    if not puzzles:
+        raise InputError(f"{path.name} has no puzzle: no line of 81 cells, and no nine lines of nine.")
+    full = [line for line, puzzle in puzzles if 0 not in puzzle]
+    if 0 < len(full) < len(puzzles):
+        raise InputError(
+            f"{path.name}, line {full[0]}: this board is full, but does not solve the puzzle beside it."
+        )
+    return puzzles
+
+
+def _files(source: Path) -> dict[Path, list[tuple[int, Board]]]:
+    """The puzzles of a file, or of a folder's files with the known grades first."""
+    if not source.is_dir():
+        return {source: _puzzles(source)}
+    paths = sorted(path for path in source.iterdir() if path.is_file() and not path.name.startswith("."))
+    found = {}
+    for path in sorted(paths, key=lambda path: (*GRADES, path.stem).index(path.stem)):
+        try:
+            found[path] = _puzzles(path)
+        except InputError:
+            if path.suffix.lower() in SUFFIXES:
+                raise
+    if not found:
+        raise InputError(f"The folder {source} has no file of puzzles.")
+    return found
 
 
 def read_dataset(files: DataFiles) -> Dataset:
-    """The puzzles of a file or a folder. Each one's answer is its solution, if it has exactly one."""
+    """The puzzles of a file or a folder. Each one's answer is its solution, if it has exactly one.
+
+    Its file's name is its family, and `image` says where it stands, as FILE:LINE.
+    """
     source = files.questions or files.data
     if source is None:
         raise InputError(
             "Sudoku models are evaluated on --data: a file with one puzzle a line, or a folder of them."
         )
-    return Dataset(source.name, [example for path in _files(source) for example in _examples(path)])
+    found = _files(source)
+    examples = [
+        Example(board_text(puzzle), f"{path.name}:{line}", only_solution(puzzle), path.stem, path.stem)
+        for path, puzzles in found.items()
+        for line, puzzle in puzzles
+    ]
+    warnings = []
+    if improper := [example.image for example in examples if example.answer is None]:
+        warnings.append(
+            f"Not scored, for want of exactly one solution: {len(improper)} of the puzzles, first {improper[0]}."
+        )
+    if source.is_dir() and (
+        unread := sorted(path.name for path in source.glob("[!.]*") if path not in found)
+    ):
+        warnings.append(f"No puzzles were read from {first_few(unread)}.")
+    return Dataset(source.name, examples, warnings=warnings)
 
 
-def checksum(question: str) -> str:
-    """Tells whether a line still holds the puzzle that was evaluated, without holding the puzzle."""
-    return f"{zlib.crc32(question.encode()):08x}"
+def checksum(board: str) -> str:
+    """Tells one board from another, without holding it."""
+    return f"{zlib.crc32(board.encode()):08x}"
 
 
 def puzzle_texts(folder: Path) -> dict[str, str]:
     """A folder's puzzles on one line each, by their checksums."""
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}.")
-    boards = (
-        board_text(_puzzle(text, path, line))
-        for path in _files(folder)
-        for line, text in _lines(path).items()
-    )
+    boards = (board_text(puzzle) for puzzles in _files(folder).values() for _, puzzle in puzzles)
     return {checksum(board): board.replace("\n", " ") for board in boards}
 
 
@@ -97,8 +195,7 @@ def find_puzzle(folder: Path | None, place: str, wanted: str) -> str:
         raise InputError(
             f"This puzzle is line {line} of {name}, which is not shipped. Give the folder that holds {name}."
         )
-    text = _lines(path).get(int(line))
-    question = board_text(_puzzle(text, path, int(line))) if text else ""
-    if checksum(question) != wanted:
-        raise InputError(f"Line {line} of {path} is not the puzzle that was evaluated.")
-    return question
+    for number, puzzle in _puzzles(path):
+        if number == int(line) and checksum(board_text(puzzle)) == wanted:
+            return board_text(puzzle)
+    raise InputError(f"Line {line} of {path} is not the puzzle that was evaluated.")

@@ -14,7 +14,7 @@ from torch.testing import assert_close
 import adaptviz
 from adaptviz.core import checkpoint, storage
 from adaptviz.halting.loop import record
-from adaptviz.networks.batches import pad_words
+from adaptviz.tasks.paper_mac.network import pad_words
 
 REFERENCE = Path(__file__).parents[4] / "shared" / "data" / "dact-reference"
 
@@ -119,9 +119,9 @@ def test_our_own_checkpoints(tmp_path, monkeypatch):
     with pytest.raises(adaptviz.InputError, match="vocabulary has"):
         adaptviz.load(path)
     with monkeypatch.context() as patch:
-        patch.setitem(storage.VERSIONS, "checkpoint", 2)
+        patch.setitem(storage.VERSIONS, "checkpoint", 99)
         checkpoint.save(path, card, weights)
-    with pytest.raises(adaptviz.InputError, match="version 2"):
+    with pytest.raises(adaptviz.InputError, match="version 99"):
         adaptviz.load(path)
 
 

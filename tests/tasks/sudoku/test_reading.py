@@ -3,7 +3,7 @@ import textwrap
 
 import pytest
 
-from adaptviz.core.examples import DataFiles
+from adaptviz.data import DataFiles
 from adaptviz.errors import InputError
 from adaptviz.tasks.sudoku.board import board_text
 from adaptviz.tasks.sudoku.puzzle_files import checksum, find_puzzle, read_dataset
@@ -28,6 +28,7 @@ def boxed(blank, upright, ruler):
     return "\n".join([ruler, *lines[:3], ruler, *lines[3:6], ruler, *lines[6:], ruler])
 
 
+TITLES = ("No. 4512", "4512", "#12", "2024-03-15", "15.03.2024", "3/15/24", "15 May 2024", "Nº 7")
 FORMS = {
     **{f"one line with {blank!r}": PUZZLE.replace(".", blank) for blank in ".0_*-x? "},
     **{f"nine lines with {blank!r}": "\n".join(rows(blank)) for blank in ".0-– "},
@@ -43,6 +44,9 @@ FORMS = {
     "Markdown": "\n".join(f"| {row} |" for row in rows(" ", " | ")).replace("\n", f"\n{'|---' * 9}|\n", 1),
     "nested lists": json.dumps([BOARD[i : i + 9] for i in range(0, 81, 9)], indent=1),
     "a title": "Grid 01\n" + "\n".join(rows("0")),
+    **{f"titled {title}": f"{title}\n" + "\n".join(rows()) for title in TITLES},
+    "after its solution": f"{SOLUTION},{ZEROS}",
+    "a saved game": "\n".join(["[Puzzle]", *rows(), "[State]", *rows(puzzle="22" + PUZZLE[2:])]),
     "a comment": "# 23 clues\n" + "\n".join(rows()),
     "a link": f"https://example.org/solver?board={ZEROS}&v=2",
     "a bank's line": f"0000183b305c {ZEROS}  1.2",
@@ -71,6 +75,7 @@ def test_every_usual_form_is_the_same_puzzle(form):
         ("7" + PUZZLE[1:], "column 1 has a 7 at r1c1 and r9c1"),
         ("4" + PUZZLE[1:], "box 1 has a 4 at r1c1 and r3c3"),
         (f"{PUZZLE} {SOLUTION[::-1]}", "changes the clue at r1c3"),
+        ("5.07031E+79", "spreadsheet has rounded"),
         ("." * 5000, "4,000 characters"),
     ],
     ids=lambda value: value[:24],
@@ -99,6 +104,60 @@ def test_a_file_gives_its_puzzles_and_where_they_stand(tmp_path, content, lines)
     assert find_puzzle(tmp_path, second.image, checksum(second.question)) == board_text(read_puzzle(OTHER))
     with pytest.raises(InputError, match="not the puzzle that was evaluated"):
         find_puzzle(tmp_path, first.image, checksum(second.question))
+
+
+def grids(*parts):
+    return "\n".join(line for part in parts for line in (rows(puzzle=part) if len(part) == 81 else [part]))
+
+
+FILES = {
+    "daily.csv": f"name,puzzle\nDaily #7,{ZEROS}\n#8,{OTHER}\n# {SOLUTION}",
+    "swapped.csv": f"solution,puzzle\n{SOLUTION},{ZEROS}\n,{OTHER}",
+    "solved.txt": grids(PUZZLE, "Solution:", SOLUTION, OTHER),
+    "solved lines.sdm": f"{ZEROS}\n{SOLUTION}\n{OTHER}",
+    "played.ss": grids(PUZZLE, "", "1" + PUZZLE[1:], "I0315", OTHER),
+    "saved.sdk": grids("#Ame", "[Puzzle]", PUZZLE, "[State]", "22" + PUZZLE[2:], "[Puzzle]", OTHER),
+    "mixed.txt": grids(PUZZLE) + f"\n{OTHER}",
+    **{f"title {n}.txt": grids(title, PUZZLE, title, OTHER) for n, title in enumerate(TITLES)},
+    "dated lines.txt": f"2024-03-15\n{ZEROS}\nMarch 16, 2024\n{OTHER}",
+    "games.opensudoku": f'<?xml version="1.0"?>\n<set>\n<game data="{ZEROS}"/><game data="{OTHER}"/>\n</set>',
+    "indented.json": json.dumps([{"solution": SOLUTION, "puzzle": PUZZLE}, {"puzzle": OTHER}], indent=2),
+    "rows.json": json.dumps({"games": [rows(), [list(row) for row in rows("0", puzzle=OTHER)]]}, indent=2),
+    "any.name": f"{PUZZLE}\n{OTHER}",
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_puzzle_of_a_file_counts_once_alone_or_in_a_folder(tmp_path, name):
+    (tmp_path / name).write_text(FILES[name], "utf-8")
+    (tmp_path / "README.md").write_text("My puzzles")
+    for source in (tmp_path / name, tmp_path):
+        dataset = read_dataset(DataFiles(data=source))
+        assert [read_puzzle(each.question) for each in dataset.examples] == [BOARD, read_puzzle(OTHER)]
+    assert list(dataset.warnings) == ["No puzzles were read from README.md."]
+    last = dataset.examples[-1]
+    assert find_puzzle(tmp_path, last.image, checksum(last.question)) == last.question
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"puzzle\n5.07031E+79\n{OTHER}", "line 2: A spreadsheet has rounded"),
+        (f"Monday;5,07031E+79\nTuesday;{OTHER}", "line 1: A spreadsheet has rounded"),
+        (f"Monday,{ZEROS[2:]}\nTuesday,{OTHER}", "line 1"),
+        (f"Monday,{OTHER}\nTuesday,", "line 2"),
+        (grids(OTHER, PUZZLE).replace("43.7", "437"), "line 10: Each row needs 9 cells, but row 3 has 8"),
+        (grids(OTHER, SOLUTION), "line 10: this board is full"),
+        (f'["{PUZZLE}",\n"{OTHER[1:]}"]', "line 2: .* this has 80"),
+        ("-" * 40_000 + "1", "4,000 characters"),
+        ("nothing here", "has no puzzle"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_file_that_cannot_be_read_as_meant_is_refused(tmp_path, content, cause):
+    (tmp_path / "mine.txt").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read_dataset(DataFiles(data=tmp_path))
 
 
 @pytest.mark.parametrize("content", [f"{PUZZLE}\n{OTHER[1:]}", f"{PUZZLE}\n3{OTHER[:-1]}"])

@@ -6,9 +6,9 @@ from app_runs import Tab
 import adaptviz
 from adaptviz.analysis import stored
 from adaptviz.tasks.sudoku import GRADES
-from adaptviz.tasks.sudoku.samples import SAMPLES
-from adaptviz.tasks.sudoku.study import study_sudoku
-from adaptviz.training.study_folders import StudyFolders
+from adaptviz.tasks.sudoku.lab.study import study_sudoku
+from adaptviz.tasks.sudoku.model import SAMPLES
+from adaptviz.training import StudyFolders
 
 NAMES = ("sudoku-dact", "sudoku-act", "sudoku-pondernet")
 PUZZLE = "..9.6..3............43.7..8...1.....8......6.5...94.2...6.7...33.2..8...7..2..6.."
@@ -42,7 +42,10 @@ def test_only_the_network_fills_in_cells(solver, monkeypatch):
 
 def test_a_board_that_is_not_solved_says_so(solver):
     trace = solver.with_rule(adaptviz.Fixed(threshold=1)).ask(question=PUZZLE)
-    assert trace.right is False and trace.warnings[0].startswith("Not solved")
+    assert trace.right is False and trace.warnings[0].startswith("Not solved at step 1")
+    assert not trace.replace(rule=solver.rule).warnings
+    for puzzle in (PUZZLE, PUZZLE[:54] + "." * 27):
+        assert "Not solved" in solver.ask(question=puzzle).replace(rule=trace.rule).warnings[-1]
 
 
 @pytest.mark.parametrize(

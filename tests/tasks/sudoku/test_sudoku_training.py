@@ -4,10 +4,10 @@ import torch
 
 import adaptviz
 from adaptviz.tasks.sudoku.board import repeats
-from adaptviz.tasks.sudoku.generate import generate
+from adaptviz.tasks.sudoku.lab.generate import generate
+from adaptviz.tasks.sudoku.lab.train import inherit
 from adaptviz.tasks.sudoku.network import SudokuNet
 from adaptviz.tasks.sudoku.solver import solutions
-from adaptviz.tasks.sudoku.train_solver import inherit
 
 
 def test_a_generated_puzzle_has_one_solution_that_keeps_the_rules():
@@ -46,7 +46,8 @@ def test_a_model_is_trained_and_studied_and_no_puzzle_is_stored(run, tmp_path):
         list(study["models"]["sudoku-act"]) == list(study["models"]["sudoku-confidence"]) == ["easy", "hard"]
     )
     table = adaptviz.Evaluation.load(tmp_path / "out" / "results" / "sudoku-act.parquet").table
-    assert set(table["prediction"]) == {"not solved"} and set(table["answer"]) == {"solved"}
+    assert table["prediction"].str.startswith("not solved").all() and table["prediction"].is_unique
+    assert set(table["answer"]) == {"solved"}
     reopened = model.reopen(table.iloc[0].to_dict(), tmp_path).question
     assert set(table["question"]) == {""} and model.read(reopened).ids == model.read(texts[2]).ids
 

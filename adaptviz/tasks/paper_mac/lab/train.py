@@ -1,9 +1,10 @@
 """The DACT paper's training settings, on the official CLEVR and GQA downloads as they unpack."""
 
-import io
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +13,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 
-from adaptviz.core import checkpoint
-from adaptviz.core.checkpoint import Card
-from adaptviz.core.examples import Example
-from adaptviz.core.pictures import read_picture
-from adaptviz.core.storage import write_bytes
-from adaptviz.data import gqa
-from adaptviz.data.question_records import read_questions
-from adaptviz.errors import InputError
-from adaptviz.halting import ACT, DACT, Fixed, Rule, rule_to_json
-from adaptviz.halting.loop import record
-from adaptviz.networks.batches import pad_words
-from adaptviz.networks.words import PAD, PunctuatedVocabulary, split_punctuated
-from adaptviz.tasks.paper_mac.network import PaperMAC
-from adaptviz.tasks.paper_mac.perception import resnet_features
-from adaptviz.training.fit import Batch, Plan, Task, fit, shuffled_rows
-from adaptviz.training.options import Options
+from adaptviz import ACT, DACT, Card, InputError, Rule, checkpoint, read_picture
+from adaptviz.data import Example, gqa, read_questions
+from adaptviz.exits import Pretrained
+from adaptviz.halting import Fixed, record, rule_to_json
+from adaptviz.networks.words import PAD
+from adaptviz.tasks.paper_mac.model import PunctuatedVocabulary, split_punctuated
+from adaptviz.tasks.paper_mac.network import PaperMAC, pad_words
+from adaptviz.tasks.paper_mac.perception import backbone_of, pinned, resnet_features
+from adaptviz.training import Batch, Objective, Options, Plan, Recipe, shuffled_rows, train
 
 BATCH_SIZE = 64
 Features = Callable[[str], NDArray[np.float32]]
@@ -52,7 +46,7 @@ def _find(root: Path, name: str) -> Path:
     raise InputError(f"{root} has no {name}, within two folders of it.")
 
 
-def _clevr(root: Path, cache: Path) -> tuple[list[Example], Features]:
+def _clevr(root: Path, cache: Path, backbone: Pretrained) -> tuple[list[Example], Features]:
     """ResNet-101 features are computed once, and kept as float16: 0.4 MB a picture."""
     questions = _find(root, "CLEVR_train_questions.json")
     examples = read_questions(questions)
@@ -63,9 +57,9 @@ def _clevr(root: Path, cache: Path) -> tuple[list[Example], Features]:
 
     for image in tqdm(sorted({e.image for e in examples if not path(e.image).exists()}), "features", delay=1):
         if not path(image).exists():  # another process of this run may have made it
-            grid = resnet_features(read_picture(questions.parents[1] / "images" / "train" / image))
-            np.save(file := io.BytesIO(), grid.astype(np.float16))
-            write_bytes(path(image), file.getvalue())
+            grid = resnet_features(read_picture(questions.parents[1] / "images" / "train" / image), backbone)
+            np.save(unfinished := cache / f"unfinished-{os.getpid()}.npy", grid.astype(np.float16))
+            unfinished.replace(path(image))
     return examples, lambda image: np.load(path(image)).astype(np.float32)
 
 
@@ -93,21 +87,21 @@ def train_paper(stage: PaperStage, name: str, options: Options) -> tuple[Card, P
     """One stage, on the data set in `options.data`."""
     if options.data is None:
         raise InputError(f"{name} needs --data, the folder into which {stage.dataset} was unpacked.")
-    rule = stage.rule
+    rule, pretrained = stage.rule, {}
+    parent, weights = checkpoint.read(options.path(stage.parent)) if stage.parent else (None, {})
     if stage.dataset == "GQA":
         examples, features = _gqa(options.data)
     else:
-        examples, features = _clevr(options.data, options.runs / "features")
+        backbone = pinned(backbone_of(parent.pretrained if parent else {}, options.backbone))
+        pretrained = backbone.to_json()
+        examples, features = _clevr(options.data, options.runs / f"features-{backbone.fingerprint}", backbone)
     if any(e.answer is None for e in examples):
         raise InputError("Every training question needs an answer.")
     if isinstance(rule, DACT | ACT) and options.cost is not None:
         rule = replace(rule, cost=options.cost)
     torch.manual_seed(options.seed)
-    if stage.parent:
-        card, weights = checkpoint.read(options.path(stage.parent))
-    else:
-        card, weights = _first_card(stage, examples, len(features(examples[0].image)), options.width), {}
-    card = replace(card, config=card.config | {"memory_gate": stage.memory_gate})
+    card = parent or _first_card(stage, examples, len(features(examples[0].image)), options.width)
+    card = replace(card, config=card.config | {"memory_gate": stage.memory_gate}, pretrained=pretrained)
     network = PaperMAC(**card.config)
     # As in the authors' code, the gate is new: the parent had no use for one.
     network.load_state_dict(
@@ -151,8 +145,24 @@ def train_paper(stage: PaperStage, name: str, options: Options) -> tuple[Card, P
         bfloat16=False,
         curve_points=stage.epochs,
     )
-    entry = fit(name, Task(network, batch, loss), plan, options) | {
-        "stage": name,
-        "data": f"{len(examples):,} {stage.dataset} training questions",
-    }
+    entry = train(name, Objective(network, batch, loss), plan, options)
+    entry["data"] = f"{len(examples):,} {stage.dataset} training questions"
     return replace(card, name=name, rule=rule_to_json(rule), training=[*card.training, entry]), network
+
+
+def _recipes() -> dict[str, Recipe]:
+    stages = {}
+    for dataset, epochs, cost in (("CLEVR", 10, 0.005), ("GQA", 5, 0.005)):
+        name = f"paper-{dataset.lower()}"
+        stages[f"{name}-mac"] = base = PaperStage(dataset=dataset, epochs=epochs)
+        tuned = replace(base, parent=f"{name}-mac", epochs=30)
+        stages[f"{name}-gated"] = replace(tuned, memory_gate=True)
+        for rule in (DACT(cost=cost), ACT(cost=cost)):
+            stages[f"{name}-{rule.name}"] = replace(tuned, rule=rule)
+    return {
+        name: Recipe(partial(train_paper, stage), stage.parent, takes_cost=stage.rule.needs_gates)
+        for name, stage in stages.items()
+    }
+
+
+RECIPES = _recipes()

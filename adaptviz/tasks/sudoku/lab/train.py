@@ -1,4 +1,4 @@
-"""Training the Sudoku network to solve, before it has a gate.
+"""Training the Sudoku network to solve, and then a gate for each rule.
 
 As in TRM, a puzzle stays in the batch from one update to the next and carries its state along, until it
 is solved or has had its turn. So gradients run through a few rounds only, and most of the work goes
@@ -6,20 +6,24 @@ to the puzzles on which the network is stuck.
 """
 
 from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptviz.core import checkpoint
-from adaptviz.core.checkpoint import Card
-from adaptviz.halting.loop import record
-from adaptviz.tasks.sudoku.generate import Puzzles, generate
+from adaptviz import ACT, DACT, Card, PonderNet, Rule, checkpoint
+from adaptviz.halting import record, rule_to_json
+from adaptviz.tasks.sudoku.lab.generate import Puzzles, generate
 from adaptviz.tasks.sudoku.network import SudokuNet
-from adaptviz.training.fit import Batch, Plan, Task, fit
-from adaptviz.training.options import Options
+from adaptviz.training import Batch, Objective, Options, Plan, Recipe, train, train_recorded
 
+FIRST, BASE, SOLVER = "sudoku-first", "sudoku-base", "sudoku-wide"
+GATE_PUZZLES, GATE_UPDATES = 1200, 800
+GATE_CELLS = 16
+"""A gate's loss is a mean over cells, which a few of them estimate well enough."""
 CONFIG = {"width": 24, "rounds": 2, "steps": 64}
 
 
@@ -118,6 +122,77 @@ def train_solver(stage: Stage, name: str, options: Options) -> tuple[Card, Sudok
         bfloat16=False,
         curve_points=8,
     )
-    entry = fit(name, Task(carried, batch, carried.loss, lambda: _solved(network, held_out)), plan, options)
-    entry |= {"stage": name, "data": f"{len(puzzles.clues):,} generated puzzles"}
+    entry = train(
+        name, Objective(carried, batch, carried.loss, lambda: _solved(network, held_out)), plan, options
+    )
+    entry["data"] = f"{len(puzzles.clues):,} generated puzzles"
     return replace(card, name=name, config=config, training=[*card.training, entry]), network
+
+
+@lru_cache(maxsize=1)
+@torch.no_grad()
+def recorded_steps(base: Path, count: int, seed: int) -> Batch:
+    """`logits` [count, N, 81, 9], what the gate reads as `pooled` [count, N, 2], and `labels` [count, 81]."""
+    network, puzzles = checkpoint.restore(SudokuNet, *checkpoint.read(base)), generate(count, seed)
+    logits, pooled = [], []
+    for clues in puzzles.clues.split(8):
+        state, steps = network.start(clues), []
+        for _ in range(network.max_steps):
+            state, *step = network.think(state)
+            steps.append(step)
+        logits.append(torch.stack([step[0] for step in steps], 1).half())
+        pooled.append(torch.stack([step[1] for step in steps], 1))
+    return {"logits": torch.cat(logits), "pooled": torch.cat(pooled), "labels": puzzles.solutions - 1}
+
+
+def train_gate(rule: Rule, name: str, options: Options) -> tuple[Card, SudokuNet]:
+    """Only the gate learns. So every rule stops the same solver, and its steps need to be run only once."""
+    card, weights = checkpoint.read(options.path(SOLVER))
+    network = checkpoint.restore(SudokuNet, card, weights)
+    steps = recorded_steps(options.path(SOLVER), options.scaled(GATE_PUZZLES), 10 * options.seed + 2)
+    # Twice the usual bias, or ACT's gates would sum to 1 within ten steps.
+    nn.init.constant_(network.gate.get_parameter("0.bias"), 2 * rule.open_gate_bias)
+    nn.init.zeros_(network.gate.get_parameter("0.weight"))
+    torch.manual_seed(options.seed)
+
+    def loss(batch: Batch, progress: float) -> Tensor:
+        cells, gates = torch.randperm(81)[:GATE_CELLS], network.gate(batch["pooled"])
+        return (
+            rule.ramped(progress).loss(batch["logits"][:, :, cells], gates, batch["labels"][:, cells]).mean()
+        )
+
+    entry = train_recorded(
+        network.gate.requires_grad_().parameters(),
+        steps,
+        loss,
+        updates=options.scaled(GATE_UPDATES),
+        batch_size=32,
+        rate=0.1,
+        seed=options.seed,
+        name=name,
+    )
+    entry |= {
+        "command": options.command,
+        "data": f"the solver's steps on {len(steps['labels']):,} generated puzzles",
+    }
+    card = replace(
+        card,
+        name=name,
+        rule=rule_to_json(rule),
+        summary="A gate on a frozen solver, trained on generated puzzles",
+    )
+    return replace(card, training=[*card.training, entry]), network
+
+
+_RULES = (DACT(cost=0.0005), ACT(cost=0.002), PonderNet(prior=0.3, beta=0.003))
+_STAGES = {
+    FIRST: Stage(rate=6e-3, turn=6),
+    BASE: Stage(rate=2.5e-3, turn=12, hard_weight=5, parent=FIRST),
+    SOLVER: Stage(
+        rate=2.5e-3, turn=8, hard_weight=10, parent=BASE, updates=9000, hidden=96, batch_size=8, rounds=12
+    ),
+}
+RECIPES = {name: Recipe(partial(train_solver, stage), stage.parent) for name, stage in _STAGES.items()} | {
+    f"sudoku-{rule.name}": Recipe(partial(train_gate, rule), SOLVER) for rule in _RULES
+}
+ZOOS = {"sudoku-zoo": list(RECIPES)}

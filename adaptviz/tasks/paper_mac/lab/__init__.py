@@ -1,0 +1,1 @@
+"""What trains the paper's MAC."""
