@@ -6,12 +6,12 @@ from .analysis.comparison import Verdict as Verdict
 from .analysis.comparison import compare as compare
 from .analysis.costs import count_costs as count_costs
 from .analysis.costs import savings as savings
+from .analysis.diagnosis import Finding as Finding
 from .analysis.diagnosis import diagnose as diagnose
 from .analysis.estimates import Estimate as Estimate
 from .analysis.estimates import mean_of as mean_of
 from .analysis.evaluate import evaluate as evaluate
 from .analysis.faithfulness import deletion as deletion
-from .analysis.findings import Finding as Finding
 from .analysis.measures import estimate as estimate
 from .analysis.whatif import Block as Block
 from .analysis.whatif import Change as Change

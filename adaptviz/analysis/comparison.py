@@ -1,22 +1,17 @@
 """Whether two methods differ, and where: paired on the examples that they share."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from adaptviz.analysis.estimates import LEVEL, Estimate, Sample, Spread, counted
+from adaptviz.analysis.estimates import LEVEL, Estimate, Sample, Spread, counted, large_enough
 from adaptviz.analysis.grouping import Grouping, example_labels
 from adaptviz.analysis.measures import Measure, Paired, Runs, listed
 from adaptviz.analysis.series import distinct_names, distinct_runs
-from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
-
-FEWEST_EXAMPLES, FEWEST_CLUSTERS = 10, 3
-"""A family with fewer is too small to judge."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -202,10 +197,10 @@ def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:
         raise InputError(
             "One of these answers at every position and another once, so their steps are not alike."
         )
-    score = pair.paired.score
+    score, names = pair.paired.score, distinct_names([ours, theirs])
     families, too_small = pair.families(by, labelled=score == "accuracy")
     return Verdict(
-        names=_names(ours, theirs),
+        names=(names[0], names[1]),
         steps=pair.overall("steps"),
         accuracy=pair.overall(score) if score == "accuracy" else None,
         agreement=pair.overall(score) if score == "agreement" else None,
@@ -215,11 +210,6 @@ def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:
         examples=pair.paired.rows.shape[1],
         unshared=pair.paired.unshared,
     )
-
-
-def _names(ours: Sequence[Evaluation], theirs: Sequence[Evaluation]) -> tuple[str, str]:
-    first, second = distinct_names([ours, theirs])
-    return first, second
 
 
 @dataclass(frozen=True)
@@ -275,10 +265,6 @@ class _Pair:
             name: self.difference(measure, part, spread.margin(1 - (1 - LEVEL) / (measures * len(parts))))
             for (name, part), spread in zip(parts.items(), spreads, strict=True)
         }
-
-
-def large_enough(examples: int, clusters: int) -> bool:
-    return examples >= FEWEST_EXAMPLES and clusters >= FEWEST_CLUSTERS
 
 
 def _pooled(spreads: list[Spread]) -> list[Spread]:

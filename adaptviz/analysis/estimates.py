@@ -17,13 +17,17 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
 LEVEL = 0.95
+FEWEST_EXAMPLES, FEWEST_CLUSTERS = 10, 3
+"""A family or a row with fewer is too small to judge."""
 Kind = Literal["share", "number", "amount"]
 """How a value is written: "42.3%", "2.60" or "1.25G"."""
 
 
 def share(value: float) -> str:
     """As a percentage. Only all is "100%", and only none is "0%"."""
-    return f"{min(max(value, 0.001), 0.999):.1%}" if 0 < value < 1 else f"{value:.0%}"
+    if value in (0, 1):
+        return f"{abs(value):.0%}"
+    return f"{math.copysign(min(max(abs(value), 0.001), 0.999), value) if abs(value) < 1 else value:.1%}"
 
 
 def amount(cost: float) -> str:
@@ -37,6 +41,10 @@ def amount(cost: float) -> str:
 def counted(number: int, one: str, several: str = "") -> str:
     """ "one seed", or "3 seeds"."""
     return f"one {one}" if number == 1 else f"{number:,} {several or one + 's'}"
+
+
+def large_enough(examples: int, clusters: int) -> bool:
+    return examples >= FEWEST_EXAMPLES and clusters >= FEWEST_CLUSTERS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
+from adaptviz.halting import Fixed
 
 Grouping = Literal["family", "group", "answer", "position", "token"]
 OF_POSITIONS = ("position", "token")
@@ -25,6 +26,20 @@ ROW_NAMES: dict[Grouping, tuple[str, str]] = {
 def by_position(result: Evaluation) -> bool:
     """A text has an answer at every token, and is hardly ever right at them all."""
     return result.positions is not None and not result.positions["headline"].all()
+
+
+def marks(result: Evaluation) -> "pd.Series[bool]":
+    """Whether each answer given is right, or if none has a label, whether it is the last step's own guess.
+
+    Missing where neither is known.
+    """
+    answered = result.answered
+    if result.accuracy is not None:
+        return result.right if result.positions is None else answered["prediction"] == answered["answer"]
+    if result.positions is None:
+        return answered["prediction"] == answered["last_guess"]
+    last = result.replay(Fixed()).answered["prediction"] if result.signals else answered["answer"]
+    return answered["prediction"] == last
 
 
 def groupings(results: Sequence[Evaluation]) -> list[Grouping]:

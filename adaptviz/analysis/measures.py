@@ -34,6 +34,10 @@ def listed(runs: object, needed_by: str) -> list[Evaluation]:
 
 def left_out_of_cost(result: Evaluation) -> tuple[str, ...]:
     """The work that its costs do not hold."""
+    if "uncounted" not in result.details and "head_costs" in result.details:
+        # Files of version 2 do not say whether their objects were seen or given.
+        scenes = result.table["scene"].cat.categories
+        return ("seeing the picture, if its objects were given",) if scenes.str.startswith("[").any() else ()
     return tuple(result.details.get("uncounted", ()))
 
 

@@ -54,7 +54,7 @@ def series_name(runs: Sequence[Evaluation]) -> str:
     """What the seeds' names have in common."""
     names = list(dict.fromkeys(run.model for run in runs))
     said = {run.details.get("series") for run in runs}
-    if len(said) == 1 and None not in said and (len(names) > 1 or "seed" in runs[0].details):
+    if len(said) == 1 and all(said) and len(names) > 1:
         return str(*said)
     start = commonprefix(names)  # noqa: RUF071 (these are no paths)
     if start in names:

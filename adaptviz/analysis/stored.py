@@ -1,5 +1,6 @@
 """The results that ship with the models. `adaptviz study` writes them."""
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,14 @@ RESULTS = SHIPPED / "results"
 def evaluation_names() -> list[str]:
     """The shipped evaluations, each named after its model."""
     return sorted(path.stem for path in RESULTS.glob("*.parquet"))
+
+
+def set_ups() -> dict[str, list[str]]:
+    """The shipped evaluations by set-up: NAME, if it ships, and each NAME-seedN."""
+    found: dict[str, list[str]] = {}
+    for name in evaluation_names():
+        found.setdefault(re.sub(r"-seed\d+$", "", name), []).append(name)
+    return found
 
 
 @cache

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from adaptviz.cli import ask, calibrate, diagnose, evaluate, export, models, study, train
+from adaptviz.cli import ask, calibrate, compare, diagnose, evaluate, export, models, study, train
 from adaptviz.cli.serve import app_flags
 from adaptviz.errors import InputError
 from adaptviz.tasks.catalog import TASKS
@@ -15,6 +15,7 @@ COMMANDS = (
     models.COMMAND,
     ask.COMMAND,
     evaluate.COMMAND,
+    compare.COMMAND,
     calibrate.COMMAND,
     diagnose.COMMAND,
     export.COMMAND,

@@ -36,6 +36,11 @@ def _flags(command: ArgumentParser) -> None:
         default="answer",
         help="what counts: a changed answer (default), a right answer lost, or the share of positions changed",
     )
+    command.add_argument(
+        "--independent",
+        action="store_true",
+        help="count examples that share a picture or a text as independent",
+    )
     command.add_argument("--together", action="store_true", help="stop all of an example's positions at once")
 
 
@@ -44,19 +49,22 @@ def _run(args: Namespace) -> None:
 
     result = named_evaluation(args.evaluation)
     rule = _named_rule(args.rule, result, args.together)
-    found = calibration(result, rule, args.risk, args.confidence, args.loss)
+    clusters = range(len(result.table)) if args.independent else None
+    found = calibration(result, rule, args.risk, args.confidence, args.loss, clusters)
     for warning in found.warnings:
         print("Warning:", warning, file=sys.stderr)
     if args.json:
         print(json.dumps(found.to_json()))
         return
     stopped, full = found.replayed, found.full_depth
-    print(f"{found.code}\n{found.promise}\n")
-    print(f"On the {found.examples:,} examples of {result.model}:")
-    print(f"Risk:       {found.observed:.2%}")
-    print(f"Mean steps: {stopped.answered['steps'].mean():.2f} of {result.max_steps}")
+    print(f"{found.code}\n{found.promise}\n{found.basis}\n")
+    print(f"{result.model} on those examples, with 95% intervals:")
+    print(f"Risk:       {found.observed.brief}")
+    print(f"Mean steps: {adaptviz.estimate(stopped, 'steps').brief}, of {result.max_steps}")
     if stopped.accuracy is not None:
-        print(f"Accuracy:   {stopped.accuracy:.2%}, against {full.accuracy:.2%} at full depth")
+        print(
+            f"Accuracy:   {adaptviz.estimate(stopped).brief}, against {adaptviz.estimate(full).brief} at full depth"
+        )
     if stopped.mean_cost:
         print(adaptviz.savings(stopped))
 

@@ -1,18 +1,12 @@
 """`adaptviz diagnose`."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 import adaptviz
 from adaptviz.cli.flags import json_flag, named_evaluation
 from adaptviz.core.task import Command
-
-if TYPE_CHECKING:
-    pass
 
 
 def _flags(command: ArgumentParser) -> None:
@@ -26,7 +20,9 @@ def _run(args: Namespace) -> None:
     if args.json:
         print(json.dumps([finding.to_json() for finding in findings]))
         return
-    print(f"{result.model} on {len(result.table):,} examples{':' if findings else ': no fault found.'}")
+    print(
+        f"{result.model} {adaptviz.estimate(result, 'steps').conditions}{':' if findings else ': no fault found.'}"
+    )
     for finding in findings:
         print(f"\n{finding.kind}")
         rows = [f"See examples {', '.join(map(str, finding.examples))}."] if finding.examples else []

@@ -4,8 +4,7 @@ from functools import lru_cache, partial
 
 import streamlit as st
 
-from adaptviz.analysis.diagnosis import diagnose
-from adaptviz.analysis.findings import Finding
+from adaptviz.analysis.diagnosis import Finding, diagnose
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.ui import view
 from adaptviz.ui.compare_examples import dialog, example_list, open_list

@@ -157,7 +157,7 @@ def _table_row(name: str, found: Calibration, cost: bool) -> dict[str, object]:
         "Rule": name,
         "Threshold": f"{found.rule.threshold:.9g}" if found.safe else "none is safe",
         "Mean steps": round(effort(replayed, False).mean(), 2),
-        "Risk here (%)": round(100 * found.observed, 2),
+        "Risk here (%)": round(100 * found.observed.value, 2),
     }
     if cost:
         row["Mean cost"] = amount(effort(replayed, True).mean())

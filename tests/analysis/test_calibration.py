@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import optimize, stats
 
 from adaptviz import DACT, Evaluation, InputError, Trace, calibrate
 from adaptviz.analysis import stored
@@ -20,7 +21,9 @@ def uniform(count, rng):
     """
     confidence = rng.random((count, 2), np.float32)
     guess = np.stack([rng.random(count) > confidence[:, 0], np.zeros(count)], 1).astype(np.int32)
-    table = pd.DataFrame({"steps": np.full(count, 2), "prediction": "a"})
+    table = pd.DataFrame(
+        {"steps": 2, "prediction": "a", "settles": 1, "id": range(count), "cluster": range(count)}
+    )
     signals = {"guess": guess, "confidence": confidence}
     return Evaluation(model="m", rule=Fixed(), max_steps=2, answers=["a", "b"], table=table, signals=signals)
 
@@ -79,7 +82,7 @@ def test_it_finds_the_cheapest_threshold_that_passes(single, rule, loss):
     assert found.replayed.table["steps"].tolist() == by_brute_force(
         single, rule, loss, losses_allowed(100, 0.2, 0.9)
     )
-    assert found.observed < 0.2
+    assert found.observed.value < 0.2
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -113,7 +116,72 @@ def test_the_binomial_bound_by_hand():
         return sum(math.comb(200, i) * 0.05**i * 0.95 ** (200 - i) for i in range(k + 1))
 
     allowed = losses_allowed(200, 0.05, 0.9)
-    assert chance(allowed) <= 0.1 < chance(allowed + 1) and 0 < shares_allowed(200, 0.05, 0.9) < allowed
+    assert chance(allowed) <= 0.1 < chance(allowed + 1)
+
+
+@pytest.mark.parametrize(("count", "risk"), [(30, 0.1), (200, 0.05), (500, 0.3), (2000, 0.1)])
+def test_the_bound_for_shares_is_the_papers_hoeffding_bentkus(count, risk):
+    def p_value(total):
+        hoeffding = math.exp(-count * stats.entropy([total, count - total], [risk, 1 - risk]))
+        return min(hoeffding, math.e * stats.binom.cdf(math.ceil(total - 1e-9), count, risk))
+
+    largest = optimize.bisect(lambda total: p_value(total) - 0.1, 0, count * risk)
+    assert shares_allowed(count, risk, 0.9) == pytest.approx(largest, abs=count * risk / 999)
+
+
+def clustered(clusters, size, alike, rng):
+    """As `uniform`, and with the same true risk, but a cluster's examples are correlated by `alike`."""
+
+    def draw():
+        shared = np.repeat(rng.spawn(1)[0].normal(size=clusters), size)
+        return stats.norm.cdf(alike**0.5 * shared + (1 - alike) ** 0.5 * rng.normal(size=len(shared)))
+
+    confidence = np.stack([draw(), np.ones(clusters * size)], 1).astype(np.float32)
+    guess = np.stack([draw() > confidence[:, 0], np.zeros(len(confidence))], 1).astype(np.int32)
+    ids = {"id": np.arange(len(guess)), "cluster": np.repeat(np.arange(clusters), size)}
+    table = pd.DataFrame({"steps": 2, "prediction": "a", "settles": 1} | ids)
+    signals = {"guess": guess, "confidence": confidence}
+    return Evaluation(model="m", rule=Fixed(), max_steps=2, answers=["a", "b"], table=table, signals=signals)
+
+
+def true_risks(alike, repeats=40):
+    """[repeats, 2]: with the clusters, and with every example counted as independent."""
+    rng = np.random.default_rng(0)
+    results = (clustered(60, 15, alike, rng) for _ in range(repeats))
+    found = [[calibrate(r, risk=0.1, clusters=ids).threshold for ids in (None, range(900))] for r in results]
+    return (1 - np.array(found)) ** 2 / 2
+
+
+def test_the_guarantee_holds_where_clusters_are_strongly_alike():
+    broken, ignoring_them = (true_risks(0.9) > 0.1).mean(0)
+    assert broken <= 0.1 and ignoring_them >= 0.25
+
+
+def test_clusters_that_are_not_alike_cost_next_to_nothing():
+    with_them, without = true_risks(0, 15).mean(0)
+    assert 0.97 * without < with_them <= without
+
+
+def test_copies_of_an_example_count_as_one():
+    once, copied = (clustered(60, size, 1, np.random.default_rng(5)) for size in (1, 12))
+    assert calibrate(copied, risk=0.1) == calibrate(once, risk=0.1)
+    assert calibration(copied, Confidence, 0.1, 0.9, "answer").basis == (
+        "Calibrated on 720 examples in 60 clusters, which are worth 60 independent ones."
+    )
+    with pytest.raises(
+        InputError, match="at least 230 clusters, and this evaluation's 720 examples are in 60"
+    ):
+        calibrate(copied, risk=0.01)
+
+
+def test_too_few_clusters_says_how_many_it_needs():
+    result = uniform(900, np.random.default_rng(0))
+    with pytest.raises(InputError, match="at least 45 clusters, and this evaluation's 900 examples are in 9"):
+        calibrate(result, clusters=torch.arange(900) % 9)
+    with pytest.raises(InputError, match="each of the 900 examples, and has 2"):
+        calibrate(result, clusters=["a", "b"])
+    with pytest.raises(InputError, match="no id for 1 of"):
+        calibrate(result, clusters=[None, *range(899)])
 
 
 def test_too_few_examples_says_how_many_it_needs():

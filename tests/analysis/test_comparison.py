@@ -157,3 +157,21 @@ def test_seeds_become_one_point_and_costs_one_curve():
     stepped = stopping_at([1, 2, 3, 4], [None] * 4)
     (curve,) = curves([stepped.replay(Confidence(threshold=t)) for t in (0.6, 0.99)])
     assert [p.name for p in curve.points] == ["mine (Confidence 0.6)", "mine (Confidence 0.99)"]
+
+
+def test_the_command_finds_the_seeds_of_two_methods(run, refused, tmp_path):
+    rng = np.random.default_rng(5)
+    for name, rule, least in (("act", ACT(), 4), ("dact", DACT(), 1)):
+        (tmp_path / name).mkdir()
+        for seed in range(3):
+            result = tabled(
+                rng.integers(least, 6, 40), model=f"{name}{seed}", rule=rule, family=["x", "y"] * 20
+            )
+            result.save(tmp_path / name / f"{seed}.parquet")
+    files = sorted(tmp_path.glob("*/*.parquet"))
+    found = json.loads(run("compare", *files, "--json")[1])
+    assert found["seeds"] == [3, 3] and found["steps"]["high"] < 0 and found["accuracy"] is None
+    assert found == json.loads(run("compare", *files[:3], "--against", tmp_path / "dact", "--json")[1])
+    assert "Against act, dact takes fewer steps" in run("compare", tmp_path / "act", tmp_path / "dact")[1]
+    assert "these are 1: act" in refused("compare", *files[:3])
+    assert "no example in common" in refused("compare", files[0], "sudoku-act")

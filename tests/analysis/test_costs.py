@@ -1,5 +1,8 @@
 import json
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,12 +10,12 @@ from torch import nn
 
 import adaptviz
 from adaptviz import Evaluation, Fixed, InputError, Trace, count_costs, figures, savings
-from adaptviz.analysis.operations import Ledger, counter
+from adaptviz.analysis.operations import Ledger, OperationCounter
 
 
 @torch.inference_mode()
 def counted(run):
-    with counter() as counting, Ledger(counting):
+    with OperationCounter() as counting, Ledger(counting):
         run()
     return counting.get_total_flops()
 
@@ -31,6 +34,79 @@ def test_fused_kernels_count_as_much_as_their_plain_forms():
     layer = nn.TransformerEncoderLayer(16, 4, 32, batch_first=True).eval()
     assert counted(lambda: layer(x)) == 2 * 10 * (4 * 16 * 16 + 2 * 16 * 32 + 2 * 5 * 16)
     assert counted(lambda: x[0] @ x[0, 0]) == 2 * 5 * 16
+
+
+@pytest.mark.filterwarnings("ignore:.*(deprecated|quantize)")
+def test_experts_bilinear_and_quantised_layers_are_counted():
+    x, linear, bilinear = torch.randn(6, 16), nn.Linear(16, 8), nn.Bilinear(16, 16, 3)
+    packed = torch.ao.quantization.quantize_dynamic(nn.Sequential(linear))
+    experts, ends = torch.randn(2, 16, 8), torch.tensor([4, 6], dtype=torch.int32)
+    assert (
+        counted(lambda: packed(x)) == counted(lambda: F.grouped_mm(x, experts, offs=ends)) == 2 * 6 * 16 * 8
+    )
+    assert counted(lambda: bilinear(x, x)) == 2 * 6 * 3 * (16 * 16 + 16)
+
+
+def test_cudnns_lstm_counts_as_the_processors():
+    lstm, x = nn.LSTM(16, 6, num_layers=2), torch.randn(5, 2, 16)
+    weights, state = [w.to("meta") for w in lstm.parameters()], torch.empty(2, 2, 6, device="meta")
+    settings = 2, 6, 0, 2, False, 0.0, False, False, [], None
+    run = partial(torch._cudnn_rnn, x.to("meta"), weights, 4, None, state, state, *settings)
+    assert counted(run) == counted(lambda: lstm(x)) > 0
+
+
+def reader(step):
+    """Its state has a row of 8 for each token. A word has one, and one more for each z."""
+
+    def start(_, questions):
+        return torch.ones(len(questions), max(len(q.split()) + q.count("z") for q in questions), 8)
+
+    return adaptviz.wrap(
+        start,
+        lambda x, n: (x := step(x), {"logits": x[:, 0].cumsum(-1)}),
+        steps=2,
+        rule=Fixed(),
+        takes="question",
+    )
+
+
+def evaluated(model, questions, folder):
+    (folder / "q.jsonl").write_text("\n".join(json.dumps({"question": q}) for q in questions))
+    return adaptviz.evaluate(model, folder / "q.jsonl")
+
+
+def test_what_cannot_be_counted_is_named(tmp_path):
+    model = reader(lambda x: torch.fft.fft(x @ torch.eye(8)).real)
+    with pytest.warns(UserWarning, match="leave out the operations in _fft"):
+        count_costs(model, question="a b")
+    result = evaluated(model, ["a b", "c"], tmp_path).replay(Fixed(threshold=1))
+    assert "50% of the cost of the same network without exits, not counting the operations in _fft" in str(
+        savings(result)
+    )
+    assert "not counting the operations in _fft" in str(adaptviz.estimate(result, "cost"))
+
+
+def test_costs_follow_each_texts_length(tmp_path):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(["a", "cat", "sat", "on", "zoo"], n)) for n in 1 + rng.geometric(0.08, 200)]
+    tokens = np.array([len(text.split()) + text.count("z") for text in texts])
+    result = evaluated(reader(lambda x: (x @ x.mT).softmax(-1) @ x @ torch.eye(8)), texts, tmp_path)
+    by_hand = 2 * (4 * 8 * tokens**2 + 2 * 8 * 8 * tokens)
+    assert result.mean_cost == pytest.approx(by_hand.mean(), rel=0.04)
+    assert np.corrcoef(result.spent, by_hand)[0, 1] > 0.98 and "costs are counted on" in str(savings(result))
+
+
+def test_a_saving_includes_perception_or_says_that_it_does_not(model, clevr_files):
+    questions = clevr_files / "questions.json"
+    given = savings(adaptviz.evaluate(model, questions, scenes=clevr_files / "scenes.json"))
+    seen = savings(adaptviz.evaluate(model, questions, images=clevr_files / "images"))
+    assert "without exits, not counting seeing the picture:" in str(given) and given.saved > 0.3
+    assert "not counting" not in str(seen) and seen.saved < 0.05
+
+
+def test_next_to_no_saving_is_not_called_a_loss():
+    result = Evaluation.from_traces([Trace(torch.eye(3), rule=Fixed(), costs=[1000, 1000, 1000])])
+    assert "costs the same as" in str(savings(replace(result, details={"head_costs": [1, 1, 1]})))
 
 
 def small(classes):

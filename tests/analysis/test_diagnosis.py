@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -59,7 +60,13 @@ def test_a_healthy_model_has_no_finding(rule):
         ),
         ({"halt": STEPS >= NEEDS - 1}, {"stops-too-early"}),
         ({"right": (NOISE[:, :1, 0] < 1).expand(-1, 8), "rule": Fixed()}, {"no-gain"}),
-        ({"right": (NOISE[:, :1, 0] < 1).expand(-1, 8), "labels": False}, {"no-gain", "unchecked"}),
+        (
+            {"right": (NOISE[:, :1, 0] < 1).expand(-1, 8), "labels": False},
+            {"no-gain", "wastes-steps", "unchecked"},
+        ),
+        ({"labels": False}, {"unchecked"}),
+        ({"halt": STEPS >= NEEDS - 1, "labels": False}, {"stops-too-early", "unchecked"}),
+        ({"halt": STEPS < 0, "labels": False}, {"never-stops", "ignores-input", "wastes-steps", "unchecked"}),
         ({"right": SOLVED & ((STEPS < 7) | (NOISE[:, :1, 0] < 0.5))}, {"overthinks"}),
         # Accuracy never falls, as other examples are solved while these are lost.
         (
@@ -73,6 +80,16 @@ def test_a_healthy_model_has_no_finding(rule):
 )
 def test_a_planted_fault_is_found(fault, found):
     assert kinds(planted(**fault)) == found
+
+
+def test_a_loss_that_chance_explains_is_no_finding():
+    hasty = (torch.arange(COUNT) < 24)[:, None] & (NEEDS > 1)
+    result = planted(halt=SOLVED | hasty & (STEPS == NEEDS - 1))
+    assert kinds(result) == {"stops-too-early"}
+    # The same share is lost, but on few examples, or all on one picture.
+    assert not kinds(result.select(torch.arange(COUNT) % 12 == 0))
+    pictures = (torch.arange(COUNT) // 25).tolist()
+    assert not kinds(replace(result, table=result.table.assign(cluster=pictures)))
 
 
 def test_its_examples_show_the_fault():
