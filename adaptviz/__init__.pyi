@@ -33,9 +33,11 @@ from .core.model import Predictions as Predictions
 from .core.pictures import Picture as Picture
 from .core.pictures import PictureSource as PictureSource
 from .core.pictures import read_picture as read_picture
+from .core.remarks import Remark as Remark
 from .core.task import Command as Command
 from .core.task import Comparison as Comparison
 from .core.task import Lab as Lab
+from .core.task import Lesson as Lesson
 from .core.task import Task as Task
 from .core.task import TourStop as TourStop
 from .core.trace import SeenObject as SeenObject

@@ -64,6 +64,21 @@ class Command(NamedTuple):
     run: Callable[[Namespace], None]
 
 
+class Lesson(NamedTuple):
+    """Training that is quick enough to watch, on the Training page.
+
+    The page runs `adaptviz COMMAND FOLDER --cost COST`. That writes FOLDER/COST/RULE.run for each of
+    `rules` as it goes, and before them FOLDER/start.run, for any stage that all costs share.
+    """
+
+    about: str
+    command: Command
+    rules: Mapping[str, str]
+    """Each one's name → its label."""
+    costs: tuple[float, ...]
+    first_cost: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Lab:
     """What trains and studies a task's models."""
@@ -108,4 +123,5 @@ class Task:
     tour: Callable[[], Sequence[TourStop]] | None = None
     comparisons: tuple[Comparison, ...] = ()
     commands: tuple[Command, ...] = ()
+    lesson: Lesson | None = None
     lab: Callable[[], Lab] | None = None

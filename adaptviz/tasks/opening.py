@@ -31,5 +31,5 @@ def open_file(source: storage.Source) -> Trace | Evaluation | TrainingRun | Mode
         )
         raise InputError(f"This file {cause}.") from error
     if kind == "training run":
-        return TrainingRun.load(content)
+        return TrainingRun.load(source)  # which remembers a path, to follow it
     return load(content) if kind == "checkpoint" else Trace.load(content)

@@ -147,6 +147,13 @@ def select(
     return _one_of(st.selectbox, label, key, options, default, drops, **style)
 
 
+def select_slider(
+    label: str, key: str, options: Iterable[T], default: T, *, drops: Sequence[str] = (), **style: Any
+) -> T:
+    """One of `options`, on a slider."""
+    return _one_of(st.select_slider, label, key, options, default, drops, **style)
+
+
 def menu(label: str, key: str, options: Iterable[T], act: Callable[[T], None], **style: Any) -> None:
     """A drop-down list of things to do. It is empty again once one is picked; `act` changes the view."""
     listed = list(options)

@@ -8,8 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from adaptviz import Card, CheckpointModel, Perception, Sample, State, Step, Wording, checkpoint
-from adaptviz.core.remarks import Remark
+from adaptviz import Card, CheckpointModel, Perception, Remark, Sample, State, Step, Wording, checkpoint
 from adaptviz.data import DataFiles, Dataset
 from adaptviz.tasks.sudoku.board import Board, board_text, repeats
 from adaptviz.tasks.sudoku.network import SudokuNet
