@@ -45,6 +45,8 @@ from .core.trace import Trace as Trace
 from .core.training_run import TrainingRun as TrainingRun
 from .core.wrap import wrap as wrap
 from .errors import InputError as InputError
+from .exits.adding import add_exits as add_exits
+from .exits.speed import measure_speed as measure_speed
 from .figures.exports import export as export
 from .halting import ACT as ACT
 from .halting import DACT as DACT

@@ -17,7 +17,7 @@ ENGLISH = " ".join(" ".join(topics.values()).split())
 
 def size_and_memory(name: str, count: int, folder: Path) -> None:
     model = LanguageModel(name.removeprefix("hf:"))
-    tokenizer = model.exits.tokenizer
+    tokenizer = model.lens.tokenizer
     ids = tokenizer(ENGLISH[: 8 * TOKENS * count], verbose=False).input_ids
     lines = [tokenizer.decode(ids[TOKENS * i : TOKENS * (i + 1)]) for i in range(count)]
     trace = model.ask(question=lines[0])

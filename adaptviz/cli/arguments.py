@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
-from adaptviz.cli import ask, calibrate, compare, diagnose, evaluate, export, models, study, train
+from adaptviz.cli import ask, calibrate, compare, diagnose, evaluate, exits, export, models, study, train
 from adaptviz.cli.serve import app_flags
 from adaptviz.errors import InputError
 from adaptviz.tasks.catalog import TASKS
@@ -18,6 +18,8 @@ COMMANDS = (
     compare.COMMAND,
     calibrate.COMMAND,
     diagnose.COMMAND,
+    exits.ADD_EXITS,
+    exits.SPEED,
     export.COMMAND,
     train.COMMAND,
     study.COMMAND,

@@ -130,6 +130,14 @@ class Pretrained:
         except (ValueError, TypeError):
             self._refuse_damaged(name)
 
+    def config(self) -> Any:
+        """Its configuration as Transformers reads it. This fetches no weights."""
+        from transformers import AutoConfig
+
+        folder = self.file(CONFIG).parent
+        with self._loading("configuration"):
+            return AutoConfig.from_pretrained(folder, **_OWN_FILES_ONLY)
+
     def folder(self) -> Path:
         """Where all its files are, once they have been fetched."""
         self.download()
@@ -180,6 +188,13 @@ class Pretrained:
                 f"This model was fitted on other weights than {self} has now (fingerprint {self.fingerprint}, not {found}). "
                 "Give it the weights that it was fitted on, or fit it again."
             )
+
+    def check_apart(self, output: str | Path) -> None:
+        """Refuse to write `output` over one of its files."""
+        files = config.parent.iterdir() if (config := self._local(CONFIG)) else []
+        own = [path for path in files if path.name.startswith("model") or path.suffix != ".safetensors"]
+        if Path(output).exists() and any(path.exists() and path.samefile(output) for path in own):
+            raise InputError(f"Writing {output} would overwrite a file of {self}. Choose another name.")
 
     @property
     def _is_folder(self) -> bool:

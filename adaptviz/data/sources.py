@@ -14,6 +14,7 @@ from torch.utils import data as torch_data
 
 from adaptviz.core import labels as names
 from adaptviz.core.capabilities import ReadsData
+from adaptviz.core.inputs import Wording
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture
 from adaptviz.data import question_files, question_records
@@ -65,7 +66,8 @@ def _from_files(model: Model, files: DataFiles) -> Dataset | Stream:
         if takes == {"picture", "question"}:
             files = question_files.located(files, path)
         elif "question" in takes:
-            if not isinstance(model, ReadsData) or path.suffix.lower() == ".parquet":
+            needs_labels = model.expected(Wording()) is None
+            if not isinstance(model, ReadsData) or (needs_labels and path.suffix.lower() == ".parquet"):
                 return question_files.text_dataset(model, path)
         elif path.suffix.lower() == ".npy":
             return replace(_from_memory(model, _saved_array(path), files), name=path.name)

@@ -1,7 +1,9 @@
 """Exits and gates on the blocks of a frozen network. docs/exits.md says how they are fitted."""
 
-from adaptviz.core.hub import Pretrained, Progress, fingerprint
+from adaptviz.core.hub import Pretrained, Progress, fingerprint, imagenet_input, resnet_key
+from adaptviz.exits.adding import add_exits
 from adaptviz.exits.blocks import Blocks
+from adaptviz.exits.classifier import Classifier, load_exits
 from adaptviz.exits.fitting import (
     Exit,
     Exits,
@@ -20,10 +22,13 @@ from adaptviz.exits.model import (
     record_features,
     restore_exits,
 )
+from adaptviz.exits.report import Report
+from adaptviz.exits.speed import Speed, measure_speed
 
 __all__ = [
     "Adapter",
     "Blocks",
+    "Classifier",
     "Contest",
     "Exit",
     "ExitModel",
@@ -31,6 +36,9 @@ __all__ = [
     "Gates",
     "Pretrained",
     "Progress",
+    "Report",
+    "Speed",
+    "add_exits",
     "best_ridges",
     "correct_exits",
     "exit_weights",
@@ -39,7 +47,11 @@ __all__ = [
     "fit_exits",
     "fit_gates",
     "fit_temperatures",
+    "imagenet_input",
+    "load_exits",
+    "measure_speed",
     "out_of_fold",
     "record_features",
+    "resnet_key",
     "restore_exits",
 ]

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from adaptviz.analysis.operations import OperationCounter
 from adaptviz.errors import InputError
 
 Inputs = Mapping[str, Tensor] | Tensor
@@ -66,7 +67,7 @@ _pass: ContextVar[_Pass] = ContextVar("pass")
 class Blocks:
     """`network` as a row of blocks. `example` is a small batch of its inputs.
 
-    State 0 is what block 1 is given, state n what block n + 1 is given, and the last state what the last block returns.
+    State n is what block n + 1 is given, and the last state what the last block returns.
     """
 
     def __init__(
@@ -124,13 +125,11 @@ class Blocks:
             raise InputError(f"{self.label} returns no logits.")
         return logits
 
-    def start(self, inputs: Inputs) -> Tensor:
-        """State 0."""
-        return self._enter(inputs, _Pass(range(0)))[-1]
-
-    def advance(self, inputs: Inputs, state: Tensor, n: int) -> Tensor:
-        """State `n`, from the one before."""
-        if self._direct[n - 1]:  # nothing of the forward pass is needed, such as a costly stem
+    def advance(self, inputs: Inputs, state: Tensor | None, n: int) -> Tensor:
+        """State `n`, from the one before. Block 1 needs none."""
+        if (
+            state is not None and self._direct[n - 1]
+        ):  # nothing of the forward pass is needed, such as a costly stem
             module, args, kwargs, _ = self._calls[n - 1]
             args, kwargs = _with_state(args, kwargs, state.clone())  # a block may work in place
             advanced: Tensor = _first(module(*args, **kwargs))
@@ -138,16 +137,25 @@ class Blocks:
         return self._enter(inputs, _Pass(range(n - 1, n), state))[-1]
 
     def states(self, inputs: Inputs) -> list[Tensor]:
-        """Every state from 0 on, in one pass."""
-        return self._enter(inputs, _Pass(range(len(self))))
+        """Every state, in one pass."""
+        return self._enter(inputs, _Pass(range(len(self))))[1:]
 
     def finish(self, inputs: Inputs, state: Tensor) -> Tensor:
         """The network's logits, had its last block returned `state`."""
         return self._enter(inputs, _Pass(range(len(self), len(self)), state, to_end=True))[-1]
 
+    @torch.no_grad()
+    def operations(self, inputs: Inputs) -> tuple[float, float]:
+        """The floating-point operations up to the end of the last block, and after it."""
+        with OperationCounter() as blocks:
+            self.states(inputs)
+        with OperationCounter() as whole:
+            self.plain(inputs)
+        return blocks.get_total_flops(), whole.get_total_flops() - blocks.get_total_flops()
+
     def _walk(self, inputs: Inputs) -> Tensor:
-        state = self.start(inputs)
-        for n in range(1, len(self) + 1):
+        state = self.advance(inputs, None, 1)
+        for n in range(2, len(self) + 1):
             state = self.advance(inputs, state, n)
         return self.finish(inputs, state)
 
@@ -206,7 +214,15 @@ class Blocks:
                 hooks.enter_context(
                     module.register_forward_hook(lambda *call: calls.append(_Call(*call)), with_kwargs=True)
                 )
-            return self.plain(example), calls
+            try:
+                return self.plain(example), calls
+            except InputError:
+                raise
+            except Exception as error:  # it is the network's own code
+                cause = " ".join(str(error).split())[:200]
+                raise InputError(
+                    f"{self.label} fails on its input ({type(error).__name__}: {cause})."
+                ) from error
 
     def _chosen(self, names: Sequence[str], calls: Sequence[_Call]) -> list[_Call]:
         modules = {self.network.get_submodule(name): name for name in names}

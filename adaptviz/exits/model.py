@@ -86,7 +86,11 @@ class ExitModel(Model):
     def run(self, batch: Sequence[Input]) -> Step:
         """Only a recording looks at attention, so that really stopping does not pay for it."""
         perceptions, wordings = zip(*batch, strict=True)
-        return record(self, self.start(perceptions, wordings) | {"look": True})
+        return record(self, self.start(perceptions, wordings) | self.looking(batch))
+
+    def looking(self, batch: Sequence[Input]) -> dict[str, Any]:
+        """What a recording's state holds besides."""
+        return {"look": True}
 
 
 def exit_weights(exits: Exits, gates: Gates | None) -> dict[str, Tensor]:

@@ -1,9 +1,18 @@
 """Every task. This loads without PyTorch, so that the app's frame and `--help` need not wait for it."""
 
 from adaptviz.core.task import Task
-from adaptviz.tasks import boxes, clevr, digits, language, paper_mac, sudoku, vlm
+from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, sudoku, vlm
 
-TASKS = [clevr.TASK, vlm.TASK, boxes.TASK, digits.TASK, paper_mac.TASK, sudoku.TASK, language.TASK]
+TASKS = [
+    clevr.TASK,
+    vlm.TASK,
+    boxes.TASK,
+    digits.TASK,
+    paper_mac.TASK,
+    sudoku.TASK,
+    language.TASK,
+    classifier.TASK,
+]
 
 
 def register(task: Task) -> None:

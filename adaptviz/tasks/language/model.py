@@ -1,37 +1,28 @@
 """`hf:NAME`: a causal language model whose steps are its layers and whose positions are its tokens."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from adaptviz.core.capabilities import Costs
-from adaptviz.core.examples import DataFiles, Dataset
-from adaptviz.core.hub import Progress
-from adaptviz.core.inputs import Perception, Sample, Wording
-from adaptviz.core.model import MOST_CHARACTERS, Model
-from adaptviz.core.trace import Trace
-from adaptviz.errors import InputError
-from adaptviz.halting import Fixed
-from adaptviz.halting.loop import State, Step
-from adaptviz.halting.losses import IGNORED
-from adaptviz.tasks.language import downloads
+from adaptviz import Fixed, InputError, Model, Perception, Sample, State, Step, Trace, Wording, capabilities
+from adaptviz.data import DataFiles, Dataset
+from adaptviz.exits import Pretrained, Progress
+from adaptviz.halting import IGNORED
+from adaptviz.tasks.language.logit_lens import Lens, layer_count, open_lens
+from adaptviz.tasks.language.texts import text_dataset
 
-if TYPE_CHECKING:
-    from adaptviz.core.evaluation import Evaluation
-    from adaptviz.tasks.language.logit_lens import Exits
-
+MOST_CHARACTERS = 10_000
 MOST_TOKENS = 1024
 MOST_NEW_TOKENS = 256
 ASSUMPTION = (
     "A replayed exit assumes full-depth states for earlier tokens. Earlier layers are read through the "
     "last layer's head, so their guesses can be confident and wrong."
 )
-_LAYER_KEYS = ("num_hidden_layers", "n_layer", "n_layers", "num_layers")
 _opening = Lock()
 
 
@@ -45,46 +36,39 @@ class LanguageModel(Model):
     takes = ("question",)
     prompt = "Type the start of a text"
     multiline = True
-    batch_size = 1
+    alone = True
     new_tokens = 0
+    _lens: Lens | None = None
 
     def __init__(self, source: str) -> None:
-        if not source.strip():
-            raise InputError(
-                "After hf: comes a name on Hugging Face or a folder, as in hf:distilbert/distilgpt2."
-            )
-        self.source = str(Path(source).expanduser()) if source.startswith("~") else source
-        self.config = downloads.read_json(self.source, "config.json")
-        sizes = self.config.get("text_config") or self.config
-        layers = next((sizes[key] for key in _LAYER_KEYS if isinstance(sizes.get(key), int)), None)
-        if layers is None:
-            raise InputError(f"{source} is not a causal language model: its config.json counts no layers.")
-        super().__init__(name=f"hf:{source}", rule=Fixed(), max_steps=layers, answers=[])
+        self.source = Pretrained.named(source)
+        super().__init__(name=f"hf:{source}", rule=Fixed(), max_steps=layer_count(self.source), answers=[])
 
     def download_size(self) -> int:
-        return sum(downloads.missing_files(self.source).values())
+        return self.source.download_size()
 
     def download(self, progress: Progress = lambda _: None) -> None:
-        from adaptviz.tasks.language.logit_lens import check_config  # Transformers takes seconds to import
-
-        check_config(self.source, self.config)
-        downloads.fetch(self.source, progress)
+        self.source.download(progress)
 
     @property
-    def exits(self) -> "Exits":
-        """The loaded network, which all models of this name share."""
-        from adaptviz.tasks.language.logit_lens import open_exits
+    def lens(self) -> Lens:
+        """The loaded network."""
+        if self._lens is None:
+            with _opening:
+                lens = open_lens(self.source.pinned())
+            self.max_steps, self._lens = (
+                len(lens.blocks),
+                lens,
+            )  # a configuration may count its layers otherwise
+        return self._lens
 
-        with _opening:
-            if "_exits" not in vars(self):
-                self.download()
-                self._exits = open_exits(self.source, downloads.folder(self.source))
-        return self._exits
+    def networks(self) -> list[torch.nn.Module]:
+        return [self.lens.network]
 
     @property
     def most_tokens(self) -> int:
         """The longest text that it traces."""
-        return min(MOST_TOKENS, getattr(self.exits.config, "max_position_embeddings", None) or MOST_TOKENS)
+        return min(MOST_TOKENS, getattr(self.lens.config, "max_position_embeddings", None) or MOST_TOKENS)
 
     def generating(self, new_tokens: int) -> Self:
         if not isinstance(new_tokens, int) or not 0 <= new_tokens <= MOST_NEW_TOKENS:
@@ -111,7 +95,7 @@ class LanguageModel(Model):
         if len(question) > MOST_CHARACTERS:
             raise InputError(f"This text is too long: the limit is {MOST_CHARACTERS:,} characters.")
         text = question.replace("\r\n", "\n").encode(errors="replace").decode()
-        ids = self.exits.tokenizer(text, verbose=False).input_ids
+        ids = self.lens.encode(text)
         if not ids:
             raise InputError("Type the start of a text.")
         if len(ids) + self.new_tokens > self.most_tokens:
@@ -124,55 +108,72 @@ class LanguageModel(Model):
             )
         return Wording(text, ids=ids, warnings=warnings)
 
+    def expected(self, wording: Wording) -> list[int]:
+        """Each token is the label of the position before it."""
+        return [*wording.ids[1:], IGNORED]
+
     def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
-        """All layers run here, as later tokens attend to every layer of earlier ones."""
-        return self.exits.states(torch.tensor([wording.ids for wording in wordings]))
+        """Layers that hand on more than their state, such as shared keys, can only all run at once."""
+        ids, blocks = torch.tensor([wording.ids for wording in wordings]), self.lens.blocks
+        return {"ids": ids, "hidden": None} if blocks.resumes else {"ids": ids, "all": blocks.states(ids)}
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
-        return state, {"logits": self.exits.logits(state[:, n - 1], last=n == self.max_steps)}
+        ids, blocks = state["ids"], self.lens.blocks
+        if "all" in state:
+            return state, {"logits": blocks.finish(ids, state["all"][n - 1])}
+        hidden = blocks.advance(ids, state["hidden"], n)
+        return {"ids": ids, "hidden": hidden}, {"logits": blocks.finish(ids, hidden)}
 
-    def trace(self, perception: Perception, wording: Wording, *, labelled: bool = False) -> Trace:
-        """With `labelled`, each token is the label of the position before it."""
-        exits, ids, notes = self.exits, wording.ids, [ASSUMPTION]
+    @torch.no_grad()
+    def trace(self, perception: Perception, wording: Wording) -> Trace:
+        if (
+            wording.label is not None
+        ):  # an evaluation counts the costs itself, and scores no words of the model's own
+            return self._leading(wording, self._layers(wording), [])
+        notes = []
         if self.new_tokens:
-            ids = exits.continued(ids, self.new_tokens)
-            written = exits.tokenizer.decode(ids[len(wording.ids) :])
-            notes.insert(0, f"It went on, with the likeliest token at full depth each time: “{written}”")
-        with torch.no_grad():
-            return Trace.leading(
-                self._layers(self.start([perception], [Wording(ids=ids)])),
-                rule=self.rule,
-                answers=exits.tokens.name,
-                positions=exits.tokens.in_text(ids),
-                answer_at=-1,
-                label=[*ids[1:], IGNORED] if labelled else None,
-                model=self.name,
-                question=wording.text,
-                warnings=wording.warnings,
-                notes=notes,
-                costs=self.costs(Wording(ids=ids)).steps,
-                key=self.key(perception, wording),
-            )
+            ids = self.lens.continued(wording.ids, self.new_tokens)
+            written = self.lens.tokenizer.decode(ids[len(wording.ids) :])
+            notes.append(f"It went on, with the likeliest token at full depth each time: “{written}”")
+            wording = replace(wording, ids=ids)
+        return self._leading(wording, self._layers(wording), notes, costs=self.costs(wording).steps)
 
-    def _layers(self, state: State) -> Iterator[Tensor]:
+    def _layers(self, wording: Wording) -> Iterator[Tensor]:
         """A layer's logits at a time: 512 tokens of 32 layers would take gigabytes."""
+        state = self.start([Perception()], [wording])
         for n in range(1, self.max_steps + 1):
-            yield self.step(state, n)[1]["logits"][0]
+            state, outputs = self.step(state, n)
+            yield outputs["logits"][0]
 
-    def costs(self, wording: Wording) -> Costs:
-        """Each layer is charged to its own step, although `start` runs them all."""
-        layers, head = self.exits.operations(len(wording.ids))
-        return Costs([layers / self.max_steps + head] * self.max_steps, 0, [head] * self.max_steps)
+    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
+        return self._leading(wording, outputs["logits"], [])
+
+    def _leading(self, wording: Wording, logits: Iterable[Tensor], notes: list[str], **more: Any) -> Trace:
+        return Trace.leading(
+            logits,
+            rule=self.rule,
+            answers=self.lens.tokens.name,
+            positions=self.lens.tokens.in_text(wording.ids),
+            answer_at=-1,
+            label=wording.label,
+            model=self.name,
+            question=wording.text,
+            warnings=wording.warnings,
+            notes=[*notes, ASSUMPTION],
+            key=self.key(Perception(), wording),
+            **more,
+        )
+
+    def costs(self, wording: Wording) -> capabilities.Costs:
+        """By a formula, so that a trace has its costs without running twice."""
+        (layers, head), steps = self.lens.operations(len(wording.ids)), self.max_steps
+        return capabilities.Costs([layers / steps + head] * steps, 0, [head] * steps)
 
     def dataset(self, files: DataFiles) -> Dataset:
-        from adaptviz.tasks.language.texts import text_dataset
+        return text_dataset(files, self._fits)
 
-        return text_dataset(self, files)
-
-    def evaluate(self, dataset: Dataset, *, replayable: bool, progress: bool) -> "Evaluation":
-        from adaptviz.tasks.language.texts import evaluate_texts
-
-        return evaluate_texts(self, dataset, replayable=replayable, progress=progress)
+    def _fits(self, text: str) -> bool:
+        return len(text) <= MOST_CHARACTERS and len(self.lens.encode(text)) <= self.most_tokens
 
     def details(self) -> dict[str, Any]:
         return super().details() | {"notes": [ASSUMPTION]}

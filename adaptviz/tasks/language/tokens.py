@@ -4,10 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from transformers.convert_slow_tokenizer import bytes_to_unicode
-
-_BYTE_OF = {letter: byte for byte, letter in bytes_to_unicode().items()}
-
 
 def _spelled(content: bytes) -> str:
     """The text of these bytes, with those that make no whole character as ⟨E2 80⟩."""
@@ -26,14 +22,17 @@ class Tokens:
     """Names for a model's `count` classes, which may be more than its tokenizer has."""
 
     def __init__(self, tokenizer: Any, count: int) -> None:
+        from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+        byte_of = {letter: byte for byte, letter in bytes_to_unicode().items()}
         added = {index: str(token) for index, token in tokenizer.added_tokens_decoder.items()}
         pieces = {index: piece for piece, index in tokenizer.get_vocab().items()}
         byte_level = tokenizer.convert_tokens_to_string(["a", "Ġ", "a"]) == "a a"
         self._bytes = []
         for index in range(count):
             piece = pieces.get(index, f"⟨unused {index}⟩")
-            if byte_level and index in pieces and index not in added and set(piece) <= _BYTE_OF.keys():
-                self._bytes.append(bytes(_BYTE_OF[letter] for letter in piece))
+            if byte_level and index in pieces and index not in added and set(piece) <= byte_of.keys():
+                self._bytes.append(bytes(byte_of[letter] for letter in piece))
             elif re.fullmatch("<0x[0-9A-F]{2}>", piece):  # SentencePiece's fallback
                 self._bytes.append(bytes.fromhex(piece[3:5]))
             else:

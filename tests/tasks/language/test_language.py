@@ -1,15 +1,19 @@
 import json
+from functools import partial
 
+import pandas as pd
 import pytest
 import torch
+from replaying import assert_replaying_equals_asking
 from safetensors.torch import load_file, save_file
 from stand_in_hub import point_at, serving
 from tiny_language import TEXT, byte_level, save_tiny, sentence_piece
+from tokenizers import processors
 
 import adaptviz
 from adaptviz.analysis.costs import count_costs, savings
 from adaptviz.analysis.grouping import grouped, groupings
-from adaptviz.analysis.operations import counter
+from adaptviz.analysis.operations import OperationCounter
 from adaptviz.cli import main
 from adaptviz.errors import InputError
 from adaptviz.tasks.language.tokens import Tokens
@@ -26,30 +30,80 @@ def assert_leads_as(trace, step, logits, model):
     torch.testing.assert_close(trace.logits[step].exp(), chances, atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(trace.rest[step], 1 - chances.sum(-1), atol=1e-4, rtol=1e-3)
     guesses = [trace.answers[i] for i in trace.measures["guess"][step]]
-    names = [model.exits.tokens.name(i) for i in classes[:, 0].tolist()]
+    names = [model.lens.tokens.name(i) for i in classes[:, 0].tolist()]
     assert all(guess == name for guess, name in zip(guesses, names, strict=True) if name.strip().isalpha())
 
 
+GEMMA_3N = {
+    "vocab_size_per_layer_input": 300,
+    "hidden_size_per_layer_input": 4,
+    "num_kv_shared_layers": 1,
+    "laurel_rank": 2,
+    "layer_types": ["full_attention"] * 3,
+    "activation_sparsity_pattern": [0.0] * 3,
+}
+
+
 @pytest.mark.parametrize(
-    ("architecture", "changes"),
+    ("architecture", "layers", "changes"),
     [
-        ("gpt2", {}),
-        ("llama", {}),
-        ("qwen3", {}),
-        ("gpt_neox", {}),
-        ("gemma2", {"final_logit_softcapping": 3.0}),
-        ("granite", {"logits_scaling": 4.0}),
+        ("gpt2", "h", {}),
+        ("llama", "layers", {}),
+        ("qwen3", "layers", {}),
+        ("gpt_neox", "layers", {}),
+        ("gemma2", "layers", {"final_logit_softcapping": 3.0}),
+        ("granite", "layers", {"logits_scaling": 4.0}),
+        ("mamba", "layers", {"state_size": 4}),
+        ("xglm", "layers", {"ffn_dim": 32}),
+        ("biogpt", "layers", {}),
+        ("rwkv", "blocks", {"attention_hidden_size": 16}),
+        ("recurrent_gemma", "layers", {"lru_width": 16}),
+        (
+            "falcon_h1",
+            "layers",
+            {"mamba_d_ssm": 16, "mamba_n_heads": 2, "mamba_d_state": 4, "mamba_chunk_size": 8},
+        ),
+        ("gemma3n_text", "layers", GEMMA_3N),
     ],
 )
-def test_each_step_is_the_model_cut_off_after_that_layer(tmp_path, architecture, changes):
+def test_each_step_is_the_model_cut_off_after_that_layer(tmp_path, architecture, layers, changes):
     network = save_tiny(tmp_path, architecture, **changes)
     model = adaptviz.load(f"hf:{tmp_path}")
     trace, ids = model.ask(question=TEXT), torch.tensor([model.read(TEXT).ids])
     assert (trace.max_steps, trace.steps, len(trace.positions)) == (3, 3, ids.shape[1])
-    layers = network.base_model.h if architecture == "gpt2" else network.base_model.layers
     for step in (2, 1, 0):
         assert_leads_as(trace, step, network(ids, use_cache=False).logits[0], model)
-        del layers[-1]
+        del getattr(network.base_model, layers)[-1]
+
+
+def test_predict_runs_no_layer_after_the_last_tokens_stop(tiny):
+    model, ran = tiny[1].with_rule(adaptviz.Fixed(threshold=2)), []
+    with model.lens.network.transformer.h[2].mlp.register_forward_hook(lambda *_: ran.append(1)):
+        got = model.predict([TEXT, "the dog"])
+    assert not ran and got.steps == [2, 2]
+    assert got.answers == [model.ask(question=text).answer for text in (TEXT, "the dog")]
+
+
+def test_replaying_equals_asking(tiny):
+    assert_replaying_equals_asking(tiny[1], None, "the cat ")
+
+
+def test_a_text_gets_the_start_token_once_and_no_end_token(tmp_path):
+    tokenizer = sentence_piece()
+    marks = [("<s>", 1), ("</s>", 0)]
+    tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
+        "<s> $A </s>", special_tokens=marks
+    )
+    save_tiny(tmp_path, "llama", tokenizer)
+    model = adaptviz.load(f"hf:{tmp_path}")
+    assert model.ask(question="cat").positions == model.ask(question="<s>cat").positions == ["<s>", " cat"]
+
+
+def test_writing_ends_at_any_of_the_models_own_end_tokens(tmp_path):
+    network = save_tiny(tmp_path)
+    first = int(network(torch.tensor([byte_level()("the cat").input_ids])).logits[0, -1].argmax())
+    (tmp_path / "generation_config.json").write_text(json.dumps({"eos_token_id": [7, first]}))
+    assert len(adaptviz.load(f"hf:{tmp_path}").ask(question="the cat", new_tokens=5).positions) == 3
 
 
 def test_the_answer_is_the_next_token_and_the_assumption_is_said(tiny):
@@ -134,7 +188,7 @@ def as_bert(folder):
     [
         (without_a_weight, "incomplete: transformer.ln_f"),
         (as_bert, "not a causal language model: it is a BertForMaskedLM"),
-        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "Cannot load"),
+        (lambda folder: (folder / "model.safetensors").write_bytes(b"cut"), "damaged or cut short"),
         (lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"), "safetensors"),
         (lambda folder: (folder / "config.json").write_text("{"), "config.json of .* is damaged"),
         (lambda folder: [path.unlink() for path in folder.glob("tokenizer*")], "tokenizer"),
@@ -147,13 +201,16 @@ def test_a_folder_that_cannot_be_traced_is_refused(tmp_path, damage, cause):
         adaptviz.load(f"hf:{tmp_path}").ask(question="the")
 
 
-def test_a_head_that_would_differ_from_the_models_own_is_refused(tmp_path, monkeypatch):
-    save_tiny(tmp_path)
-    monkeypatch.setattr(
-        "adaptviz.tasks.language.logit_lens.Exits.logits", lambda self, x, last: 2 * self.output(x)
-    )
-    with pytest.raises(InputError, match="does not end in a norm and an output layer"):
-        adaptviz.load(f"hf:{tmp_path}").ask(question="the")
+@pytest.mark.parametrize(
+    ("architecture", "cause"),
+    [("BertForMaskedLM", "not a causal"), ("BertForSequenceClassification", "add-exits")],
+)
+def test_what_is_no_language_model_is_never_offered_for_download(tmp_path, monkeypatch, architecture, cause):
+    config = json.dumps({"model_type": "bert", "architectures": [architecture]}).encode()
+    with serving({"some/bert/config.json": config}) as hub:
+        point_at(hub, monkeypatch, tmp_path)
+        with pytest.raises(InputError, match=cause):
+            adaptviz.load("hf:some/bert")
 
 
 @pytest.mark.parametrize("shard", ["1GB", "20KB"])
@@ -188,6 +245,16 @@ def test_a_text_file_is_scored_token_by_token(tiny, tmp_path):
     assert again.trace(0).positions == direct.positions
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.txt", "a.csv", "a.parquet"])
+def test_only_the_texts_of_a_file_of_records_are_scored(tiny, tmp_path, name):
+    table = pd.DataFrame({"text": [TEXT, "the dog"], "label": ["good", "bad"]})
+    writers = {"a.csv": partial(table.to_csv, index=False), "a.parquet": table.to_parquet}
+    writers.get(name, partial(table.to_json, orient="records", lines=True))(tmp_path / name)
+    result = adaptviz.evaluate(tiny[1], data=tmp_path / name)
+    assert result.table["question"].tolist() == [TEXT, "the dog"] and len(result.positions) == 15
+    assert result.positions["answer"].tolist()[:2] == [" cat", " sat"]
+
+
 def test_a_folders_files_are_rows_that_count_tokens(tiny, tmp_path):
     for name, text in (("a", TEXT), ("b", "the dog\nthe cat sat")):
         (tmp_path / f"{name}.txt").write_text(text)
@@ -219,7 +286,7 @@ def test_the_layers_and_one_head_cost_what_the_plain_model_does(tmp_path, archit
     network = save_tiny(tmp_path, architecture)
     model = adaptviz.load(f"hf:{tmp_path}")
     ids = torch.tensor([model.read(TEXT).ids])
-    with counter() as plain:
+    with OperationCounter() as plain:
         network(ids)
     costs = count_costs(model, question=TEXT)
     assert costs.fixed == 0 and model.ask(question=TEXT).costs.tolist() == pytest.approx(costs.steps)
@@ -238,5 +305,5 @@ def test_a_real_models_last_step_is_its_own_output(name):
     text = "Monday, Tuesday, Wednesday, Thursday,"
     trace = model.ask(question=text)
     assert "".join(trace.positions) == text and trace.answer == " Friday"
-    own = model.exits.network(torch.tensor([model.read(text).ids])).logits[0]
+    own = model.lens.network(torch.tensor([model.read(text).ids])).logits[0]
     assert_leads_as(trace, -1, own, model)
