@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from io import TextIOWrapper
 
 from adaptviz.cli.arguments import parse
-from adaptviz.cli.outputs import check_outputs
+from adaptviz.cli.outputs import check_outputs, guarding
 from adaptviz.errors import InputError
 
 _EXTRAS = {"lightning": "train", "numba": "train", "h5py": "train", "wandb": "wandb"}
@@ -19,7 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = parse(argv)
         check_outputs(args)
         args.argv = argv
-        args.run(args)
+        with guarding(args):
+            args.run(args)
     except InputError as error:
         return _refuse(str(error))
     except ModuleNotFoundError as error:

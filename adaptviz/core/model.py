@@ -53,7 +53,7 @@ class Model(ABC):
     A subclass gives `start` and `step`. Every other method has a default that it may refine.
     """
 
-    kind: str
+    kind = ""
     """Models of one kind perceive alike, so they can share a `Perception` and stand side by side."""
     takes: tuple[str, ...] = ("picture", "question")
     """Those two, one of them, or "array". A question is any text."""
@@ -73,7 +73,8 @@ class Model(ABC):
     """The state's entries whose second axis may be padded, and with what, so that thin batches can be pooled.
     As rows stop, `step` may cut off the padding that the others do not need."""
 
-    def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers) -> None:
+    def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers = ()) -> None:
+        self.kind = self.kind or f"your own {' and '.join(self.takes)}"
         self.name, self.max_steps, self.answers = name, max_steps, answer_names(answers)
         self.rule = rule
         self.own_rule = rule

@@ -11,7 +11,6 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
 from torch import Tensor
 
-from adaptviz.core.picture_arrays import array_image
 from adaptviz.core.storage import Source, read_bytes
 from adaptviz.errors import InputError
 
@@ -21,6 +20,9 @@ LEAST_SIDE = 8
 WORKING_SIDE = 1600
 """Larger pictures are shrunk on reading: no model here sees more."""
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "HEIF", "AVIF", "PPM")
+_CHANNELS = (1, 3, 4)
+_OVERSHOOT = 0.2
+"""Bicubic resizing leaves values this far outside their range, as a share of it."""
 
 pillow_heif.register_heif_opener()
 
@@ -48,7 +50,7 @@ def read_picture(source: PictureSource) -> Picture:
     if isinstance(source, Picture):
         return source
     if isinstance(source, Tensor | np.ndarray):
-        source = array_image(source)
+        source = _array_image(source)
     if not isinstance(source, Source | Image.Image):
         raise InputError(f"A picture is a path, bytes, an image or an array, not a {type(source).__name__}.")
     try:
@@ -137,3 +139,39 @@ def _flatten(image: Image.Image) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "black" if pale else "white"), image).convert(
         "RGB"
     )
+
+
+def _array_image(source: Tensor | np.ndarray) -> Image.Image:
+    """From [height, width], with or without channels first or last, as bytes or as floats up to 1 or 255."""
+    if isinstance(source, Tensor):
+        source = source.detach().cpu()
+        source = (source.float() if source.is_floating_point() else source).numpy()
+    pixels = source[0] if source.ndim == 4 and len(source) == 1 else source
+    if pixels.ndim == 3 and pixels.shape[2] not in _CHANNELS:
+        pixels = pixels.transpose(1, 2, 0)
+    if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,), (4,)) or not pixels.size:
+        raise InputError(
+            f"A picture as an array is [height, width], or that with 1, 3 or 4 channels first or last. "
+            f'This one is {list(source.shape)}. For other numbers, wrap your network with takes="array".'
+        )
+    return Image.fromarray(_levels(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
+
+
+def _levels(pixels: np.ndarray) -> np.ndarray:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind not in "biuf" or not np.isfinite(pixels).all():
+        raise InputError("A picture as an array needs finite numbers.")
+    low, high = float(pixels.min()), float(pixels.max())
+    if pixels.dtype == np.uint16:
+        top = 2 ** max(8, int(high).bit_length()) - 1
+    elif high < 8:  # normalised pictures reach about 3
+        top = 1
+    else:
+        top = 255
+    if low < -_OVERSHOOT * top or high > (1 + _OVERSHOOT) * top:
+        raise InputError(
+            f"This picture's values run from {low:.3g} to {high:.3g}, and must lie from 0 to 1 or from 0 to 255. "
+            "If it was normalised, undo that: picture * std + mean."
+        )
+    return np.asarray((pixels * np.float32(255 / top)).round().clip(0, 255), np.uint8)

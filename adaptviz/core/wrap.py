@@ -45,10 +45,9 @@ class WrappedModel(Model):
         grid: tuple[int, int] | None,
         **model: Any,
     ) -> None:
-        super().__init__(**model)
         self._start, self._step, self._words, self.takes = start, step, words, takes
+        super().__init__(**model)
         self._grid = grid
-        self.kind = f"your own {' and '.join(takes)}"
         self.batch_size = 128 if "array" in takes else 16
         self._sized, self._outputs_each = False, 0
         if "picture" not in takes:
@@ -150,7 +149,7 @@ def wrap(
         start, step, takes = (lambda x, _=None: _as_input(x, network)), network, takes or "picture"
     if isinstance(step, Adaptive):
         steps, rule = steps or step.max_steps, rule or step.rule
-        start, step = _functions(start, step)
+        start, step = _functions(start, step, checked_rule(rule).needs_gates)
     if not callable(start) or not callable(step):
         raise InputError("wrap needs two functions, start and step, or an Adaptive.")
     if not isinstance(steps, int | np.integer) or steps < 1:
@@ -175,7 +174,7 @@ def wrap(
     return model if batch_size is None else model.with_batch_size(batch_size)
 
 
-def _functions(first: Start, network: Adaptive) -> tuple[Start, StepFunction]:
+def _functions(first: Start, network: Adaptive, gated: bool) -> tuple[Start, StepFunction]:
     """An `Adaptive`'s start and step, in evaluation mode whatever mode it is left in."""
 
     def step(state: State, n: int) -> tuple[State, Step]:
@@ -184,10 +183,11 @@ def _functions(first: Start, network: Adaptive) -> tuple[Start, StepFunction]:
             for module in training:
                 module.training = False
             try:
-                return network.step(state, n)
+                state, outputs = network.step(state, n)
             finally:
                 for module in training:
                     module.training = True
+        return state, outputs if gated else {"logits": outputs["logits"]}  # nothing trained that gate
 
     return (lambda *inputs: {"x": first(*inputs)}), step
 

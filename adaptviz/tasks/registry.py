@@ -1,8 +1,8 @@
 """Every task, and so every model by name. The app and the commands reach tasks only through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from torch import Tensor
 
@@ -87,6 +87,26 @@ def comparisons() -> dict[str, Comparison]:
 def first_choices() -> dict[str, str]:
     """The few models that a newcomer meets: a name → what it does."""
     return {name: title for task in TASKS for name, title in task.first_choices.items()}
+
+
+class ModelGroup(NamedTuple):
+    """One task's models."""
+
+    task: Task
+    first: Mapping[str, str]
+    """Its first choices: a name → what it does."""
+    others: list[str]
+    """Sweeps and older variants."""
+
+
+def model_groups() -> list[ModelGroup]:
+    """For each task that has any, as `adaptviz models` and the app list them."""
+    groups = []
+    for task in TASKS:
+        names = [name for name, card in shipped_cards().items() if task_of(card) is task]
+        others = [name for name in dict.fromkeys([*names, *task.examples]) if name not in task.first_choices]
+        groups.append(ModelGroup(task, task.first_choices, others))
+    return [group for group in groups if group.first or group.others]
 
 
 def tour() -> list[TourStop]:

@@ -27,7 +27,9 @@ def test_models_lists_the_named_ones(run):
     }
     assert {name: rows[name]["rule"] for name in rules} == rules
     assert all(rows[name]["accuracy"] > 0.9 and rows[name]["mean_steps"] >= 1 for name in rules)
-    listed = [line.split()[0] for line in run("models")[1].splitlines()[1:]]
+    first, _, every = run("models")[1].partition("\nAll")
+    listed = [line.split()[0] for line in every.splitlines() if line.startswith("  ")]
+    assert rows["clevr-dact"]["title"] in first and "clevr-mac" not in first and "For a Sudoku" in every
     assert listed == [name for name, row in rows.items() if "renamed" not in row]
 
 

@@ -81,3 +81,32 @@ def test_every_flag_that_writes_a_file_is_checked():
         and ((action.help or "").startswith("write") or "-o" in action.option_strings)
     }
     assert writers == set(FILES)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "content"),
+    [
+        ("sudoku-act", "mine.csv", "puzzle\n" + "0" * 81),
+        ("clevr-act", "questions.csv", "question,image\nWhy?,a.png"),
+    ],
+    ids=["puzzles", "questions"],
+)
+def test_nor_is_a_file_that_a_reader_finds_by_itself(refused, model, name, content):
+    Path("data", name).write_text(content)
+    assert "would overwrite an input" in refused(
+        "evaluate", "--model", model, "--data", "data", "--save", f"here/data/{name}"
+    )
+    assert Path("data", name).read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("ask nothing why --export a.docx", "must end in"),
+        ("export nothing -o a.docx", "must end in"),
+        ("train mnist-dact --out input.csv/below", "Cannot write"),
+        ("evaluate --data nothing --save data", "it is a folder"),
+    ],
+)
+def test_what_cannot_be_written_is_refused_first(refused, command, cause):
+    assert cause in refused(*command.split())

@@ -77,3 +77,28 @@ def test_two_functions_get_the_whole_app(page, folder):
         expect(answers).to_have_text(answer)
         expect(stops).to_contain_text(f"step {step} of 9")
         expect(page.get_by_role("radio", name="Why?")).to_be_visible()
+
+
+def test_a_classifier_on_tensors_goes_from_evaluate_to_predict(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = {}
+    exec(re.search(r"```python\n(# classifier\.py\n.*?)```", MANUAL, re.S)[1], made)
+    result, rule, got = made["result"], made["rule"], made["got"]
+    assert result.accuracy > 0.95 and result.mean_steps < 4 and result.replay(rule).agreement >= 0.98
+    asked = [adaptviz.wrap(made["network"], takes="array").ask(x).replace(rule=rule) for x in made["x"][:5]]
+    assert (got.answers, got.steps) == ([t.answer for t in asked], [t.steps for t in asked])
+    command = re.search(r"^adaptviz (classifier\.\w+) ", MANUAL, re.M)
+    with running_app(command[1], cwd=tmp_path) as (url, _):
+        page.goto(url)
+        expect(page.get_by_role("rowheader")).to_have_count(2)
+        page.locator("td.share.filled").last.click()
+        link = page.locator(".st-key-listed a").first
+        numbers, answer, step = re.search(r"(\[.*\]) → “(\w+)” at step (\d+)", link.inner_text()).groups()
+        (row,) = result.table[result.table["question"] == numbers].itertuples()
+        assert (row.prediction, row.steps) == (answer, int(step))
+        link.click()
+        expect(page.locator(".answer")).to_have_text(answer)
+        expect(page.locator(".detail")).to_contain_text("all 6 steps" if step == "6" else f"step {step} of 6")
+        expect(page.get_by_text(numbers).first).to_be_visible()
+        settle(page)
+        expect(page.get_by_role("alert")).to_have_count(0)
