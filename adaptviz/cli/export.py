@@ -97,7 +97,7 @@ def _charts() -> dict[str, Callable[..., Exportable]]:
 
 
 def _of_training(runs: list[TrainingRun], args: Namespace) -> Exportable:
-    from adaptviz.figures.run_charts import training_figures, training_table
+    from adaptviz.figures.training_runs import training_figures, training_table
 
     if args.output.suffix.lower() == ".csv" and not args.chart:
         return training_table(runs)

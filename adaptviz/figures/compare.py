@@ -1,193 +1,210 @@
-"""Figures that set evaluations side by side. With `cost=True`, cost stands in for steps."""
+"""Figures that set evaluations side by side. With `cost=True`, cost stands in for steps.
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+Where a function takes `results`, each is an evaluation, or a list with one for each seed.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
-from adaptviz.analysis.stops import distinct_names
+from adaptviz.analysis.estimates import Estimate
+from adaptviz.analysis.grouping import by_position
+from adaptviz.analysis.measures import Paired, Runs, estimate, listed
+from adaptviz.analysis.series import distinct_names
+from adaptviz.chart import Axis, Chart, Series
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.evaluation_table import wilson
-from adaptviz.figures.base import ACCURACY, STEPS, Mark, band, figure, line, text
-from adaptviz.figures.measures import (
-    accuracy_title,
-    cost_by_step,
-    cost_title,
-    effort,
-    effort_title,
-    evaluations,
-    judged,
-)
-from adaptviz.figures.palette import shade
+from adaptviz.errors import InputError
+from adaptviz.figures.axes import numbered_axis, short
+from adaptviz.figures.palette import Look, looks
+from adaptviz.figures.plotly_figures import draw
 
-MOST_NAMED = 12
-"""Beyond so many points, the legend names methods and not models."""
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
-_SYMBOLS = ("square-open", "circle-open", "diamond-open", "triangle-up-open", "cross", "star")
+Results = Evaluation | Iterable[Runs]
+STEPS, ACCURACY = "Mean steps", "Accuracy (%)"
+WHISKERS, BANDS = "Whiskers are 95% intervals.", "A band is the seeds’ range."
+FEWEST_OF_A_LENGTH = 10
 
 
-class _Styled(NamedTuple):
-    result: Evaluation
+class _Model(NamedTuple):
+    runs: list[Evaluation]
     name: str
-    color: str
-    dash: str
-    symbol: str
-
-    def line(self, x: Sequence[float], y: Sequence[float], note: str = "") -> Mark:
-        marker = {"color": self.color, "symbol": self.symbol, "size": 6}
-        return line(self.name + note, x, y, self.color, self.dash, legendgroup=text(self.name), marker=marker)
+    look: Look
 
 
-def _styled(results: Sequence[Evaluation]) -> Iterator[_Styled]:
-    """Each with its method's colour, and a shade, dash and marker that none of its siblings has."""
-    colors = [result.rule.color for result in results]
-    for i, (result, name) in enumerate(zip(results, distinct_names(results), strict=True)):
-        earlier, pairs = colors[:i].count(colors[i]), max(1, colors.count(colors[i]) // 2)
-        # The first keeps the colour itself; the others go lighter and darker in turn.
-        share = (0.5 if earlier % 2 else -0.45) * ((earlier + 1) // 2) / pairs
-        symbol = _SYMBOLS[(earlier - 1) % len(_SYMBOLS)] if earlier else result.rule.symbol
-        yield _Styled(result, name, shade(colors[i], share), DASHES[earlier % len(DASHES)], symbol)
+def seed_lists(results: Results) -> list[list[Evaluation]]:
+    """What a figure was given, as a list of seeds for each model."""
+    given: Iterable[Any] = (
+        results if isinstance(results, Iterable) and not isinstance(results, str) else [results]
+    )
+    return [listed(runs, "This figure") for runs in given]
 
 
-def points(name: str, results: Sequence[Evaluation], marker: Mark, cost: bool, joined: bool = False) -> Mark:
-    """Accuracy against steps or cost, with 95% intervals on both."""
-    results = sorted(results, key=lambda r: effort(r, cost).mean())
-    efforts = [effort(r, cost) for r in results]
-    rights = [judged(r) for r in results]
-    shares = np.array([right.mean() for right in rights], float)
-    limits = np.array([wilson(int(right.sum()), int(right.count())) for right in rights])
-    bars = {"thickness": 1, "width": 0, "color": marker["color"]}
-    return line(
+def _models(groups: Sequence[list[Evaluation]]) -> list[_Model]:
+    return list(map(_Model, groups, distinct_names(groups), looks([runs[0].rule for runs in groups])))
+
+
+def banded(name: str, x: Sequence[float], seeds: ArrayLike, look: Look, **more: Any) -> Series:
+    """The mean of the seeds' values [seeds, places], over their range."""
+    each = np.asarray(seeds, float)
+    band = (short(each.min(0)), short(each.max(0))) if len(each) > 1 else None
+    line = Series(name, short(each.mean(0)), "line", look.color, list(x), look.dash, look.marker, 6, band)
+    return line._replace(**more)
+
+
+def conditions(estimates: Sequence[Estimate], *more: str) -> str:
+    """What these figures rest on, said once where they agree."""
+    if not estimates:
+        return ""
+    sets = dict.fromkeys(replace(each, by_seed=()).conditions for each in estimates)
+    fewest, most = min(each.seeds for each in estimates), max(each.seeds for each in estimates)
+    seeds = f"{fewest} to {most} seeds" if fewest < most else f"{most} seeds" if most > 1 else "One run"
+    said = [f"Measured {', or '.join(sets)}.", f"{seeds}{' each' * (len(estimates) > 1)}."]
+    return " ".join([*said, *(text for text in more if text != BANDS or most > 1)])
+
+
+def effort_of(runs: Sequence[Evaluation], cost: bool) -> Estimate:
+    return estimate(runs, "cost" if cost else "steps")
+
+
+def effort_title(results: Sequence[Evaluation], cost: bool) -> str:
+    if cost:
+        return cost_title(results, "Mean cost")
+    return STEPS if all(result.positions is None for result in results) else "Mean steps of a position"
+
+
+def cost_title(results: Sequence[Evaluation], lead: str = "Cost") -> str:
+    """With the costs' unit, which must be one."""
+    units = {result.details.get("cost_unit", "") for result in results}
+    if len(units) > 1:
+        raise InputError(
+            "These evaluations count their costs in different units, so only their steps can be compared."
+        )
+    return f"{lead} ({units.pop()})" if any(units) else lead
+
+
+def accuracy_title(results: Sequence[Evaluation]) -> str:
+    return "Positions right (%)" if any(map(by_position, results)) else ACCURACY
+
+
+def cost_by_step(result: Evaluation) -> list[float]:
+    """[N]: the mean cost of stopping at each step."""
+    if result.costs is None:
+        raise InputError(Paired.of([result]).lacks("cost"))
+    return list(result.costs.mean(0, np.float64).cumsum()[1:].tolist())
+
+
+def points(name: str, efforts: Sequence[Estimate], scores: Sequence[Estimate], look: Look) -> Series:
+    """Scores in percent against steps or cost, with the intervals of both."""
+    return Series(
         name,
-        [each.mean() for each in efforts],
-        list(100 * shares),
-        marker["color"],
-        mode="lines+markers" if joined else "markers",
-        line={"color": marker["color"], "width": 1},
-        marker={"size": 11} | marker,
-        error_y={
-            "array": list(100 * (limits[:, 1] - shares)),
-            "arrayminus": list(100 * (shares - limits[:, 0])),
-            **bars,
-        },
-        error_x={"array": [1.96 * each.std() / len(each) ** 0.5 for each in efforts], **bars},
-        hovertext=[text(r.model) for r in results],
-        hovertemplate="%{hovertext}<br>%{y:.2f}% at %{x:.3s}<extra></extra>",
+        [100 * score.value for score in scores],
+        "dot",
+        look.color,
+        [effort.value for effort in efforts],
+        look.dash,
+        look.marker,
+        size=11,
+        interval=([100 * score.low for score in scores], [100 * score.high for score in scores]),
+        x_interval=([effort.low for effort in efforts], [effort.high for effort in efforts]),
+        hover=[f"{name}\n{s.brief}\n{e.brief}" for e, s in zip(efforts, scores, strict=True)],
     )
 
 
-def _by_method(results: Sequence[Evaluation], cost: bool) -> list[Mark]:
-    """A mark for each method and ponder cost, darker at a higher cost. Fixed depths are joined by a line."""
-    prices = sorted({r.rule.ponder_cost for r in results if r.rule.ponder_cost is not None})
-    groups: dict[tuple[str, str, str], list[Evaluation]] = {}
-    for r in results:
-        name, color, symbol = r.rule.label, r.rule.color, r.rule.symbol
-        if (price := r.rule.ponder_cost) is not None:
-            name = f"{name} τ={price:g}"
-            color = shade(color, 0.7 - 1.2 * (prices.index(price) + 0.5) / len(prices))
-        if r.details.get("gated"):
-            name, symbol = "Gated", "diamond-open"
-        if r.details.get("control"):
-            name, symbol = r.model, "square-open"
-        groups.setdefault((name, color, symbol), []).append(r)
-    return [
-        points(name, members, {"color": color, "symbol": symbol}, cost, joined=symbol.startswith("diamond"))
-        for (name, color, symbol), members in sorted(groups.items())
+def accuracy_against_steps(results: Results, *, cost: bool = False) -> go.Figure:
+    """One point a model, with 95% intervals. `frontier` joins a method's points into a curve."""
+    groups = seed_lists(results)
+    models = _models([runs for runs in groups if runs[0].accuracy is not None])
+    efforts, every = [effort_of(m.runs, cost) for m in models], [r for m in models for r in m.runs]
+    series = [
+        points(model.name, [effort], [estimate(model.runs)], model.look)
+        for model, effort in zip(models, efforts, strict=True)
     ]
+    unjudged = distinct_names([runs for runs in groups if runs[0].accuracy is None])
+    left_out = [f"Left out, having no labels: {', '.join(unjudged)}."] if unjudged else []
+    axes: Any = {"x": Axis(effort_title(every, cost)), "y": Axis(accuracy_title(every))}
+    title, said = f"Accuracy against {'cost' if cost else 'steps'}", conditions(efforts, WHISKERS, *left_out)
+    return draw(Chart("accuracy", title, "", series, **axes, conditions=said))
 
 
-def accuracy_against_steps(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
-    """One point a model, with 95% intervals."""
-    results = [r for r in evaluations(results) if r.accuracy is not None]
-    if len(results) > MOST_NAMED and len({r.rule for r in results}) > 1:
-        marks = _by_method(results, cost)
-    else:
-        marks = [
-            points(s.name, [s.result], {"color": s.color, "symbol": s.symbol}, cost) for s in _styled(results)
-        ]
-    title = f"Accuracy against {'cost' if cost else 'steps'}"
-    return figure(title, marks, effort_title(results, cost), accuracy_title(results), 500, showlegend=True)
-
-
-def halting_distributions(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
-    """The share that stops at each step. Many steps, or costs, are drawn as lines."""
-    results = evaluations(results)
-    marks, last = [], max((r.max_steps for r in results), default=1)
-    for styled in _styled(results):
-        stops = styled.result.answered["steps"]
-        shares = (100 * np.bincount(stops, minlength=styled.result.max_steps + 1)[1:] / len(stops)).tolist()
-        x = cost_by_step(styled.result) if cost else range(1, len(shares) + 1)
-        if cost or last > 24 or len(results) > 3:
-            marks.append(styled.line(x, shares))
-        else:
-            marks.append(
-                {
-                    "type": "bar",
-                    "name": text(styled.name),
-                    "x": list(x),
-                    "y": shares,
-                    "marker": {"color": styled.color},
-                }
-            )
-    axis = {"title": cost_title(results, "Cost")} if cost else {"title": "Step", "dtick": 1 + last // 16}
-    return figure("Where each model stops", marks, axis, "Share of the stops (%)", showlegend=True)
-
-
-def steps_against_cost(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
-    """Against the ponder cost of training. Those are evenly spaced, so that 0 has a place."""
-    results = evaluations(results)
-    priced = [
-        (r.rule.ponder_cost, r)
-        for r in results
-        if r.rule.ponder_cost is not None and not r.details.get("control")
-    ]
-    prices, marks = sorted({price for price, _ in priced}), []
-    for label, color in {r.rule.label: r.rule.color for _, r in priced}.items():
-        own = sorted(
-            (prices.index(price), effort(r, cost).mean()) for price, r in priced if r.rule.label == label
+def halting_distributions(results: Results, *, cost: bool = False) -> go.Figure:
+    """The share that stops at each step. Many steps, seeds, or costs are drawn as lines."""
+    models, series = _models(seed_lists(results)), []
+    every = [run for model in models for run in model.runs]
+    last = max((run.max_steps for run in every), default=1)
+    for runs, name, look in models:
+        own = max(run.max_steps for run in runs)
+        stops = [run.answered["steps"] for run in runs]
+        shares = [100 * np.bincount(each, minlength=own + 1)[1:] / len(each) for each in stops]
+        line = banded(name, cost_by_step(runs[0]) if cost else range(1, own + 1), shares, look)
+        series.append(
+            line if cost or last > 24 or len(every) > min(3, len(models)) else line._replace(style="bar")
         )
-        marks.append(line(label, [place for place, _ in own], [mean for _, mean in own], color))
-    x = {
-        "title": "Ponder cost τ",
-        "tickvals": list(range(len(prices))),
-        "ticktext": [f"{price:g}" for price in prices],
-    }
-    y = {"title": effort_title(results, cost), "rangemode": "tozero"}
-    return figure(f"{'Cost' if cost else 'Steps'} against ponder cost", marks, x, y, showlegend=True)
+    return draw(
+        Chart(
+            "distributions",
+            "Where each model stops",
+            "",
+            series,
+            x=Axis(cost_title(every)) if cost else numbered_axis(last),
+            y=Axis("Share of the stops (%)"),
+            conditions=conditions([effort_of(model.runs, cost) for model in models], BANDS),
+        )
+    )
 
 
-def steps_against_length(results: Sequence[Evaluation], *, cost: bool = False) -> go.Figure:
+def steps_against_length(results: Results, *, cost: bool = False) -> go.Figure:
     """Against the length of each question's program. Lengths with few questions are left out."""
-    results = evaluations(results)
-    marks = []
-    for styled in _styled(results):
-        table, rho = (
-            styled.result.table.assign(effort=effort(styled.result, cost)),
-            styled.result.length_correlation(),
+    models, series = _models(seed_lists(results)), []
+    for runs, name, look in models:
+        paired = Paired.of(runs)
+        if cost and (reason := paired.lacks("cost")):
+            raise InputError(reason)
+        sample = paired.sample("cost" if cost else "steps")
+        lengths = runs[0].table["program_length"].iloc[paired.rows[0]].to_numpy(float, na_value=np.nan)
+        known, sizes = np.unique(lengths[~np.isnan(lengths)], return_counts=True)
+        shown = known[sizes >= min(FEWEST_OF_A_LENGTH, sizes.max(initial=0))].tolist()
+        means = np.reshape([sample.part(lengths == length).by_seed for length in shown], (-1, len(runs)))
+        rhos = [rho for run in runs if (rho := run.length_correlation()) is not None]
+        series.append(
+            banded(f"{name} (ρ = {np.mean(rhos):.2f})" if rhos else name, shown, means.T, look, group=name)
         )
-        means = table.groupby("program_length")["effort"].agg(["mean", "size"])
-        means = means[means["size"] >= min(10, means["size"].max())]
-        marks.append(
-            styled.line(
-                means.index.tolist(), means["mean"].tolist(), "" if rho is None else f" (ρ = {rho:.2f})"
-            )
+    few = f"Lengths with under {FEWEST_OF_A_LENGTH} questions are left out."
+    return draw(
+        Chart(
+            "length",
+            f"{'Cost' if cost else 'Steps'} against program length",
+            "",
+            series,
+            x=Axis("Functions in the question’s program"),
+            y=Axis(effort_title([run for model in models for run in model.runs], cost), from_zero=True),
+            conditions=conditions([effort_of(model.runs, cost) for model in models], BANDS, few),
         )
-    y = {"title": effort_title(results, cost), "rangemode": "tozero"}
-    title = f"{'Cost' if cost else 'Steps'} against program length"
-    return figure(title, marks, "Functions in the question’s program", y, showlegend=True)
+    )
 
 
-def learning_curves(results: Sequence[Evaluation], measure: str = "accuracy") -> go.Figure:
+def learning_curves(results: Results, measure: str = "accuracy") -> go.Figure:
     """`accuracy` or `mean_steps` over the last training stage: the mean of the seeds, and their range."""
-    results = evaluations(results)
-    marks, scale = [], 100 if measure == "accuracy" else 1
-    for styled in _styled(results):
-        if curves := [c for c in styled.result.details.get("curves", []) if c and measure in c[0]]:
-            seen = [point["examples"] for point in curves[0]]
-            runs = [[scale * point[measure] for point in c] for c in curves]
-            marks += band(styled.name, seen, runs, styled.color, styled.dash)
-    name = ACCURACY if measure == "accuracy" else STEPS
-    return figure(
-        f"{name.removesuffix(' (%)')} while learning to halt", marks, "Examples seen", name, showlegend=True
+    series, scale, seeds = [], 100 if measure == "accuracy" else 1, set()
+    for runs, name, look in _models(seed_lists(results)):
+        if curves := [c for run in runs for c in run.details.get("curves", []) if c and measure in c[0]]:
+            seen = [point["examples"] for point in min(curves, key=len)]
+            values = [[scale * point[measure] for point in curve[: len(seen)]] for curve in curves]
+            series.append(banded(name, seen, values, look, size=4))
+            seeds.add(len(curves))
+    title = ACCURACY if measure == "accuracy" else STEPS
+    said = "Measured during training, on its own small held-out set. Runs of each: "
+    said += f"{' or '.join(map(str, sorted(seeds)))}. {BANDS if seeds - {1} else ''}"
+    return draw(
+        Chart(
+            "curves",
+            f"{title.removesuffix(' (%)')} while learning to halt",
+            "",
+            series,
+            x=Axis("Examples seen"),
+            y=Axis(title),
+            conditions=said.strip() if series else "",
+        )
     )

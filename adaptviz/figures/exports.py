@@ -16,7 +16,7 @@ from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.figures import selection, view_exports
 from adaptviz.figures.export_options import FONT_SIZE, Options, parse_steps
-from adaptviz.figures.paper.redraw import figure_bytes
+from adaptviz.figures.paper.plots import figure_bytes
 from adaptviz.figures.tables import csv_bytes
 from adaptviz.figures.viewer_state import StepView
 
@@ -112,10 +112,16 @@ def export_bytes(thing: Exportable, kind: str, options: Options | None = None) -
         options.only("a table")
         return csv_bytes(thing.table.drop(columns="scene") if isinstance(thing, Evaluation) else thing)
     if isinstance(thing, go.Figure):
-        options.only("a figure", "width", "font_size", "models", "steps")
+        options.only("a figure", "width", "font_size", "models", "steps", "captions")
         figure = thing if options.models is None else selection.with_models(thing, options.models)
         figure = figure if options.steps is None else selection.with_steps(figure, options.steps)
-        return figure_bytes(figure, kind, options.width, options.font_size or FONT_SIZE)
+        return figure_bytes(
+            figure,
+            kind,
+            options.width,
+            options.font_size or FONT_SIZE,
+            captions=options.captions is not False,
+        )
     if isinstance(thing, StepView):
         if kind in PRINT and options.chart is None:
             options = replace(options, chart="view")
@@ -134,7 +140,13 @@ def offer(thing: Exportable, kind: str) -> Offer:
     if isinstance(thing, Evaluation | pd.DataFrame):
         return Offer({}, [], steps=False, sized=False)
     if isinstance(thing, go.Figure):
-        return Offer({}, selection.model_names(thing), steps=bool(selection.step_axes(thing)), sized=True)
+        return Offer(
+            {},
+            selection.model_names(thing),
+            steps=bool(selection.step_axes(thing)),
+            sized=True,
+            captions=True,
+        )
     view, usable = _view(thing), view_exports.usable(kind)
     charts = view_exports.chart_titles(view) if "chart" in usable else {}
     models = [side.name for side in view.sides]

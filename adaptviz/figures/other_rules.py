@@ -7,27 +7,22 @@ from typing import NamedTuple
 
 import plotly.graph_objects as go
 
+from adaptviz.analysis.measures import Measure, Paired, estimate
 from adaptviz.analysis.replay import replayable_rules, sweep
+from adaptviz.analysis.series import rule_title
+from adaptviz.chart import Axis, Chart, Series
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import guesses, kept_signal
 from adaptviz.errors import InputError
-from adaptviz.figures.base import Mark, figure, line, text
-from adaptviz.figures.compare import DASHES, points
-from adaptviz.figures.measures import accuracy_title, effort, effort_title, judged
-from adaptviz.figures.palette import NEUTRAL
-from adaptviz.halting import Fixed, Rule, Threshold
+from adaptviz.figures.compare import WHISKERS, accuracy_title, conditions, effort_of, effort_title, points
+from adaptviz.figures.frontiers import AGREEMENT
+from adaptviz.figures.palette import DASHES, NEUTRAL, Look
+from adaptviz.figures.plotly_figures import draw
+from adaptviz.halting import Rule, Threshold
 
 
-def rule_title(rule: Rule) -> str:
-    """Its label, with its threshold if it has one."""
-    if rule == Fixed():
-        return "Every step"
-    return f"{rule.label} {rule.threshold:g}" if isinstance(rule, Threshold) else rule.label
-
-
-def _score(replayed: Evaluation, full_depth: Evaluation) -> float:
-    """Accuracy in percent, or without right answers, agreement with the last step."""
-    return 100 * float(judged(replayed, full_depth if replayed.accuracy is None else None).mean())
+def _score(result: Evaluation) -> Measure:
+    return "agreement" if result.accuracy is None else "accuracy"
 
 
 class _Point(NamedTuple):
@@ -36,36 +31,36 @@ class _Point(NamedTuple):
     title: str
 
     @classmethod
-    def of(cls, replayed: Evaluation, full_depth: Evaluation, cost: bool) -> "_Point":
-        return cls(
-            effort(replayed, cost).mean(), _score(replayed, full_depth), text(rule_title(replayed.rule))
-        )
+    def of(cls, replayed: Evaluation, cost: bool) -> "_Point":
+        sample = Paired.of([replayed]).sample
+        effort, score = sample("cost" if cost else "steps").mean, 100 * sample(_score(replayed)).mean
+        return cls(effort, score, rule_title(replayed.rule))
 
 
 @lru_cache(maxsize=4)
 def _sweeps(result: Evaluation, cost: bool) -> dict[str, tuple[Threshold, list[_Point]]]:
-    full_depth = result.replay(Fixed())
     return {
-        label: (rule, [_Point.of(replayed, full_depth, cost) for replayed in sweep(result, rule)])
+        label: (rule, [_Point.of(replayed, cost) for replayed in sweep(result, rule)])
         for label, rule in replayable_rules(result).items()
         if kept_signal(result, rule) is not None  # any other would read every trace for each point
     }
 
 
-def _curves(result: Evaluation, marked: list[Evaluation], cost: bool) -> list[Mark]:
+def _curves(result: Evaluation, marked: list[Evaluation], cost: bool) -> list[Series]:
     """Each passes through the marked thresholds of its rule. They often coincide, so their dashes differ."""
-    marks, full_depth = [], result.replay(Fixed())
+    series = []
     for (label, (rule, swept)), dash in zip(_sweeps(result, cost).items(), cycle(DASHES)):
         on_it = [
-            _Point.of(replayed, full_depth, cost)
+            _Point.of(replayed, cost)
             for replayed in marked
             if isinstance(replayed.rule, Threshold)
             and replace(replayed.rule, threshold=rule.threshold) == rule
         ]
-        x, y, titles = zip(*sorted([*swept, *on_it]), strict=True)
-        marker = {"color": rule.color, "symbol": rule.symbol, "size": 5}
-        marks.append(line(label, x, y, rule.color, dash, hovertext=titles, marker=marker))
-    return marks
+        every = sorted([*swept, *on_it])
+        x, y, _ = zip(*every, strict=True)
+        hover = [f"{point.title}\n{point.score:.2f}% at {point.effort:.3g}" for point in every]
+        series.append(Series(label, y, "line", rule.color, x, dash, rule.symbol, hover=hover))
+    return series
 
 
 def rule_replay(
@@ -82,45 +77,37 @@ def rule_replay(
     if not isinstance(result, Evaluation):
         raise InputError(f"rule_replay needs one Evaluation, not a {type(result).__name__}.")
     guesses(result)  # says so if the later steps never ran
-    own = result.rule
-    marked: list[tuple[str, Evaluation, Mark]] = [
-        (f"Its own rule ({own.label})", result, {"color": own.color, "symbol": own.symbol})
-    ]
+    own, said = result.rule, conditions([effort_of([result], cost)], WHISKERS)
+
+    def point(name: str, replayed: Evaluation, color: str, marker: str, size: int = 11) -> Series:
+        effort, score = effort_of([replayed], cost), estimate(replayed, _score(result))
+        return points(name, [effort], [score], Look(color, "", marker))._replace(size=size)
+
+    replays, marks = [result], [point(f"Its own rule ({own.label})", result, own.color, own.symbol)]
     for label, variant in own.variants().items():
         if any(variant == known for known, _ in result.outcomes):
-            marked.append((label, result.replay(variant), {"color": own.color, "symbol": "square-open"}))
-    if chosen:
-        ring = {"color": chosen.rule.color, "symbol": "circle-open", "size": 20}
-        marked.append((f"Your choice: {rule_title(chosen.rule)}", chosen, ring))
-    if calibrated:
-        frame = {"color": calibrated.color, "symbol": "diamond-open", "size": 20}
-        marked.append((f"Calibrated: {rule_title(calibrated)}", result.replay(calibrated), frame))
-    curves = _curves(result, [replayed for _, replayed, _ in marked], cost)
-    if result.accuracy is not None:
-        marked.append(("Oracle", result.oracle(), {"color": NEUTRAL, "symbol": "star", "size": 14}))
-    marks = [_point(name, replayed, marker, cost) for name, replayed, marker in marked]
-    title = accuracy_title([result]) if result.accuracy is not None else "Same answer as the last step (%)"
-    y = _score_axis(title, [mark["y"][0] for mark in marks], [y for curve in curves for y in curve["y"]])
-    return figure(
-        f"Other rules on the steps of {text(result.model)}",
-        [*curves, *marks],
-        effort_title([result], cost),
-        y,
-        500,
-    )
+            marks.append(point(label, result.replay(variant), own.color, "square-open"))
+    for lead, replayed, marker in (
+        ("Your choice", chosen, "circle-open"),
+        ("Calibrated", calibrated and result.replay(calibrated), "diamond-open"),
+    ):
+        if replayed:
+            replays.append(replayed)
+            marks.append(
+                point(f"{lead}: {rule_title(replayed.rule)}", replayed, replayed.rule.color, marker, 20)
+            )
+    marks.append(point("Oracle", result.oracle(), NEUTRAL, "star", 14))
+    curves = _curves(result, replays, cost)
+    y = _score_axis(accuracy_title([result]) if _score(result) == "accuracy" else AGREEMENT, marks, curves)
+    title, x = f"Other rules on the steps of {result.model}", Axis(effort_title([result], cost))
+    return draw(Chart("replay", title, "", [*curves, *marks], x=x, y=y, conditions=said))
 
 
-def _point(name: str, replayed: Evaluation, marker: Mark, cost: bool) -> Mark:
-    if replayed.accuracy is not None:
-        return points(name, [replayed], marker, cost)
-    x, y = effort(replayed, cost).mean(), _score(replayed, replayed.replay(Fixed()))
-    return line(name, [x], [y], marker["color"], mode="markers", marker={"size": 11} | marker)
-
-
-def _score_axis(title: str, marked: list[float], on_curves: list[float]) -> Mark:
+def _score_axis(title: str, marks: list[Series], curves: list[Series]) -> Axis:
     """The cheapest thresholds can be so bad that they would squeeze all else into one line."""
+    marked, on_curves = ([y or 0.0 for series in part for y in series.values] for part in (marks, curves))
     top = max(*marked, *on_curves)
     margin = max(2.0, (top - min(marked)) / 2)
     if min(on_curves) >= min(marked) - 2 * margin:
-        return {"title": title}
-    return {"title": f"{title}; curves go on below", "range": [min(marked) - margin, top + margin / 4]}
+        return Axis(title)
+    return Axis(f"{title}; curves go on below", (min(marked) - margin, top + margin / 4))

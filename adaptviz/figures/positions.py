@@ -1,13 +1,17 @@
 """What the viewer and the exports show of a trace that answers at many positions."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 
+from adaptviz.chart import Chart, Series
 from adaptviz.core.trace import Trace
 from adaptviz.figures.palette import AMBER, NEUTRAL
-from adaptviz.figures.steps import Chart, Series
 from adaptviz.figures.wording import Heading, readable
 
 TEXT = Heading("text", "Where each token stops", "Shade and number: the step at which its guess was taken.")
@@ -70,6 +74,32 @@ def positions_of(trace: Trace) -> Positions:
     )
 
 
+def first_position(trace: Trace) -> int:
+    """The position of the headline, or else the one that stops, and then settles, last."""
+    if trace.answer_at is not None:
+        return trace.answer_at
+    guesses = trace.leaders()[0][: trace.steps, :, 0]
+    unsettled = (guesses != guesses[-1]).sum(0)
+    return int((torch.tensor(trace.position_steps) * trace.max_steps + unsettled).argmax())
+
+
+def same_places(tokens: Sequence[str], others: Sequence[str]) -> list[int]:
+    """For each token, the one of `others` that ends at, or holds, the same place in the text.
+
+    Two models cut one text differently, so a token's number says nothing. Where the texts differ, it is
+    the last place that they share.
+    """
+    if list(tokens) == list(others):
+        return list(range(len(tokens)))
+    text, other = "".join(tokens), "".join(others)
+    blocks = SequenceMatcher(None, text, other, autojunk=False).get_matching_blocks()[:-1]
+    other_ends, found = list(accumulate(map(len, others))), []
+    for end in accumulate(map(len, tokens)):
+        block = next((block for block in reversed(blocks) if block.a < end), None)
+        found.append(bisect_left(other_ends, block.b + min(end - block.a, block.size)) if block else 0)
+    return found
+
+
 def subject(trace: Trace, position: int) -> str:
     """Says whose charts these are."""
     name = readable(trace.positions[position])
@@ -99,6 +129,4 @@ def settling_chart(trace: Trace, table: Positions) -> Chart:
         stopped = [sum(table.stops[i] <= n + 1 for i in free) / len(free) for n in steps]
         series.append(Series("stopped", stopped, "dash", NEUTRAL))
     units = "cells to fill" if trace.grid else "tokens"
-    return Chart(
-        "settling", "How it settles", f"Shares of all {len(free)} {units}, step by step.", series, []
-    )
+    return Chart("settling", "How it settles", f"Shares of all {len(free)} {units}, step by step.", series)

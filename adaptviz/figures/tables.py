@@ -4,7 +4,7 @@ import pandas as pd
 import torch
 
 from adaptviz.core.trace import Trace
-from adaptviz.figures.chart_axes import costs_so_far, has_costs
+from adaptviz.figures.axes import costs_so_far, has_costs
 from adaptviz.figures.viewer_state import Side, StepView
 
 

@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 from adaptviz.errors import InputError
-from adaptviz.figures.chart_axes import costs_so_far
+from adaptviz.figures.axes import costs_so_far
 from adaptviz.figures.export_options import FONT_SIZE, Options
-from adaptviz.figures.paper.film import draw_strip, gif_bytes
-from adaptviz.figures.paper.page import to_bytes
-from adaptviz.figures.paper.screen import draw_view, side_panels
 from adaptviz.figures.paper.sheet import blank_sheet
+from adaptviz.figures.paper.views import draw_strip, draw_view, gif_bytes, side_panels
 from adaptviz.figures.tables import csv_bytes, view_table
 from adaptviz.figures.viewer import view_html
 from adaptviz.figures.viewer_state import StepView
@@ -61,8 +59,7 @@ def view_bytes(view: StepView, kind: str, options: Options) -> bytes:
             draw_strip(page, view, steps)
         else:
             draw_view(page, view, steps, None if chart == "view" else {chart})
-        page.sheet.end_at(page.top)
-        return to_bytes(page.sheet.page, kind)
+        return page.sheet.to_bytes(page.top, kind)
 
 
 def _usual_chart(view: StepView, options: Options) -> str:
@@ -79,7 +76,7 @@ def _chosen(view: StepView, options: Options) -> StepView:
         if wanted is not None and wanted not in range(1, view.last + 1):
             raise InputError(f"There is no step {wanted} here. They run from 1 to {view.last}.")
     if options.position is not None:
-        count = max(len(side.trace.positions) for side in view.sides)
+        count = next((len(side.trace.positions) for side in view.sides if side.trace.positions), 0)
         if options.position not in range(-count, count):
             raise InputError(f"There is no such position here. There are {count}.")
         view = replace(view, position=options.position % count)

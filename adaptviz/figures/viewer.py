@@ -19,7 +19,10 @@ def view_html(view: StepView) -> str:
     """The view as one page that works offline, and that is not allowed to fetch anything."""
     position = None if view.position is None else view.position + 1
     state = {"step": view.step, "flip": view.flip, "position": position, "costs": int(view.cost)}
-    options = {"showQuestion": True, "state": state}
+    options = {
+        "showQuestion": True,
+        "state": state,
+    }
     data = json.dumps(viewer_data(view), separators=(",", ":")).replace("<", "\\u003c")
     title = [view.sides[0].trace.question[:80], ", ".join(side.name for side in view.sides), "adaptviz"]
     return f"""<!doctype html>
@@ -32,7 +35,7 @@ def view_html(view: StepView) -> str:
 {stylesheet("viewer")}</style></head>
 <body><main id="viewer"></main>
 <script type="module">{linked("viewer.js")}
-mountViewer(document.getElementById("viewer"), {data}, {json.dumps(options)});
+mountViewer(document.getElementById("viewer"), {data}, {{ ...{json.dumps(options)}, fit: window === top }});
 const fit = () => window.frameElement?.style.setProperty("height", `${{document.body.offsetHeight + 4}}px`);
 new ResizeObserver(fit).observe(document.body);
 </script></body></html>

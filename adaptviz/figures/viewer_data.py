@@ -4,7 +4,6 @@ import base64
 import hashlib
 import io
 import json
-import math
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 from torch import Tensor
 
+from adaptviz.chart import Chart
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, positions, wording
-from adaptviz.figures.chart_axes import has_costs, levels, step_axis
+from adaptviz.figures.axes import chart_data, has_costs, step_axis
 from adaptviz.figures.palette import AMBER, VIOLET
-from adaptviz.figures.steps import Chart, find_curve, first_position, step_charts
-from adaptviz.figures.terms import TERMS, terms_in
+from adaptviz.figures.trace_charts import find_curve, step_charts
 from adaptviz.figures.viewer_state import Side, StepView, can_flip
+from adaptviz.figures.wording import TERMS, terms_in
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -61,8 +61,7 @@ def _side(view: StepView, side: Side) -> Json:
         "stop": trace.steps,
         "endings": {step: ending._asdict() for step, ending in endings.items()},
         "guesses": [wording.readable(trace.answers[i]) for i in guesses],
-        "warnings": trace.warnings,
-        "notes": view.notes(side),
+        "differences": view.differences(side),
         "stepAxis": step_axis(trace)._asdict(),
         "costAxis": _cost_axis(trace) if has_costs(trace) else None,
         "seen": seen and _heading(seen),
@@ -82,7 +81,7 @@ def _side(view: StepView, side: Side) -> Json:
         "charts": [_explained(chart) for chart in charts],
         "coins": _coins(trace, charts) if can_flip(trace) else None,
         "credit": side.attribution and _credit(side.attribution),
-        "positions": _positions(trace) if trace.positions else None,
+        "positions": _positions(trace) | {"matches": view.matches(trace)} if trace.positions else None,
     }
 
 
@@ -99,27 +98,24 @@ def _heading(heading: wording.Heading, *more: str) -> Json:
     return heading._asdict() | {"terms": terms_in(heading.title, heading.caption, *more)}
 
 
-def _short(value: float | None) -> float | None:
-    return None if value is None or not math.isfinite(value) else float(f"{value:.5g}")
-
-
-def _chart(chart: Chart) -> Json:
-    series = [one._asdict() | {"values": list(map(_short, one.values))} for one in chart.series]
-    return chart._asdict() | {"series": series, "levels": levels(chart.bottom, chart.top)}
-
-
 def _explained(chart: Chart) -> Json:
     names = [] if chart.name == "answers" else [series.name for series in chart.series]
-    return _chart(chart) | {"terms": terms_in(chart.title, chart.caption, *names, *chart.formulas[:1])}
+    return chart_data(chart) | {"terms": terms_in(chart.title, chart.caption, *names, *chart.formulas[:1])}
 
 
 def _picture(trace: Trace) -> Json | None:
-    small = trace.picture and max(trace.picture.image.size) <= _LONGEST_SIDE
-    image = trace.picture.image if trace.picture and small else overlay.backdrop(trace, _LONGEST_SIDE)
-    if image is None:
-        return None
-    size = trace.picture.size if trace.picture else image.size
-    return {"url": data_url(image), "size": size, "dim": overlay.DIM}
+    if trace.picture:
+        url = _picture_url(trace.picture.image.size, trace.picture.image.convert("RGB").tobytes())
+        return {"url": url, "size": trace.picture.size, "dim": overlay.DIM}
+    image = overlay.backdrop(trace, _LONGEST_SIDE)
+    return image and {"url": data_url(image), "size": image.size, "dim": overlay.DIM}
+
+
+@lru_cache(maxsize=2)  # a further question comes with the same picture
+def _picture_url(size: tuple[int, int], pixels: bytes) -> str:
+    image = Image.frombytes("RGB", size, pixels)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return data_url(image)
 
 
 def _credit(attribution: "Attribution") -> Json:
@@ -154,9 +150,9 @@ def _coins(trace: Trace, charts: Sequence[Chart]) -> Json | None:
 @lru_cache(maxsize=2)  # the app shows the same traces again at every click
 def _positions(trace: Trace) -> Json:
     table, places = positions.positions_of(trace), range(len(trace.positions))
-    charts = json.dumps([[_chart(chart) for chart in step_charts(trace, i)] for i in places])
+    charts = json.dumps([[chart_data(chart) for chart in step_charts(trace, i)] for i in places])
     data = table._asdict() | {
-        "first": first_position(trace),
+        "first": positions.first_position(trace),
         "subjects": [positions.subject(trace, i) for i in places],
         "charts": base64.b64encode(zlib.compress(charts.encode(), 3)).decode(),
         "settling": _explained(positions.settling_chart(trace, table)),

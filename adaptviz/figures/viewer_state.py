@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 from adaptviz.figures import wording
+from adaptviz.figures.positions import first_position, same_places
 
 if TYPE_CHECKING:
     from adaptviz.analysis.attribution import Attribution
@@ -31,7 +32,7 @@ class StepView:
     step: int | None = None
     """From 1. By default, where the first trace stops."""
     position: int | None = None
-    """From 0."""
+    """From 0, through the first trace's positions and on through each other's."""
     flip: int = 0
     """How often a rule that stops by chance has been given new coins."""
     cost: bool = False
@@ -70,9 +71,22 @@ class StepView:
     def shown_step(self) -> int:
         return self.step or self.flipped(self.sides[0].trace).steps
 
-    def notes(self, side: Side) -> list[str]:
-        """The remarks beside that side's answer."""
-        return wording.notes(side.trace, self.sides[0].trace)
+    @property
+    def position_count(self) -> int:
+        return sum(len(side.trace.positions) for side in self.sides)
+
+    def matches(self, trace: Trace) -> list[int]:
+        """For each value of `position`, this trace's own position at the same place in the text."""
+        return [i for side in self.sides for i in same_places(side.trace.positions, trace.positions)]
+
+    def position_in(self, trace: Trace) -> int:
+        """The one whose charts are shown."""
+        if self.position is None:
+            return first_position(trace)
+        return self.matches(trace)[min(self.position, self.position_count - 1)]
+
+    def differences(self, side: Side) -> list[str]:
+        return wording.differences(side.trace, self.sides[0].trace)
 
     def flipped(self, trace: Trace) -> Trace:
         """The trace under the coins that are on screen."""
@@ -91,8 +105,10 @@ class StepView:
         if not names:
             raise InputError("Choose at least one model.")
         sides = [side for side in self.sides if called(side) & set(names)]
+        step = self.step and min(self.step, max(side.trace.max_steps for side in sides))
+        chosen = self.position is not None and sides[0].trace.positions
         return replace(
-            self, sides=sides, step=self.step and min(self.step, max(s.trace.max_steps for s in sides))
+            self, sides=sides, step=step, position=self.position_in(sides[0].trace) if chosen else None
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from adaptviz.core.trace import Trace
@@ -28,6 +29,11 @@ class Headline(NamedTuple):
 
     answer: str
     detail: str
+    warnings: list[str]
+    """If there are any, they head the view, and the answer is given as a guess."""
+    notes: list[str]
+    lead: str = ""
+    """Stands before an answer that is in doubt."""
 
 
 def percent(share: float) -> str:
@@ -39,7 +45,7 @@ def amount(value: float, digits: int = 3) -> str:
     """A number in few characters: 0.5, 120, 1.5k, 32G."""
     value = float(f"{value:.{digits}g}")
     thousands = min(5, int(math.log10(abs(value)) // 3)) if abs(value) >= 1 else 0
-    return f"{value / 1000**thousands:.{digits}g}{' kMGTP'[thousands]}".strip()
+    return f"{value / 1000**thousands:z.{digits}g}{' kMGTP'[thousands]}".strip()
 
 
 def readable(name: str) -> str:
@@ -56,16 +62,16 @@ def opening(text: str, most: int) -> str:
 def headline(trace: Trace, stop: int | None = None) -> Headline:
     """`stop` tells it as it would be had a trace without positions stopped at that step."""
     ended = trace if stop is None else trace.replace(stop_at=stop)
-    parts = [f"{percent(ended.confidence)} sure", _stopping(ended, forced=trace.stop_at is not None)]
-    answer = readable(ended.answer)
+    answer, lead, sure = readable(ended.answer), "", f"{percent(ended.confidence)} sure"
     if trace.positions and trace.answer_at is None:
-        answer, parts[0] = _all_positions(trace), f"least sure: {percent(trace.confidence)}"
-    elif trace.answer_at is not None:
-        parts[0] += f" at “{readable(trace.positions[trace.answer_at])}”"
+        answer, sure = _all_positions(trace), f"least sure: {percent(trace.confidence)}"
+    elif ended.warnings:  # a network can be sure of an answer that is in doubt, and that must not reassure
+        lead, sure = "Its guess:", ""
+    if trace.answer_at is not None:
+        sure += f" at “{readable(trace.positions[trace.answer_at])}”"
         if len(set(trace.position_steps)) > 1:
-            parts[0] += f", step {trace.position_steps[trace.answer_at]}"
-    elif trace.warnings:  # a network can be sure of an answer that is in doubt, and that must not reassure
-        del parts[0]
+            sure += f", step {trace.position_steps[trace.answer_at]}"
+    parts = [sure.strip(), _stopping(ended, forced=trace.stop_at is not None)]
     if trace.rule.random and trace.stop_at is None and not trace.positions:
         expected = sum(n * chance for n, chance in enumerate(trace.curves["p"].tolist(), 1))
         parts.append(f"{expected:.1f} steps expected")
@@ -75,14 +81,20 @@ def headline(trace: Trace, stop: int | None = None) -> Headline:
             parts.append(f"cost {amount(ended.cost)} of {amount(whole)}")
     if isinstance(trace.label, str):
         parts.append("right" if ended.right else f"should be {readable(trace.label)}")
-    return Headline(answer, " · ".join(parts))
+    return Headline(answer, " · ".join(filter(None, parts)), ended.warnings, ended.notes, lead)
 
 
-def notes(trace: Trace, first: Trace) -> list[str]:
-    """The trace's own, and what sets it apart but would not show. `first` heads the view that it is in."""
-    asked = [f"Asked: {trace.question}"] if trace.question not in ("", first.question) else []
+def doubts(trace: Trace) -> list[str]:
+    """Its warnings, as a file words them."""
+    return [f"⚠ In doubt: {warning}" for warning in trace.warnings]
+
+
+def differences(trace: Trace, first: Trace) -> list[str]:
+    """What sets it apart but would not show. `first` heads the view that it is in."""
     hidden = [f"The {trace.objects[i].name} is hidden from step {step}." for i, step in trace.blocked]
-    return [*asked, *hidden, *trace.notes]
+    if trace.question in ("", first.question):
+        return hidden
+    return [f"{'Asked' if trace.question.rstrip().endswith('?') else 'Given'}: {trace.question}", *hidden]
 
 
 def _stopping(trace: Trace, *, forced: bool) -> str:
@@ -146,3 +158,47 @@ def credit_checks(attribution: "Attribution") -> list[str]:
             for change, error in zip(attribution.change.tolist(), attribution.error.tolist(), strict=True)
         ]
     return [f"Log-odds {change:+.2f} in all." for change in attribution.change.tolist()]
+
+
+TERMS = {
+    "step": "One pass of the network over its state. It could answer after any of them.",
+    "gate": "A number from 0 to 1 that the network gives at each step, to say whether to go on.",
+    "attention": "How the network shares out its looking among words or parts of the picture. It sums to 100%.",
+    "attribution": "How much each part of the input pushed the network towards an answer, or away from it.",
+    "log-odds": "log(p / (1 − p)). At 0 the chance is even, and each +2.3 makes the odds ten times better.",
+    "baseline": "A blank input, against which the real one is measured.",
+    "Integrated Gradients": "Adds up the gradient along a straight path from the baseline to the input.",
+    "Ablation": "Takes one part of the input away at a time, and measures what changes.",
+    "Occlusion": "Covers one region of the picture at a time, and measures what changes.",
+    "convergence error": "How far the parts' sum is from the whole change. Near 0, the result can be trusted.",
+    "logits": "The network's raw scores, one for each answer.",
+    "softmax": "Turns scores into probabilities that sum to 1.",
+    "aₙ": "The answer so far: the guesses of steps 1 to n, mixed by their weights.",
+    "yₙ": "Step n's own guess, which takes no account of the earlier guesses.",
+    "leader": "The answer that is ahead at this step.",
+    "rival": "The answer in second place.",
+    "bound": "The worst that all the steps still to come could do to the leader.",
+    "ε": "A small allowance, so that a single step can be enough to stop.",
+    "coin": "A random number from 0 to 1, drawn anew at each step.",
+    "prior": "The spread of stops that training prefers, before it has seen the example.",
+    "threshold": "The value that a rule waits for before it stops.",
+    "confidence": "The probability of the leading answer.",
+    "entropy": "How spread out the probabilities are. It is 0 when one answer has them all.",
+    "margin": "The leading answer's probability, less that of the second.",
+    "KL": "The Kullback–Leibler divergence: how far the probabilities moved since the step before.",
+    "patience": "How many steps in a row have given the same answer.",
+    "cost": "The work done up to a step, in the model's own unit, such as operations. G is a billion.",
+    "token": "A word or a piece of one, as the model reads text. ␣ is a space and ↵ a new line.",
+    "position": "A token or a cell. The network answers at each of them.",
+}
+
+
+@lru_cache(maxsize=256)  # most are asked for again with every trace
+def terms_in(*texts: str) -> list[tuple[str, str]]:
+    """The terms that these texts use, each with its meaning."""
+    joined = " ".join(texts)
+    return [
+        (term, meaning)
+        for term, meaning in TERMS.items()
+        if re.search(rf"(?<![\w-]){term}s?(?![\w-])", joined, re.IGNORECASE)
+    ]

@@ -1,8 +1,8 @@
 """Halting rules and their losses: tensors in, tensors out."""
 
+from adaptviz.chart import Chart, Series
 from adaptviz.halting.act import ACT
 from adaptviz.halting.adaptive import Adaptive
-from adaptviz.halting.charts import Chart, Series
 from adaptviz.halting.dact import DACT
 from adaptviz.halting.loop import State, Step, record, run_until_halt
 from adaptviz.halting.losses import IGNORED, step_losses

@@ -11,9 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptviz.chart import Chart
 from adaptviz.errors import InputError
-from adaptviz.halting import act_charts
-from adaptviz.halting.charts import Chart
+from adaptviz.halting.charts import act_formula, act_sum, act_weights
 from adaptviz.halting.losses import per_position
 from adaptviz.halting.ponder_cost import PricedRule
 from adaptviz.halting.stepping import Carry
@@ -65,8 +65,8 @@ class ACT(PricedRule):
 
     def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
         return [
-            act_charts.weight_chart(curves, self.color),
-            act_charts.sum_chart(curves, self.color, 1 - self.epsilon),
+            act_weights(curves, self.color),
+            act_sum(curves, self.color, 1 - self.epsilon),
         ]
 
-    answer_formula = staticmethod(act_charts.answer_formula)
+    answer_formula = staticmethod(act_formula)

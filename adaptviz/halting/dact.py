@@ -14,9 +14,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptviz.chart import Chart
 from adaptviz.errors import InputError
-from adaptviz.halting import dact_charts
-from adaptviz.halting.charts import Chart
+from adaptviz.halting.charts import dact_bounds, dact_formula, dact_gate
 from adaptviz.halting.losses import label_log_probabilities, per_position
 from adaptviz.halting.ponder_cost import PricedRule
 from adaptviz.halting.rule import Rule
@@ -68,8 +68,8 @@ class DACT(PricedRule):
 
     def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
         return [
-            dact_charts.gate_chart(curves, self.color),
-            dact_charts.bounds_chart(curves, self.color, self.bound),
+            dact_gate(curves, self.color),
+            dact_bounds(curves, self.color, self.bound),
         ]
 
-    answer_formula = staticmethod(dact_charts.answer_formula)
+    answer_formula = staticmethod(dact_formula)

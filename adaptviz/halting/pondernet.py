@@ -15,9 +15,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from adaptviz.chart import Chart
 from adaptviz.errors import InputError
-from adaptviz.halting import pondernet_charts
-from adaptviz.halting.charts import Chart
+from adaptviz.halting.charts import pondernet_gate, pondernet_prior
 from adaptviz.halting.losses import per_position, step_losses
 from adaptviz.halting.rule import Rule
 from adaptviz.halting.stepping import Carry
@@ -84,8 +84,8 @@ class PonderNet(Rule):
     def charts(self, curves: Mapping[str, Tensor]) -> list[Chart]:
         prior = self.log_prior(len(curves["p"])).exp().tolist()
         return [
-            pondernet_charts.gate_chart(curves, self.color, coins=self.random),
-            pondernet_charts.prior_chart(curves, self.color, self.prior, prior),
+            pondernet_gate(curves, self.color, coins=self.random),
+            pondernet_prior(curves, self.color, self.prior, prior),
         ]
 
 

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Literal, Self
 
 from torch import Tensor
 
+from adaptviz.chart import Chart
 from adaptviz.errors import InputError
 from adaptviz.halting.arrays import all_logits, each_step
-from adaptviz.halting.charts import Chart, plain_charts
+from adaptviz.halting.charts import plain_charts
 from adaptviz.halting.losses import per_position, step_losses
 from adaptviz.halting.stepping import Carry, Halting, Stepper, first_stop, joint_stop
 from adaptviz.halting.stepping import is_ours as is_ours

@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
+from adaptviz.chart import Chart, Series
 from adaptviz.errors import InputError
-from adaptviz.halting.charts import NEUTRAL, Chart, Series, curve_chart
+from adaptviz.halting.charts import NEUTRAL, curve_chart
 from adaptviz.halting.losses import per_position, step_losses
 from adaptviz.halting.rule import Rule
 from adaptviz.halting.stepping import Carry

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from adaptviz.core.trace import Trace
 from adaptviz.core.user_code import users_code
-from adaptviz.figures.steps import step_charts
+from adaptviz.figures.trace_charts import step_charts
 from adaptviz.halting import RULES, Rule, Signal, threshold_rules
 from adaptviz.halting.rule import has_dataclass_init, is_ours
 from adaptviz.halting.thresholds import Threshold

@@ -9,7 +9,7 @@ import streamlit as st
 
 from adaptviz.analysis import stored
 from adaptviz.core.training_run import TrainingRun
-from adaptviz.figures.run_data import training_data
+from adaptviz.figures.training_runs import training_data, training_figures, training_table
 from adaptviz.figures.web import stylesheet
 from adaptviz.ui import controls, view
 from adaptviz.ui.export_menu import export_menu
@@ -85,9 +85,4 @@ def _scrubber(data: dict[str, Any]) -> int | None:
 
 
 def _exported(runs: Sequence[TrainingRun], title: str, update: int | None) -> "Exportable":
-    from adaptviz.figures.run_charts import (  # Plotly loads at the first export
-        training_figures,
-        training_table,
-    )
-
     return training_table(runs) if title == TABLE else training_figures(runs, update)[title]

@@ -10,7 +10,7 @@ import torch
 import adaptviz
 from adaptviz import DACT, Confidence, InputError, Rule, Trace
 from adaptviz.core import storage
-from adaptviz.figures.steps import step_charts
+from adaptviz.figures.trace_charts import step_charts
 from adaptviz.halting import RULES, StoredRule
 
 LOGITS = torch.tensor([[0.0, 1], [0, 2], [0, 3], [9, 0]])

@@ -20,7 +20,7 @@ from adaptviz import (
     Signal,
     Trace,
 )
-from adaptviz.figures.steps import step_charts
+from adaptviz.figures.trace_charts import step_charts
 
 GATED = [DACT(), DACT(bound="tight"), ACT(), PonderNet(), PonderNet(decide="median")]
 PLAIN = [

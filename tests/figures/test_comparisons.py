@@ -73,7 +73,7 @@ def test_one_evaluation_will_do_for_a_list_and_anything_else_is_named():
     names = "step_heatmaps accuracy_against_steps halting_distributions steps_against_cost steps_against_length learning_curves"
     for draw in (getattr(figures, name) for name in names.split()):
         assert draw(result).to_json() == draw(iter([result])).to_json() == draw([result]).to_json()
-        with pytest.raises(adaptviz.InputError, match="not of a Trace"):
+        with pytest.raises(adaptviz.InputError, match="not a Trace"):
             draw([result.trace(0)])
     for of_one in (figures.rule_replay, adaptviz.savings):
         with pytest.raises(adaptviz.InputError, match="list"):

@@ -16,11 +16,11 @@ from PIL import Image
 import adaptviz
 from adaptviz import Confidence, InputError, Trace, figures
 from adaptviz.analysis.whatif import Block, Remove
-from adaptviz.figures.chart_axes import levels, step_axis
+from adaptviz.figures.axes import levels, step_axis
 from adaptviz.figures.export_options import Options, parse_steps
 from adaptviz.figures.exports import export_bytes, file_name
 from adaptviz.figures.overlay import overlays
-from adaptviz.figures.steps import step_charts
+from adaptviz.figures.trace_charts import step_charts
 from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.wording import amount, headline, percent
 
@@ -66,7 +66,8 @@ def test_a_what_if_shows_its_edits(model, trace, written):
     after = adaptviz.what_if(model, trace, [Remove(0), Block(1, 2)])
     view = replace(StepView.of([trace, after], ["Before", "After"]), remark="What if we do so?")
     said = written(view, width=12)
-    assert "What if we do so?" in said and f"After: {trace.model} → {after.answer}" in said
+    assert "What if we do so?" in said and f"After: {trace.model} ⚠ In doubt: {after.warnings[0]}" in said
+    assert f"Its guess: {after.answer}" in said
     assert f"{trace.objects[0].name} removed" in said
     assert f"The {trace.objects[1].name} is hidden from step 2." in said
     x, y = map(round, trace.objects[0].center)

@@ -12,7 +12,7 @@ from adaptviz import ACT, DACT, Confidence, Evaluation, PonderNet, Trace, figure
 from adaptviz.analysis import stored
 from adaptviz.figures.exports import export_bytes
 from adaptviz.figures.overlay import overlays
-from adaptviz.figures.steps import step_charts
+from adaptviz.figures.trace_charts import step_charts
 from adaptviz.figures.wording import headline
 from adaptviz.tasks.digits.study_figures import digit_figures
 

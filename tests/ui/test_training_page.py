@@ -14,7 +14,7 @@ from torch import nn
 
 import adaptviz
 from adaptviz.analysis import stored
-from adaptviz.figures.run_data import training_data
+from adaptviz.figures.training_runs import training_data
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

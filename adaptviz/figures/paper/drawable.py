@@ -9,7 +9,8 @@ import plotly.graph_objects as go
 from PIL import ImageColor
 
 from adaptviz.errors import InputError
-from adaptviz.figures.paper.page import legible
+from adaptviz.figures.paper.sheet import legible
+from adaptviz.figures.plotly_figures import SOFT_BREAK
 
 T = TypeVar("T")
 Color = tuple[float, float, float, float]
@@ -29,7 +30,7 @@ _SCATTER = rf"{_ANY_MARK} {_ERRORS} mode orientation fill fillcolor textposition
 _PROPERTIES = {
     "scatter": _SCATTER,
     "scattergl": _SCATTER,  # Plotly Express changes to it past 1,000 points
-    "bar": rf"{_ANY_MARK} {_ERRORS} orientation textposition alignmentgroup offsetgroup marker\.(color|opacity|line|cornerradius)",
+    "bar": rf"{_ANY_MARK} {_ERRORS} orientation width textposition alignmentgroup offsetgroup marker\.(color|opacity|line|cornerradius)",
     "heatmap": rf"{_ANY_MARK} z zmin zmax zmid zsmooth [xy]gap colorscale coloraxis reversescale showscale colorbar texttemplate",
     "layout": r"template title font margin height width autosize legend showlegend hover\w* dragmode clickmode uirevision modebar meta \w+_bgcolor colorway barmode bar(group)?gap shapes annotations "
     r"coloraxis\.(colorscale|autocolorscale|cmin|cmax|cmid|colorbar|showscale) "
@@ -74,7 +75,7 @@ def check_drawable(figure: go.Figure) -> None:
 
 def plain(label: object, weight: str = "normal") -> str:
     """A Plotly label without its tags."""
-    text = "" if label is None else str(label).replace("<br>", "\n")
+    text = "" if label is None else str(label).replace(SOFT_BREAK, " ").replace("<br>", "\n")
     text = text.replace("<sub>", "_").replace("<sup>", "^")
     return legible(html.unescape(re.sub(r"</?(b|i|em|sub|sup|span)( [^>]*)?>", "", text)), weight)
 

@@ -1,24 +1,23 @@
-"""The viewer's words, pictures and charts on paper."""
+"""The viewer's panels on paper. Steps count from 1, and positions from 0."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 import torch
-from matplotlib.axes import Axes
 from torch import Tensor
 
+from adaptviz.chart import Chart, Series
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, wording
-from adaptviz.figures.chart_axes import StepAxis, levels, round_numbers
+from adaptviz.figures.axes import edges
 from adaptviz.figures.palette import AMBER, VIOLET
-from adaptviz.figures.paper.page import POINTS, text_width, wrapped
-from adaptviz.figures.paper.sheet import GREY, Column
-from adaptviz.figures.steps import Chart, Series
+from adaptviz.figures.paper.plots import draw_figure
+from adaptviz.figures.paper.sheet import GREY, POINTS, Column, block, legible, text_width
+from adaptviz.figures.plotly_figures import draw, shaded
+from adaptviz.figures.positions import Positions, block_side
 from adaptviz.figures.viewer_state import Side, StepView
 
-_RIVALS = ("--", ":", "-.")
-_ABOVE: dict[str, Any] = {"linestyle": "none", "marker": "^", "markersize": 3}
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_WRONG, _DOUBT = "#D55E00", "#8A5A00"
 
 
 def pixels(column: Column) -> int:
@@ -37,14 +36,17 @@ def question(column: Column, view: StepView) -> None:
 
 def verdict(column: Column, view: StepView, side: Side, *, brief: bool = False) -> None:
     """Whose answer it is and what doubts it; unless `brief`, also how it came about."""
-    trace, said = side.trace, wording.headline(view.flipped(side.trace))
-    column.text(f"{side.name} → {said.answer}", "bold", trace.rule.color)
+    trace = view.flipped(side.trace)
+    said = wording.headline(trace)
+    column.text(side.name if said.lead else f"{side.name} → {said.answer}", "bold", trace.rule.color)
+    for doubt in wording.doubts(trace):
+        column.text(doubt, "bold", _DOUBT)
+    if said.lead:
+        column.text(f"{said.lead} {said.answer}")
     if not brief:
         column.text(f"{trace.rule.label} · {said.detail}")
-    for warning in trace.warnings:
-        column.text(f"⚠ In doubt: {warning}", "bold", "#8A5A00")
-    for note in () if brief else view.notes(side):
-        column.text(note, color=GREY)
+        for note in (*view.differences(side), *said.notes):
+            column.text(note, color=GREY)
 
 
 def _words(column: Column, words: Sequence[str], weights: Tensor | None, colors: Sequence[str]) -> None:
@@ -89,103 +91,140 @@ def credit_key(column: Column, side: Side) -> None:
     """Which colour speaks for what."""
     assert side.attribution
     against, towards = side.attribution.poles
-    legend(column, [(f"for {towards}", _look("bar", AMBER)), (f"for {against}", _look("bar", VIOLET))])
+    column.legend([(f"for {towards}", block(AMBER)), (f"for {against}", block(VIOLET))])
 
 
-def _look(style: str, color: str) -> dict[str, Any]:
-    looks: dict[str, dict[str, Any]] = {
-        "line": {"linestyle": "-", "marker": "o", "markersize": 2.2},
-        "dash": {"linestyle": "--"},
-        "dot": {"linestyle": "none", "marker": "o", "markersize": 3.5, "markerfacecolor": "white"},
-        "bar": {"linewidth": 6, "solid_capstyle": "butt"},
-        "tally": {"linewidth": 3, "solid_capstyle": "butt"},
-    }
-    return {"color": color, "linewidth": 1.3} | looks[style]
-
-
-def legend(column: Column, keys: Sequence[tuple[str, dict[str, Any]]]) -> None:
-    """Each label after a short line in its look."""
-    sheet, handle = column.sheet, 2 * column.sheet.font_size
-    labels = [wrapped(label, column.width - handle).split("\n") for label, _ in keys]
-    widths = [handle + text_width(lines[0]) if len(lines) == 1 else column.width for lines in labels]
-    for x, lines, (_, look) in zip(column.flow(widths, handle / 2), labels, keys, strict=True):
-        middle = column.top + sheet.line / 2
-        sheet.stroke([x, x + 0.4 * handle, x + 0.8 * handle], [middle] * 3, markevery=[1], **look)
-        for i, line in enumerate(lines):
-            column.skip(1 if i else 0)
-            sheet.write(x + handle, column.top, line)
-
-
-def _drawn(chart: Chart) -> list[tuple[Series, dict[str, Any]]]:
-    """Each series with its look. As on screen, rival answers differ by their dashes, not by colour."""
-    if chart.name != "answers":
-        return [(series, _look(series.style, series.color)) for series in chart.series]
-    leader, *rivals = (series for series in chart.series if series.style == "line")
-    drawn = [(leader, _look("line", leader.color))]
-    if (own := chart.series[1]).style == "dot":
-        drawn.append((own._replace(name=f"{own.name}, this step alone"), _look("dot", own.color)))
-    dashed = zip(rivals, _RIVALS, strict=False)
-    return drawn + [(series, _look("dash", GREY) | {"linestyle": dash}) for series, dash in dashed]
-
-
-def chart(
-    column: Column, shown: Chart, axis: StepAxis, stop: int, step: int | None, steps: Sequence[int] | None
-) -> None:
+def chart(column: Column, shown: Chart, step: int | None, steps: Sequence[int] | None) -> None:
     """With a cursor and readings at `step`, if given, and only from the first of `steps` to the last."""
-    sheet, edges, last = column.sheet, axis.edges, len(axis.places)
-    heights, labels = zip(*levels(shown.bottom, shown.top), strict=True)
-    indent, height = max(map(text_width, labels)) + 7, max(6 * sheet.font_size, 0.36 * column.width)
-    width = column.width - indent - sheet.font_size
-    column.skip(1.15)
-    axes = sheet.axes(column.left + indent, column.top, width, height)
-    first, final = (min(last, *steps), min(last, max(steps))) if steps else (1, last)
-    margin, keys = 0.04 * (shown.top - shown.bottom), []
-    for series, look in _drawn(shown):
-        _series(axes, series, look, axis, shown.top, room=width / (final - first + 1))
-        keys.append((_reading(shown, series, step), look))
-    if any(value is not None and value > shown.top + 1e-6 for one in shown.series for value in one.values):
-        keys.append(("off the chart", {"color": GREY} | _ABOVE))
-    _ticks(axes, axis, first, final, width / (2.2 * sheet.font_size))
-    axes.set_yticks(heights, labels)
-    axes.set(xlim=(edges[first - 1], edges[final]), ylim=(shown.bottom - margin, shown.top + margin))
-    axes.tick_params(length=2, pad=2)
-    axes.set_xlabel(axis.title, labelpad=1)
-    axes.axvspan(edges[stop], edges[-1], color="black", alpha=0.05, linewidth=0, zorder=0)
-    axes.axvline(at := axis.places[stop - 1], color=GREY, linestyle=":", linewidth=0.8)
-    if first <= stop <= final:
-        axes.text(at, 1.02, "stop", transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+    ends, last = edges(shown.x), len(shown.x.places)
+    figure = draw(shown._replace(series=[_read(shown, series, step) for series in shown.series]))
+    if steps:
+        figure.layout.xaxis.range = ends[min(last, *steps) - 1], ends[min(last, max(steps))]
     if step:
-        axes.axvspan(edges[step - 1], edges[step], color=GREY, alpha=0.18, linewidth=0, zorder=0)
-    column.top += height + 2.3 * sheet.line
-    legend(column, keys)
+        figure.layout.shapes += (shaded(ends[step - 1], ends[step], 0.3),)
+    draw_figure(column, figure, 0.36)
 
 
-def _ticks(axes: Axes, axis: StepAxis, first: int, final: int, most: float) -> None:
-    """At most so many, from step `first` to step `final`."""
-    if axis.title == "Cost":
-        places = round_numbers(max(0, axis.edges[first - 1]), axis.edges[final], max(3, int(most / 2)))
-    else:
-        places = [n for n in round_numbers(first, final, max(3, int(most))) if n == round(n)]
-    axes.set_xticks(places, [wording.amount(place, 5) for place in places])
-
-
-def _series(
-    axes: Axes, series: Series, look: dict[str, Any], axis: StepAxis, top: float, room: float
-) -> None:
-    """`room` is each step's, in points."""
-    values, places = np.array(series.values, float), np.array(axis.places)
-    if series.style in ("bar", "tally"):
-        widths = np.minimum(places - axis.edges[:-1], axis.edges[1:] - places) * 2
-        axes.bar(places, values, widths * (0.68 if series.style == "bar" else 0.28), color=series.color)
-    else:
-        size = min(look.get("markersize", 0), 0.6 * room)
-        axes.plot(places, values, **dict[str, Any](look, markersize=size, markeredgewidth=size / 4))
-    above = places[values > top + 1e-6]
-    axes.plot(above, np.full(len(above), top), color=series.color, **_ABOVE)
-
-
-def _reading(shown: Chart, series: Series, step: int | None) -> str:
+def _read(shown: Chart, series: Series, step: int | None) -> Series:
     value = series.values[step - 1] if step else None
     if value is None:
-        return series.name
-    return f"{series.name}: {wording.percent(value) if shown.name == 'answers' else wording.amount(value)}"
+        return series
+    reading = wording.percent(value) if shown.name == "answers" else wording.amount(value)
+    return series._replace(name=f"{series.name}: {reading}")
+
+
+def text(column: Column, trace: Trace, table: Positions, step: int) -> None:
+    """Tokens shaded and numbered by their stops. Those that go on after `step` have a dashed edge."""
+    styles = [
+        {"facecolor": (trace.rule.color, 0.05 + 0.55 * stop / trace.max_steps), "linewidth": 0.5}
+        | ({"edgecolor": "black", "linestyle": (0, (2, 2))} if stop > step else {})
+        for stop in table.stops
+    ]
+    numbers = [str(stop).translate(_SUBSCRIPTS) for stop in table.stops]
+    column.chips([name + number for name, number in zip(table.names, numbers, strict=True)], styles)
+    if running := sum(stop > step for stop in table.stops):
+        column.text(f"Dashed: the {running} of {len(styles)} that go on after step {step}.", color=GREY)
+
+
+def guesses(
+    column: Column, trace: Trace, table: Positions, steps: Sequence[int], around: int | None = None
+) -> None:
+    """Steps by tokens, in as many bands as it takes; or only the band that holds the token `around`."""
+    sheet, bands, used = column.sheet, [dict[int, float]()], 0.0
+    indent = text_width("step") + 4
+    for i, name in enumerate(table.names):
+        cells = {name, *(table.answers[table.guesses[step - 1][i]] for step in steps)}
+        width = max(text_width(legible(cell, "bold"), "bold") for cell in cells) + 4
+        if indent + width > column.width:
+            raise sheet.too_narrow()
+        if indent + used + width > column.width:
+            bands.append({})
+            used = 0
+        bands[-1][i], used = width, used + width
+    if around is not None and len(bands) > 1:
+        bands = [band for band in bands if around in band]
+        column.text(f"Tokens {min(bands[0]) + 1} to {max(bands[0]) + 1} of {len(table.names)}.", color=GREY)
+    sheet.check_height(len(bands) * (len(steps) + 1.5) * sheet.line)  # refuse before the work
+    for band in bands:
+        for row, label in enumerate(["step", *map(str, steps)]):
+            sheet.write(
+                column.left + indent - 4, column.top + row * sheet.line, label, ha="right", color=GREY
+            )
+        x = column.left + indent
+        for i, width in band.items():
+            _token_column(Column(sheet, x, width, column.top), trace, table, steps, i)
+            x += width
+        column.skip(len(steps) + 1.5)
+
+
+def _token_column(column: Column, trace: Trace, table: Positions, steps: Sequence[int], i: int) -> None:
+    sheet = column.sheet
+    sheet.write(column.left + 2, column.top, legible(table.names[i], "bold"), weight="bold")
+    for step in steps:
+        column.skip(1)
+        saved, edge = step > table.stops[i], "black" if step == table.stops[i] else "none"
+        shade = trace.rule.color, (0.2 if saved else 0.55) * table.chances[step - 1][i]
+        sheet.box(
+            column.left, column.top, column.width - 1, sheet.line - 0.5, facecolor=shade, edgecolor=edge
+        )
+        guess = table.answers[table.guesses[step - 1][i]]
+        if saved:
+            sheet.write(
+                column.left + 2, column.top, legible(guess, slant="italic"), color=GREY, style="italic"
+            )
+        else:
+            sheet.write(column.left + 2, column.top, legible(guess))
+
+
+def cell_side(table: Positions, font_size: float) -> float:
+    """The least that holds any answer, in points."""
+    return max(1.45 * font_size, 3 + max(text_width(legible(name), "bold") for name in table.answers))
+
+
+def board(column: Column, trace: Trace, table: Positions, step: int) -> None:
+    """Clues are bold on grey, changes have a corner, mistakes are struck out, and a bar is confidence."""
+    assert trace.grid
+    sheet, (rows, columns), apart = column.sheet, trace.grid, len(set(table.stops)) > 1
+    least = cell_side(table, sheet.font_size)
+    side = min(column.width / columns, 2 * least)
+    if side < least - 0.01:
+        raise sheet.too_narrow()
+    for i in range(rows * columns):
+        x, y = column.left + side * (i % columns), column.top + side * (i // columns)
+        clue, name = table.clues[i], table.answers[table.standing[step - 1][i]]
+        sheet.box(
+            x, y, side, side, facecolor="#DDDDDD" if clue else "none", edgecolor="#BBBBBB", linewidth=0.3
+        )
+        weight = "bold" if clue else "normal"
+        sheet.write(
+            x + side / 2, y + (side - sheet.line) / 2, legible(name, weight), ha="center", weight=weight
+        )
+        if not clue:
+            sure = table.standing_chances[step - 1][i]
+            sheet.box(x, y + 0.91 * side, side * sure, 0.09 * side, facecolor=trace.rule.color)
+        if table.has_changed(step - 1, i):
+            corner = [(x + 0.68 * side, y), (x + side, y), (x + side, y + 0.32 * side)]
+            sheet.polygon(corner, facecolor="black")
+        if table.is_wrong(step - 1, i):
+            sheet.box(x, y, side, side, facecolor=(_WRONG, 0.2))
+            sheet.stroke([x, x + side], [y + side, y], color=_WRONG, linewidth=0.8)
+        if apart and not clue and table.stops[i] <= step:
+            sheet.box(x + 0.08 * side, y + 0.08 * side, 0.14 * side, 0.14 * side, facecolor=GREY)
+    if span := block_side(trace):
+        for i in range(rows):
+            left, top = column.left + span * side * (i % span), column.top + span * side * (i // span)
+            sheet.box(left, top, span * side, span * side, edgecolor="black", linewidth=0.6)
+    sheet.box(column.left, column.top, side * columns, side * rows, edgecolor="black")
+    column.top += side * rows + 3
+
+
+def board_key(column: Column, table: Positions) -> None:
+    """What the board's marks mean."""
+    keys = ["Corner: changed at this step.", "Bar: how sure."]
+    if any(table.clues):
+        keys.insert(0, "Bold on grey: given.")
+    if any(label is not None for label in table.labels):
+        keys.append("Struck out: wrong.")
+    if len(set(table.stops)) > 1:
+        keys.append("Small square: has stopped.")
+    column.text(" ".join(keys), color=GREY)

@@ -2,6 +2,8 @@
 
 import { el, write } from "./dom.js";
 
+/** @import { Side } from "./types.js" */
+
 const MOST_TALLIED = 100_000;
 
 // As `_coins` in halting/pondernet.py, which a test holds it to.
@@ -18,6 +20,7 @@ function coin(seed, key, n) {
 }
 
 // Returns a function from the number of flips to the outcome of the last, with a tally of them all.
+/** @param {Side} side */
 export function flipper(side) {
   const { gates, coinChart, coinSeries } = side.coins;
   const [seed, key] = [BigInt(side.coins.seed), BigInt(side.coins.key)];

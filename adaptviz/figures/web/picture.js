@@ -2,7 +2,20 @@
 
 import { clamp, el, largest } from "./dom.js";
 
+/** @import { Side } from "./types.js" */
+
 const loadImage = (url) => Object.assign(new Image(), { src: url });
+
+// The last pictures, decoded and at each size that was drawn. A further question comes with the same one.
+const kept = new Map();
+
+function keptPicture(url) {
+  if (!kept.has(url)) {
+    if (kept.size > 2) kept.clear();
+    kept.set(url, { image: loadImage(url), scaled: new Map() });
+  }
+  return kept.get(url);
+}
 
 function outlinePath(points) {
   const path = new Path2D();
@@ -11,14 +24,14 @@ function outlinePath(points) {
   return path;
 }
 
+/** @param {Side} side */
 export function makePainter(side) {
   const [width, height] = side.picture.size;
-  const image = loadImage(side.picture.url);
+  const { image, scaled } = keptPicture(side.picture.url);
   const maps = (side.credit?.maps ?? []).map(loadImage);
   const paths = side.objects.map((object) => outlinePath(object.outline));
   const isGrid = Array.isArray(side.light?.[0][0]);
   const cells = document.createElement("canvas");
-  const scaled = new Map();
 
   function begin(canvas) {
     const pen = canvas.getContext("2d");
@@ -154,5 +167,6 @@ export function makePainter(side) {
   const canvas = (length, label) => el("canvas", { ...sized(length * Math.min(1, width / height)), role: "img", "aria-label": label });
 
   const ready = Promise.allSettled([image, ...maps].map((one) => one.decode()));
-  return { attention, credit, at, canvas, sized, ready };
+  const isReady = () => [image, ...maps].every((one) => one.complete);
+  return { attention, credit, at, canvas, sized, ready, isReady };
 }

@@ -3,6 +3,8 @@
 import { chartPanel } from "./charts.js";
 import { ARROWS, clamp, el, fill, percent, tint, whenNew, write } from "./dom.js";
 
+/** @import { Side } from "./types.js" */
+
 // Every position's charts come deflated, because their formulas are most of the page and much alike.
 export function inflate(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
@@ -41,6 +43,7 @@ function positionList(kind, label, items, columns, viewer) {
 
 const hint = (unit) => el("span", { class: "caption" }, `Click a ${unit} for its own charts.`);
 
+/** @param {Side} side */
 export function textPanel(side, viewer) {
   if (!side.positions?.text) return null;
   const { text, names, stops, guesses, answers } = side.positions;
@@ -63,6 +66,7 @@ export function textPanel(side, viewer) {
 }
 
 // Steps by tokens. Only the columns in sight exist, so its cost does not grow with the text.
+/** @param {Side} side */
 export function tablePanel(side, viewer) {
   if (!side.positions?.table) return null;
   const { table: heading, names, stops, guesses, chances, answers } = side.positions;
@@ -120,6 +124,7 @@ export function tablePanel(side, viewer) {
   return { ...heading, wide: true, body: scroller, show };
 }
 
+/** @param {Side} side */
 export function boardPanel(side, viewer) {
   if (!side.positions?.board) return null;
   const { board, names, grid, block, clues, labels, standing, standing_chances: chances, answers, stops } = side.positions;
@@ -162,6 +167,7 @@ export function boardPanel(side, viewer) {
   return { ...board, body: [el("div", { class: "fit" }, list.node), el("p", { class: "legend" }, keys, hint("cell"))], show };
 }
 
+/** @param {Side} side */
 export function settlingPanel(side, viewer) {
   const chart = side.positions?.settling;
   return chart && chartPanel(chart, () => [chart, side.stop], viewer);

@@ -1,8 +1,10 @@
 // What the model was given, lit by its attention or coloured by attribution.
 
-import { swatch } from "./charts.js";
 import { el, fill, largest, percent, signed, tint, write } from "./dom.js";
+import { swatch } from "./plot.js";
 import { regionPicker } from "./region.js";
+
+/** @import { Side } from "./types.js" */
 
 // `look(step)` gives each word's background and its tooltip.
 function wordRow(words, look) {
@@ -10,17 +12,17 @@ function wordRow(words, look) {
   function show(step) {
     look(step).forEach(([background, title], i) => Object.assign(spans[i], { title }).style.setProperty("background", background));
   }
-  return { node: el("p", { class: "words" }, spans), show };
+  return { node: el("p", { class: "words", tabindex: words.length > 40 ? 0 : null }, spans), show };
 }
 
 // A canvas that names what the pointer is over.
 function pointable(painter, label, paint, describe, onPick) {
   const canvas = painter.canvas(480, label);
   const tip = el("div", { class: "tip", hidden: "" });
-  let [step, under, loaded] = [0, { object: -1, cell: null }, false];
+  let [step, under, sized] = [0, { object: -1, cell: null }, false];
   function show(next = step) {
     step = next;
-    if (loaded) paint(canvas, step, under.object);
+    if (sized && painter.isReady()) paint(canvas, step, under.object);
     const text = under.object >= 0 || under.cell ? describe(step, under) : "";
     tip.hidden = !text;
     tip.textContent = text;
@@ -32,21 +34,20 @@ function pointable(painter, label, paint, describe, onPick) {
   }
   const onclick = (event) => painter.at(event).object >= 0 && onPick?.(painter.at(event).object);
   fill(canvas, { onpointermove: point, onpointerleave: point, onclick }, []);
-  painter.ready.then(() => {
-    loaded = true;
-    show();
-  });
+  if (!painter.isReady()) painter.ready.then(() => show());
   const node = el("div", { class: "picture", style: `--aspect: ${canvas.width / canvas.height}` }, canvas, tip);
   // As many pixels as the screen shows: sharp when enlarged, and no more work than that when small.
   new ResizeObserver(() => {
     const size = painter.sized(node.clientWidth * devicePixelRatio);
-    if (!size.width || size.width === canvas.width) return;
+    if (!size.width || (sized && size.width === canvas.width)) return;
+    sized = true;
     Object.assign(canvas, size);
     show();
   }).observe(node);
   return { node, show };
 }
 
+/** @param {Side} side */
 export function objectPanel(side, { onPick }) {
   if (!side.listed) return null;
   const weights = side.objects.map(() => el("b"));
@@ -76,6 +77,7 @@ function gather(heading, parts) {
   return { ...heading, body: present.map((part) => part.node), show: ({ step }) => present.forEach((part) => part.show?.(step)) };
 }
 
+/** @param {Side} side */
 export function seenPanel(side, { onPick, onCover }) {
   if (!side.seen) return null;
   const { painter } = side;
@@ -99,6 +101,7 @@ export function seenPanel(side, { onPick, onCover }) {
   ]);
 }
 
+/** @param {Side} side */
 export function creditPanel(side) {
   if (!side.credit) return null;
   const { heading, poles, colors, checks, words, objects, attributes, maps } = side.credit;

@@ -1,16 +1,16 @@
 """Figures of the rotation study. A line is the mean of the seeds, and its band their range."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from adaptviz.figures.base import ACCURACY, STEPS, band, figure, line
-from adaptviz.figures.palette import NEUTRAL, VIOLET, faded, method_color, shade
+from adaptviz.figures import Axis, Cells, Chart, Heatmap, Look, Series, banded, draw, method_color, shade
 
+STEPS, ACCURACY = "Mean steps", "Accuracy (%)"
+VIOLET, NEUTRAL = "#8662E0", "#85888E"
 Study = Mapping[str, Any]
-Seed = Mapping[str, Sequence[Mapping[str, Any]]]
 _TUTORIALS = {
     "": (0, "solid"),
     "-upright": (0.35, "dot"),
@@ -21,25 +21,17 @@ _TUTORIALS = {
 }
 
 
-def _style(study: Study, name: str) -> tuple[str, str]:
+def _look(study: Study, name: str) -> Look:
     """The tutorial's networks are PonderNets too, but they are the contrast, so they have their own hue."""
     if name.startswith("mnist-tutorial"):
         share, dash = _TUTORIALS.get(name.removeprefix("mnist-tutorial"), (0, "dot"))
-        return shade(VIOLET, share), dash
-    return method_color(study["models"][name]["rule"]["name"]), "solid"
+        return Look(shade(VIOLET, share), dash)
+    return Look(method_color(study["models"][name]["rule"]["name"]))
 
 
-def _bands(
-    study: Study,
-    name: str,
-    values: Callable[[Seed], Sequence[float]],
-    x: Sequence[float] | None = None,
-    label: str = "",
-    dash: str = "",
-) -> list[dict[str, Any]]:
-    runs = [[np.nan if v is None else v for v in values(seed)] for seed in study["models"][name]["seeds"]]
-    color, own_dash = _style(study, name)
-    return band(name + label, x or range(1, len(runs[0]) + 1), runs, color, dash or own_dash)
+def _conditions(study: Study, names: Sequence[str]) -> str:
+    seeds = sorted({len(study["models"][name]["seeds"]) for name in names})
+    return f"Measured on {study['pictures']:,} of MNIST’s test digits. Seeds: {' or '.join(map(str, seeds))}."
 
 
 def digit_figures(
@@ -47,74 +39,54 @@ def digit_figures(
 ) -> dict[str, go.Figure]:
     """`up_to` turns by a random angle within each limit. `angle` indexes the study's angles."""
     view, angles = "up_to" if up_to else "fixed", study["angles"]
-    turned = {"title": "Turned by up to (°)" if up_to else "Turned by (°)", "tickvals": angles}
-    at = f"{'up to ' * up_to}{angles[angle]:g}°"
+    turned = Axis("Turned by up to (°)" if up_to else "Turned by (°)", ticks=[(a, f"{a:g}") for a in angles])
+    at, said = f"{'up to ' * up_to}{angles[angle]:g}°", _conditions(study, names)
+    seeds = {name: [seed[view] for seed in study["models"][name]["seeds"]] for name in names}
 
-    def over_angles(key: str, scale: float = 1, label: str = "", dash: str = "") -> list[dict[str, Any]]:
-        def values(seed: Seed) -> list[float]:
-            return [np.nan if point[key] is None else scale * point[key] for point in seed[view]]
+    def over_angles(key: str, scale: float = 1, label: str = "", **look: Any) -> list[Series]:
+        values = {name: [[point[key] for point in seed] for seed in seeds[name]] for name in names}
+        return [
+            banded(name + label, angles, scale * np.array(values[name], float), _look(study, name), **look)
+            for name in names
+        ]
 
-        return [mark for name in names for mark in _bands(study, name, values, angles, label, dash)]
+    def chart(title: str, series: list[Series], x: Axis, y: str) -> go.Figure:
+        bands = " A band is their range." if any(each.band for each in series) else ""
+        return draw(Chart(title, title, "", series, x=x, y=Axis(y), conditions=said + bands))
 
-    def by_step(seed: Seed) -> list[float]:
-        return [100 * share for share in seed[view][angle]["accuracy_by_step"]]
-
-    calibration = [line("perfect", [0, 1], [0, 1], NEUTRAL, "dot", mode="lines")]
+    by_step, calibration = [], [Series("perfect", [0, 1], "curve", NEUTRAL, [0, 1], "dot")]
     for name in names:
-        points = [seed[view][angle] for seed in study["models"][name]["seeds"]]
+        points, look = [seed[angle] for seed in seeds[name]], _look(study, name)
+        shares = 100 * np.array([point["accuracy_by_step"] for point in points])
+        by_step.append(banded(name, range(1, shares.shape[1] + 1), shares, look))
         x, y = (  # a bin that is empty in one seed has too few digits in the others to show
             np.ma.masked_invalid(np.array([p[key] for p in points], float).mean(0)).compressed().tolist()
             for key in ("bin_confidence", "bin_accuracy")
         )
-        calibration.append(
-            line(
-                f"{name} (error {np.mean([p['calibration_error'] for p in points]):.3f})",
-                x,
-                y,
-                *_style(study, name),
-            )
-        )
+        error = np.mean([point["calibration_error"] for point in points])
+        calibration.append(banded(f"{name} (error {error:.3f})", x, [y], look))
+    right_and_wrong = over_angles("steps_right", 1, ", right", dash="solid")
+    right_and_wrong += over_angles("steps_wrong", 1, ", wrong", dash="dash")
     return {
-        "steps": figure("Steps against rotation", over_angles("steps"), turned, STEPS),
-        "accuracy": figure("Accuracy against rotation", over_angles("accuracy", 100), turned, ACCURACY),
-        "right-and-wrong": figure(
-            "Steps for right and wrong answers",
-            over_angles("steps_right", 1, ", right", "solid")
-            + over_angles("steps_wrong", 1, ", wrong", "dash"),
-            turned,
-            STEPS,
-        ),
-        "gate": figure("The gate against rotation", over_angles("gate_logit"), turned, "Mean gate logit"),
-        "accuracy-by-step": figure(
-            f"Accuracy after each step, at {at}",
-            [mark for name in names for mark in _bands(study, name, by_step)],
-            "Step",
-            ACCURACY,
-        ),
-        "calibration": figure(f"Calibration at {at}", calibration, "Confidence", "Share right"),
-        **{f"digits-{name}": _digit_heatmap(study, name, view, turned["title"]) for name in names},
+        "steps": chart("Steps against rotation", over_angles("steps"), turned, STEPS),
+        "accuracy": chart("Accuracy against rotation", over_angles("accuracy", 100), turned, ACCURACY),
+        "right-and-wrong": chart("Steps for right and wrong answers", right_and_wrong, turned, STEPS),
+        "gate": chart("The gate against rotation", over_angles("gate_logit"), turned, "Mean gate logit"),
+        "accuracy-by-step": chart(f"Accuracy after each step, at {at}", by_step, Axis("Step"), ACCURACY),
+        "calibration": chart(f"Calibration at {at}", calibration, Axis("Confidence"), "Share right"),
+        **{f"digits-{name}": draw(_digit_heatmap(study, name, seeds[name], turned)) for name in names},
     }
 
 
-def _digit_heatmap(study: Study, name: str, view: str, title: str) -> go.Figure:
-    steps = np.mean(
-        [[point["steps_by_digit"] for point in seed[view]] for seed in study["models"][name]["seeds"]], 0
-    )
-    color, angles = _style(study, name)[0], study["angles"]
-    mark = {
-        "type": "heatmap",
-        "z": steps.round(2).tolist(),
-        "x": list(range(10)),
-        "y": list(range(len(angles))),
-        "colorscale": [[0, faded(color, 0.08)], [1, color]],
-        "xgap": 1,
-        "ygap": 1,
-        "colorbar": {"title": {"text": STEPS, "side": "right"}, "thickness": 10},
-        "hovertemplate": "digit %{x}: %{z} steps<extra></extra>",
-    }
-    return figure(
+def _digit_heatmap(study: Study, name: str, seeds: Sequence[Any], turned: Axis) -> Heatmap:
+    steps = np.mean([[point["steps_by_digit"] for point in seed] for seed in seeds], 0)
+    digits = Axis("Digit", ticks=[(digit, str(digit)) for digit in range(10)], places=range(10))
+    return Heatmap(
         f"Steps by digit: {name}",
-        [mark],
-        {"title": "Digit", "dtick": 1},
-        {"title": title, "tickvals": mark["y"], "ticktext": [f"{a:g}" for a in angles]},
+        [Cells("", "", steps.round(2).tolist(), digits)],
+        [label for _, label in turned.ticks],
+        Axis(STEPS),
+        _look(study, name).color,
+        row_title=turned.title,
+        conditions=_conditions(study, [name]),
     )

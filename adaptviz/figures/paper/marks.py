@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from adaptviz.figures.paper.drawable import DASHES, choice, color, plain, refusal
 from adaptviz.figures.paper.scales import Scale
+from adaptviz.figures.paper.sheet import block
 
 _SYMBOLS = {"circle": "o", "x": "X", "cross": "P", "diamond": "D", "square": "s", "star": "*"}
 _SYMBOLS |= {"pentagon": "p", "hexagon": "h", "octagon": "8", "diamond-tall": "d"}
@@ -56,26 +57,28 @@ def _label(axes: Axes, texts: Any, x: Sequence[float], y: Sequence[float], side:
         axes.annotate(plain(text), point, (3 * right, 3 * up), textcoords="offset points", **align)
 
 
-def scatter(plot: Plot, mark: Any, default: str) -> Any:
-    """Returns what stands for it in the legend."""
+def scatter(plot: Plot, mark: Any, default: str) -> dict[str, Any] | None:
+    """Returns its look in the legend."""
     axes, (x, y), marker = plot.axes, plot.points(mark), mark.marker
     mode = mark.mode or ("lines+markers" if len(x) < 20 else "lines")
     if mark.connectgaps:
         x, y = x[~np.isnan(y)], y[~np.isnan(y)]
     fills = [color(one or mark.line.color or default) for one in _each(marker.color, len(x))]
     ink = color(mark.line.color) if mark.line.color else fills[0]
-    key: Rectangle | Line2D | None = None
+    key = None
     if mark.fill not in (None, "none"):
         fill: Any = choice("fill", mark.fill, {"toself": axes.fill, "tozeroy": axes.fill_between})
         tint = color(mark.fillcolor) if mark.fillcolor else (*ink[:3], 0.5)
         fill(x, y, color=tint[:3], alpha=tint[3] * (mark.opacity or 1), linewidth=0)
-        key = Rectangle((0, 0), 1, 1, color=tint[:3], alpha=tint[3] * (mark.opacity or 1))
-    axes.errorbar(x, y, _errors(mark.error_y), _errors(mark.error_x), "none", ecolor=ink, elinewidth=0.7)
+        key = block((*tint[:3], tint[3] * (mark.opacity or 1)))
+    if (errors := [_errors(mark.error_y), _errors(mark.error_x)])[0] is not None or errors[1] is not None:
+        axes.errorbar(x, y, errors[0], errors[1], "none", ecolor=ink, elinewidth=0.6)
     style: dict[str, Any] = {"color": ink, "alpha": mark.opacity, "linestyle": "none"}
     if "lines" in mode:
         style["linestyle"] = choice("dash", mark.line.dash or "solid", DASHES)
         style["linewidth"] = _PIXEL * (2 if mark.line.width is None else mark.line.width)
-        key = axes.plot(x, y, drawstyle=choice("line", mark.line.shape or "linear", _SHAPES), **style)[0]
+        axes.plot(x, y, drawstyle=choice("line", mark.line.shape or "linear", _SHAPES), **style)
+        key = style
     if "markers" in mode:
         symbols = np.array([str(one or "circle") for one in _each(marker.symbol, len(x))])
         sizes = 0.6 * np.array([6 if size is None else size for size in _each(marker.size, len(x))])
@@ -84,9 +87,9 @@ def scatter(plot: Plot, mark: Any, default: str) -> Any:
             edges = np.array(fills)[own]
             faces: Any = "none" if symbol.endswith("-open") else edges
             look: Any = {"facecolors": faces, "edgecolors": edges, "alpha": marker.opacity or mark.opacity}
-            axes.scatter(x[own], y[own], sizes[own] ** 2, marker=shape, zorder=2.5, **look)
+            axes.scatter(x[own], y[own], sizes[own] ** 2, marker=shape, zorder=2.5, linewidths=0.8, **look)
             face = "none" if symbol.endswith("-open") else fills[0]
-            key = Line2D([], [], marker=shape, markersize=min(8, sizes[0]), markerfacecolor=face, **style)
+            key = style | {"marker": shape, "markersize": min(7, sizes[0]), "markerfacecolor": face}
     if "text" in mode:
         _label(axes, mark.text, x.tolist(), y.tolist(), str(mark.textposition))
     return key
@@ -112,9 +115,12 @@ def bars(plot: Plot, marks: Sequence[tuple[Any, str]], mode: str) -> list[Any]:
         look: Any = {"xerr": _errors(mark.error_x), "yerr": _errors(mark.error_y)}
         look["color"] = [color(one or default) for one in _each(mark.marker.color, len(places))]
         draw = plot.axes.barh if flat else plot.axes.bar
-        keys.append(draw(places, values, width, bases, alpha=mark.marker.opacity or mark.opacity, **look))
+        drawn = draw(
+            places, values, mark.width or width, bases, alpha=mark.marker.opacity or mark.opacity, **look
+        )
+        keys.append(block(look["color"][0]))
         if mark.text is not None and mark.textposition != "none":
-            plot.axes.bar_label(keys[-1], [plain(text) for text in _each(mark.text, len(places))])
+            plot.axes.bar_label(drawn, [plain(text) for text in _each(mark.text, len(places))])
     return keys
 
 
@@ -183,6 +189,7 @@ def shape(plot: Plot, part: Any) -> None:
         plot.axes.add_line(Line2D(x, y, color=ink, alpha=part.opacity, **style))
     else:
         fill = (*fill[:3], fill[3] * (part.opacity or 1))
+        style["zorder"] = 0 if part.layer == "below" else 3
         plot.axes.add_patch(Rectangle((x[0], y[0]), x[1] - x[0], y[1] - y[0], fc=fill, ec=ink, **style))
     plot.axes.autoscale_view()
 
