@@ -15,12 +15,11 @@ from random import Random
 from PIL import Image, ImageEnhance
 
 import adaptviz
-from adaptviz.networks.references import ABSENT, AMBIGUOUS, SOUND
+from adaptviz.tasks.clevr.lab.train_references import fault
 from adaptviz.tasks.clevr.perception import things
 from adaptviz.tasks.clevr.questions import CLEVR
-from adaptviz.tasks.clevr.scene_files import read_scenes
-from adaptviz.tasks.clevr.scenes import ATTRIBUTES, Scene
-from adaptviz.tasks.clevr.unsound import fault
+from adaptviz.tasks.clevr.scenes import ATTRIBUTES, Scene, read_scenes
+from adaptviz.tasks.reasoner.references import ABSENT, AMBIGUOUS, SOUND
 
 
 def tiny(image: Image.Image, rng: Random) -> Image.Image:

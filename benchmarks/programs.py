@@ -5,9 +5,9 @@ from pathlib import Path
 
 from adaptviz.core.examples import answer_text
 from adaptviz.data.jsonstream import entries
-from adaptviz.networks.programs import run_official
-from adaptviz.tasks.clevr.scene_files import read_scenes
-from adaptviz.tasks.clevr.world import clevr_world
+from adaptviz.tasks.clevr.questions.world import clevr_world
+from adaptviz.tasks.clevr.scenes import read_scenes
+from adaptviz.tasks.reasoner.programs import run_official
 
 questions, *files = map(Path, sys.argv[1:])
 worlds = {name: clevr_world(s.things) for file in files for name, s in read_scenes(file).items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import mean, stdev
 
 from adaptviz.analysis import stored
-from adaptviz.tasks.clevr.official import OFFICIAL
+from adaptviz.tasks.clevr.questions.official import OFFICIAL
 
 
 def table(head: Sequence[object], rows: Iterable[list[object]]) -> None:

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import adaptviz
 from adaptviz.cli import main
-from adaptviz.tasks.clevr.held_out import held_out_scenes
+from adaptviz.tasks.clevr.lab.study import held_out_scenes
 from adaptviz.tasks.clevr.model import SCENES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import to_world

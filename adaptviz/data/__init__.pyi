@@ -17,3 +17,11 @@ from .question_files import question_dataset as question_dataset
 from .question_files import read_texts as read_texts
 from .question_records import read_questions as read_questions
 from .sources import read_data as read_data
+from .words import NUMBER_WORDS as NUMBER_WORDS
+from .words import PAD as PAD
+from .words import UNKNOWN as UNKNOWN
+from .words import Vocabulary as Vocabulary
+from .words import english_words as english_words
+from .words import pad_words as pad_words
+from .words import question_key as question_key
+from .words import split_words as split_words

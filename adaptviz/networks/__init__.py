@@ -1,1 +1,1 @@
-"""What several tasks share: the MAC cell and the engine of the question grammars."""
+"""An earlier name, until its importers have moved."""

@@ -8,7 +8,7 @@ import adaptviz
 from adaptviz import InputError, attribute
 from adaptviz.analysis.attribution import explain
 from adaptviz.core.capabilities import Probe
-from adaptviz.tasks.clevr.attention_study import program_match
+from adaptviz.tasks.clevr.lab.attention_study import program_match
 from adaptviz.tasks.digits.samples import sample_digit
 
 

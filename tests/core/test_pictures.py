@@ -15,7 +15,7 @@ def names(trace):
 
 def assert_same_perception(trace, reference, scale=(1, 1), shift=(0, 0)):
     assert (names(trace), trace.answer) == (names(reference), reference.answer)
-    assert trace.warnings == reference.warnings
+    assert trace.warnings == []
     found = (np.array([o.center for o in trace.objects]) - shift) / scale
     assert np.abs(found - [o.center for o in reference.objects]).max() < 4
 
@@ -139,7 +139,7 @@ def test_other_kinds_of_picture_are_not_answered_without_a_warning(model, color,
 def test_more_objects_than_it_trained_on(model, picture):
     from random import Random
 
-    from adaptviz.tasks.clevr.render import render
+    from adaptviz.tasks.clevr.lab.render import render
     from adaptviz.tasks.clevr.scenes import Thing
 
     rng = Random(0)

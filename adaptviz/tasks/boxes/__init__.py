@@ -19,8 +19,7 @@ def _build(card: Card, weights: dict[str, Tensor]) -> Model:
 
 
 def _lab() -> Lab:
-    from adaptviz.tasks.boxes.recipes import RECIPES, ZOOS
-    from adaptviz.tasks.boxes.study import study_zoo
+    from adaptviz.tasks.boxes.lab import RECIPES, ZOOS, study_zoo
 
     return Lab(recipes=RECIPES, zoos=ZOOS, studies={"photo": study_zoo})
 

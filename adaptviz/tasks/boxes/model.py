@@ -1,18 +1,38 @@
-"""The reasoner over a photo's boxes, as a model."""
+"""The reasoner over a photo's boxes, as a model. It also reads GQA's scene graphs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adaptviz.core.inputs import Perception, Wording
-from adaptviz.core.pictures import PictureSource, read_picture
-from adaptviz.core.trace import SeenObject
-from adaptviz.networks.object_model import ObjectModel
+from adaptviz import InputError, Perception, PictureSource, SeenObject, Wording, read_picture
+from adaptviz.data import entries
 from adaptviz.tasks.boxes import perception
 from adaptviz.tasks.boxes.objects import CLASSES, COLORS, COLUMNS, Item
+from adaptviz.tasks.boxes.phrases import class_named
 from adaptviz.tasks.boxes.questions import PHOTOS
-from adaptviz.tasks.boxes.scene_files import read_scene_graphs
+from adaptviz.tasks.reasoner.model import ObjectModel
+
+
+def read_scene_graphs(path: Path) -> dict[str, list[Item]]:
+    """Each picture's objects of the classes that the photo models know. No colour given means grey."""
+    scenes: dict[str, list[Item]] = {}
+    for name, graph in entries(path):
+        try:
+            width, height, scenes[name] = graph["width"], graph["height"], []
+            for o in graph["objects"].values():
+                if kind := class_named(o["name"]):
+                    color = next((a for a in o.get("attributes", ()) if a in COLORS), "gray")
+                    box = (
+                        (o["x"] + o["w"] / 2) / width,
+                        (o["y"] + o["h"] / 2) / height,
+                        o["w"] / width,
+                        o["h"] / height,
+                    )
+                    scenes[name].append(Item(kind, color, *box))
+        except (KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
+            raise InputError(f"Entry {name!r} of {path.name} is not a GQA scene graph ({error}).") from error
+    return scenes
 
 
 class BoxesModel(ObjectModel):
@@ -38,10 +58,10 @@ class BoxesModel(ObjectModel):
         return replace(wording, warnings=wording.warnings + perception.beyond_reach(wording))
 
     def download_size(self) -> int:
-        return perception.detector_download_size()
+        return perception.detector_source().download_size()
 
     def download(self, progress: Callable[[float], object]) -> None:
-        perception.fetch_detector(progress)
+        perception.detector_source().download(progress)
 
     def choices(self) -> Mapping[str, Sequence[str]]:
         return {"color": COLORS, "class": CLASSES}

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+
+from adaptviz.tasks.reasoner.inputs import agreement, offsets, stack_pairs
 
 _CLASSES = {
     "person": "person",
@@ -73,3 +77,19 @@ def detector_noise(rng: np.random.Generator, rows: NDArray[np.float32]) -> None:
     rows[..., -4:] += rng.normal(0, 0.02, rows[..., -4:].shape) * np.tile(rows[..., -2:], 2)
     wrong = rng.random(rows.shape[:-1]) < 0.015
     rows[wrong, COLUMNS["color"]] = np.eye(len(COLORS))[rng.integers(len(COLORS), size=wrong.sum())]
+
+
+def photo_pairs(objects: Tensor) -> Tensor:
+    x, y, width, height = objects[..., -4:].unbind(-1)
+    dx, dy, area = offsets(x), offsets(y), (width * height).clamp(min=1e-4)
+    sides = [(40 * offset).sigmoid() for offset in (dx, -dx, dy, -dy)]
+    gaps = [d.abs() - (s[:, :, None] + s[:, None, :]) / 2 for d, s in ((dx, width), (dy, height))]
+    across, down = (
+        (-g).minimum(s[:, :, None].minimum(s[:, None, :])).relu()
+        for g, s in zip(gaps, (width, height), strict=True)
+    )
+    covered, gap = across * down / area[:, :, None], torch.maximum(*gaps)
+    nearness = [(-40 * gap).sigmoid(), (20 * (0.3 - gap)).sigmoid(), (dx**2 + dy**2 + 1e-4).sqrt() / 2]
+    larger = (8 * offsets(area.log())).sigmoid()
+    agreements = (agreement(objects[..., c]) for c in COLUMNS.values())
+    return stack_pairs([*sides, covered, covered.mT, *nearness, larger, *agreements])

@@ -1,8 +1,8 @@
 """Seeing an everyday photo with a pretrained DETR (Carion et al., 2020, arXiv 2005.12872)."""
 
-import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -12,11 +12,8 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from adaptviz.core.hub import hub_file, hub_weights, imagenet_input, missing_bytes, resnet_key
-from adaptviz.core.inputs import Perception, Wording
-from adaptviz.core.pictures import Picture
-from adaptviz.core.trace import SeenObject
-from adaptviz.errors import InputError
+from adaptviz import InputError, Perception, Picture, SeenObject, Wording
+from adaptviz.exits import Pretrained, imagenet_input, resnet_key
 from adaptviz.tasks.boxes.colors import main_color
 from adaptviz.tasks.boxes.objects import CATEGORY, MOST_OBJECTS, Item, features
 from adaptviz.tasks.boxes.phrases import KINDS_OF_PERSON
@@ -29,30 +26,22 @@ _BACKBONE = "model.backbone.conv_encoder.model."
 _ONE_AT_A_TIME = Lock()  # bounds memory when many tabs upload at once
 
 
-def _detector_name() -> str:
-    return os.environ.get("ADAPTVIZ_DETECTOR", DETECTOR)
-
-
-def detector_download_size() -> int:
-    return missing_bytes(_detector_name(), {"model.safetensors": 167_000_000})
-
-
-def fetch_detector(progress: Callable[[float], object]) -> None:
-    """Download the weights now, if they are not here, for a caller that shows progress itself."""
-    hub_file(_detector_name(), "model.safetensors", progress)
+def detector_source() -> Pretrained:
+    source = Pretrained.named(os.environ.get("ADAPTVIZ_DETECTOR", DETECTOR))
+    return replace(source, files=["config.json", "model.safetensors"])
 
 
 @cache
-def _detr(name: str) -> Any:
+def _detr(source: Pretrained) -> Any:
     """DETR on Transformers' own ResNet, which spares users timm and torchvision."""
-    weights = hub_weights(name)
+    weights = source.weights()
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    settings = json.loads(hub_file(name, "config.json").read_bytes())
+    settings = source.read_json()
     if settings.get("model_type") != "detr" or settings.get("dilation"):
-        raise InputError(f"{name} is not a DETR model on a plain ResNet.")
+        raise InputError(f"{source} is not a DETR model on a plain ResNet.")
     if f"{_BACKBONE}conv1.weight" in weights:
         depths = [
             len(
@@ -75,7 +64,7 @@ def _detr(name: str) -> Any:
         None, config=DetrConfig(**settings), state_dict=weights, output_loading_info=True
     )
     if report["missing_keys"]:
-        raise InputError(f"{name} lacks the weights for {min(report['missing_keys'])}.")
+        raise InputError(f"{source} lacks the weights for {min(report['missing_keys'])}.")
     return network.eval().to(memory_format=torch.channels_last)
 
 
@@ -85,7 +74,7 @@ def detect(image: Image.Image) -> list[tuple[str, float, list[float]]]:
     zoom = min((PIXELS / (image.width * image.height)) ** 0.5, 1333 / max(image.size))
     size = max(32, round(image.width * zoom)), max(32, round(image.height * zoom))
     with _ONE_AT_A_TIME:
-        network = _detr(_detector_name())
+        network = _detr(detector_source())
         out = network(pixel_values=imagenet_input(image, size))
     scores, labels = out.logits[0].softmax(-1)[:, :-1].max(-1)
     found = [

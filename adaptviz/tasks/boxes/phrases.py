@@ -4,10 +4,10 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from adaptviz.networks.grammar import Speaker
-from adaptviz.networks.programs import Node, Unsuitable, members
 from adaptviz.tasks.boxes.objects import CATEGORY, CLASSES, COLORS
 from adaptviz.tasks.boxes.world import GROUP
+from adaptviz.tasks.reasoner.grammar import Speaker
+from adaptviz.tasks.reasoner.programs import Node, Unsuitable, members
 
 KINDS_OF_PERSON = ["man", "woman", "boy", "girl", "kid", "child", "guy", "lady", "player", "baby"]
 """Understood as "person": the detector cannot tell them apart."""

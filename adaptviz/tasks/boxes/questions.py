@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from adaptviz.networks.grammar import Asked, Domain, Family
-from adaptviz.networks.programs import Node, Unsuitable
-from adaptviz.tasks.boxes.objects import CLASSES, COLORS, MOST_OBJECTS, detector_noise, features
+from adaptviz.tasks.boxes.objects import CLASSES, COLORS, MOST_OBJECTS, detector_noise, features, photo_pairs
 from adaptviz.tasks.boxes.phrases import Asker, Phrase
-from adaptviz.tasks.boxes.relations import photo_pairs
 from adaptviz.tasks.boxes.scenes import random_scene
 from adaptviz.tasks.boxes.world import clearly, photo_world
+from adaptviz.tasks.reasoner.grammar import Asked, Domain, Family
+from adaptviz.tasks.reasoner.programs import Node, Unsuitable
 
 _SPATIAL = ("left", "right", "above", "below", "near")
 _OPPOSITE = {"on": "under", "riding": "ridden", "holding": "held"}
@@ -340,4 +339,5 @@ PHOTOS = Domain(
     geometry=4,
     pairs=photo_pairs,
     noise=detector_noise,
+    usual_objects=MOST_OBJECTS,
 )

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 
-from adaptviz.networks.programs import Unsuitable, World
 from adaptviz.tasks.boxes.objects import Item
 from adaptviz.tasks.boxes.scenes import HELD, RIDDEN, SUPPORTS
+from adaptviz.tasks.reasoner.programs import Unsuitable, World
 
 _GROUPS = {
     "fruit": ("banana", "apple", "orange"),

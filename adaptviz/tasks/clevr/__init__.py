@@ -26,10 +26,9 @@ def _tour() -> list[TourStop]:
 
 
 def _lab() -> Lab:
-    from adaptviz.tasks.clevr.attention_study import study_attention
-    from adaptviz.tasks.clevr.held_out import render_scenes
-    from adaptviz.tasks.clevr.recipes import RECIPES, ZOOS
-    from adaptviz.tasks.clevr.study import study_zoo
+    from adaptviz.tasks.clevr.lab.attention_study import study_attention
+    from adaptviz.tasks.clevr.lab.recipes import RECIPES, ZOOS
+    from adaptviz.tasks.clevr.lab.study import render_scenes, study_zoo
 
     return Lab(
         recipes=RECIPES,
@@ -46,7 +45,7 @@ TASK = Task(
         "clevr-act": "Answers questions on shapes, and stops by ACT",
         "clevr-pondernet": "Answers questions on shapes, and stops by PonderNet",
     },
-    architectures=("object-mac",),
+    architectures=("object-mac", "phrase-mac"),
     build=_build,
     parts=("detector", "phrasing"),
     renamed={"clevr-dact-unhinted": "clevr-dact-early-hints"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +11,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from adaptviz.core.capabilities import Probe, patches
-from adaptviz.core.checkpoint import SHIPPED
-from adaptviz.core.examples import Example
-from adaptviz.core.inputs import Perception, Sample, Wording
-from adaptviz.core.pictures import PictureSource, read_picture
-from adaptviz.core.trace import SeenObject, Trace
-from adaptviz.errors import InputError
-from adaptviz.halting.loop import State, Step
-from adaptviz.networks.object_model import ObjectModel
-from adaptviz.tasks.clevr.finding import detector, find
-from adaptviz.tasks.clevr.negations import ClevrVocabulary
-from adaptviz.tasks.clevr.perception import see_clevr, things, true_perception
-from adaptviz.tasks.clevr.phrasing import phrasing_warnings
-from adaptviz.tasks.clevr.picture_warnings import crowding
+from adaptviz import (
+    InputError,
+    Perception,
+    PictureSource,
+    Sample,
+    SeenObject,
+    State,
+    Step,
+    Trace,
+    Wording,
+    capabilities,
+    checkpoint,
+    read_picture,
+)
+from adaptviz.data import Example
+from adaptviz.tasks.clevr.detection import detector, find
+from adaptviz.tasks.clevr.doubts import phrasing_warnings, reference_warnings
+from adaptviz.tasks.clevr.perception import crowding, see_clevr, things, true_perception
 from adaptviz.tasks.clevr.questions import CLEVR
-from adaptviz.tasks.clevr.reference_warnings import reference_warnings
-from adaptviz.tasks.clevr.scene_files import read_scenes
-from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing
+from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing, read_scenes
+from adaptviz.tasks.reasoner.model import ObjectModel
 
-SCENES = SHIPPED / "scenes"
+SCENES = checkpoint.SHIPPED / "scenes"
 """Our own renders of the scenes that the stored evaluations are about."""
 SAMPLES = 6
 LEAST_CONFIDENCE = 0.85
@@ -55,10 +58,6 @@ class ClevrModel(ObjectModel):
         "more, first by relation",
         "three hop: material",
     )
-
-    @cached_property
-    def vocabulary(self) -> ClevrVocabulary:
-        return ClevrVocabulary(self.card.vocabulary)
 
     def see(self, picture: PictureSource) -> Perception:
         return see_clevr(read_picture(picture))
@@ -107,10 +106,10 @@ class ClevrModel(ObjectModel):
             for e in examples
         ]
 
-    def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
+    def probes(self) -> Mapping[str, Callable[[Trace], capabilities.Probe]]:
         return {"words": self.words_probe, "pixels": self.pixels_probe}
 
-    def pixels_probe(self, trace: Trace) -> Probe:
+    def pixels_probe(self, trace: Trace) -> capabilities.Probe:
         """Through the detector's reading of each object's attributes, against a bare floor."""
         reasoner = self.words_probe(trace)
         if trace.picture is None:
@@ -129,5 +128,7 @@ class ClevrModel(ObjectModel):
         row_colors = view.pixels[None].median(3, keepdim=True).values
         floor = F.avg_pool2d(row_colors, (31, 1), 1, (15, 0), count_include_pad=False)
         floor = floor.rot90(-view.turns, (2, 3)).expand_as(pixels)
-        groups = patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
-        return Probe(look, {"pixels": pixels}, (floor,), (groups,), view.frame, at_once=16, rounds=2)
+        groups = capabilities.patches(pixels.shape[2], pixels.shape[3], 20).expand_as(pixels)
+        return capabilities.Probe(
+            look, {"pixels": pixels}, (floor,), (groups,), view.frame, at_once=16, rounds=2
+        )

@@ -1,13 +1,19 @@
-"""CLEVR's objects, and random arrangements of them."""
+"""CLEVR's objects: random scenes of them, the official scene files, and what the reasoner is given."""
 
 import math
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
+
+from adaptviz import InputError
+from adaptviz.data import entries
+from adaptviz.tasks.reasoner.inputs import agreement, offsets, stack_pairs
 
 ATTRIBUTES = {
     "size": ("small", "large"),
@@ -96,3 +102,71 @@ def features(scene: Scene) -> NDArray[np.float32]:
 def detector_noise(rng: np.random.Generator, rows: NDArray[np.float32]) -> None:
     """Move the positions in features [..., 17] a little, in place."""
     rows[..., -2:] += rng.normal(0, 0.025, rows[..., -2:].shape)
+
+
+def clevr_pairs(objects: Tensor) -> Tensor:
+    dx, dy = offsets(objects[..., -2]), offsets(objects[..., -1])
+    sides = [(20 * offset).sigmoid() for offset in (dx, -dx, dy, -dy)]
+    distances = [(dx**2 + dy**2 + 1e-4).sqrt(), dx.abs(), dy.abs()]
+    return stack_pairs(
+        [*sides, *(d / 2 for d in distances), *(agreement(objects[..., c]) for c in COLUMNS.values())]
+    )
+
+
+MOST_LISTED = 100
+"""Objects in one scene. The reasoner's memory grows with the square of their number."""
+Directions = dict[str, list[float]]
+
+
+class SceneRecord(NamedTuple):
+    """One scene of a file."""
+
+    things: list[Thing]
+    centers: list[tuple[float, float]]
+    """In pixels; empty if the file has none."""
+
+
+def read_scenes(path: Path) -> dict[str, SceneRecord]:
+    """Scenes by `image_filename`. Left, right, front and behind follow each scene's own `directions`."""
+    scenes = {}
+    for number, entry in enumerate(entries(path, "scenes"), 1):
+        where = f"Scene {number} of {path.name}"
+        try:
+            name, objects = str(entry["image_filename"]).strip(), entry["objects"]
+            centers = [tuple(o["pixel_coords"][:2]) for o in objects if "pixel_coords" in o]
+            things = [_thing(o, entry.get("directions")) for o in objects]
+        except KeyError as error:
+            raise InputError(f"{where} has no {error}.") from error
+        except (TypeError, ValueError, IndexError) as error:
+            raise InputError(f"{where} is malformed: {error}.") from error
+        if name in scenes:
+            raise InputError(f"{where} is a second scene for {name}. Each picture can have only one.")
+        if len(things) > MOST_LISTED:
+            raise InputError(f"{where} has {len(things)} objects, over the limit of {MOST_LISTED}.")
+        scenes[name] = SceneRecord(things, centers)
+    if not scenes:
+        raise InputError(f'{path.name} has no scenes: it needs a list under "scenes".')
+    return scenes
+
+
+def _along(directions: Directions, name: str, x: float, y: float) -> float:
+    """How far the point lies in that direction."""
+    dx, dy = map(float, directions[name][:2])
+    if not math.hypot(dx, dy) > 0:
+        raise ValueError(f"its direction {name!r} has no length on the ground")
+    return (x * dx + y * dy) / math.hypot(dx, dy)
+
+
+def _thing(entry: dict[str, Any], directions: Directions | None) -> Thing:
+    found = {name: str(entry[name]).strip().lower() for name in ATTRIBUTES}
+    for name, value in found.items():
+        if value not in ATTRIBUTES[name]:
+            raise ValueError(f"{value!r} is not a CLEVR {name}")
+    place = float(entry["3d_coords"][0]), float(entry["3d_coords"][1])
+    if directions:
+        x, y = _along(directions, "right", *place), _along(directions, "behind", *place)
+    else:
+        x, y = to_ground(*place)
+    if not math.isfinite(x + y):
+        raise ValueError("an object's position is not a finite number")
+    return Thing(**found, x=x, y=y, rotation=float(entry.get("rotation") or 0))

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from adaptviz import TourStop
-from adaptviz.core.model import Model
-from adaptviz.core.trace import Trace
+from adaptviz import Model, TourStop, Trace
 from adaptviz.tasks.clevr.model import ClevrModel
 
 DACT, ACT, PONDERNET = "clevr-dact", "clevr-act", "clevr-pondernet"

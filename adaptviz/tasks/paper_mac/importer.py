@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from adaptviz import ACT, DACT, Card, Fixed, InputError, checkpoint
+from adaptviz.data import PAD
 from adaptviz.halting import rule_to_json
-from adaptviz.networks.words import PAD
 
 RULES = {"dact": DACT(), "act": ACT(), "mac": Fixed(), "mac-gate": Fixed()}
 _NAMES = {

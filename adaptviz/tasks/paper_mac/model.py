@@ -21,8 +21,16 @@ from adaptviz import (
     Wording,
     checkpoint,
 )
-from adaptviz.data import DataFiles, Dataset, check_present, gqa, question_dataset, read_questions
-from adaptviz.networks.words import Vocabulary, split_words
+from adaptviz.data import (
+    DataFiles,
+    Dataset,
+    Vocabulary,
+    check_present,
+    gqa,
+    question_dataset,
+    read_questions,
+    split_words,
+)
 from adaptviz.tasks.paper_mac.network import PaperMAC, pad_words
 from adaptviz.tasks.paper_mac.perception import backbone_of, see_grid
 

@@ -4,15 +4,15 @@ from random import Random
 import pytest
 
 import adaptviz
-from adaptviz.networks.grammar import Speaker
-from adaptviz.networks.programs import Unsuitable, attended_sets, run_official
 from adaptviz.tasks.boxes.objects import Item
 from adaptviz.tasks.boxes.questions import PHOTOS
 from adaptviz.tasks.boxes.world import photo_world
-from adaptviz.tasks.clevr.official import OFFICIAL
 from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.questions.official import OFFICIAL
+from adaptviz.tasks.clevr.questions.world import clevr_world
 from adaptviz.tasks.clevr.scenes import Thing, random_scene
-from adaptviz.tasks.clevr.world import clevr_world
+from adaptviz.tasks.reasoner.grammar import Speaker
+from adaptviz.tasks.reasoner.programs import Unsuitable, attended_sets, run_official
 
 WORLD = clevr_world(
     [

@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
-from adaptviz.networks.words import split_words
+from adaptviz.data.words import split_words
+from adaptviz.tasks.clevr.doubts import phrasing_warnings
 from adaptviz.tasks.clevr.perception import true_perception
-from adaptviz.tasks.clevr.phrasing import phrasing_warnings
 from adaptviz.tasks.clevr.questions import OFFICIAL_CLEVR
 from adaptviz.tasks.clevr.scenes import random_scene
 

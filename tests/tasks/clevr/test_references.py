@@ -6,11 +6,11 @@ import torch
 
 import adaptviz
 from adaptviz.halting.loop import record
-from adaptviz.networks.references import ABSENT, AMBIGUOUS, SOUND, verdicts
+from adaptviz.tasks.clevr.lab.train_references import mixed_questions
 from adaptviz.tasks.clevr.perception import true_perception
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import Thing
-from adaptviz.tasks.clevr.unsound import mixed_questions
+from adaptviz.tasks.reasoner.references import ABSENT, AMBIGUOUS, SOUND, verdicts
 from adaptviz.tasks.registry import shipped_cards
 
 SEEN = true_perception(
@@ -42,7 +42,7 @@ MODELS = [name for name, card in shipped_cards().items() if card.config.get("wor
     ],
 )
 def test_the_warning_has_the_words_and_the_step(model, question, said):
-    (warning,) = (text for text in model.ask(SEEN, question).warnings if "the model found" in text)
+    (warning,) = model.ask(SEEN, question).warnings
     assert said in warning
 
 

@@ -1,0 +1,102 @@
+"""The held-out CLEVR scenes and their pictures, and the evaluations on them that Compare opens on."""
+
+from dataclasses import replace
+from functools import cache
+from random import Random
+from typing import Any
+
+from PIL import Image
+from tqdm import tqdm
+
+from adaptviz import CheckpointModel, Evaluation
+from adaptviz.data import Dataset
+from adaptviz.tasks.clevr.lab import contest
+from adaptviz.tasks.clevr.lab.render import render
+from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.questions.official import OFFICIAL
+from adaptviz.tasks.clevr.scenes import Thing, random_scene
+from adaptviz.tasks.reasoner.lab.study import generated_dataset, length_figures, stored_evaluation
+from adaptviz.training import StudyFolders, run_study
+
+COUNT = 200
+SAMPLES = 6
+"""The first ones are Ask's samples, and are rendered with more care."""
+
+
+@cache
+def held_out_scenes(count: int) -> dict[str, list[Thing]]:
+    """By picture name. As in CLEVR, every object can be seen."""
+    rng, scenes = Random("held-out scenes"), dict[str, list[Thing]]()
+    while len(scenes) < count:
+        scene = random_scene(
+            rng, (7, 5, 8, 10, 4, 9)[len(scenes)] if len(scenes) < SAMPLES else 3 + len(scenes) % 8
+        )
+        scene = [t._replace(x=round(t.x, 4), y=round(t.y, 4), rotation=round(t.rotation, 4)) for t in scene]
+        owners = render(scene, width=90, samples=1).owners
+        if all((owners == i).sum() >= (18 if len(scenes) < SAMPLES else 9) for i in range(len(scene))):
+            scenes[f"adaptviz_{len(scenes):03}.webp"] = scene
+    return scenes
+
+
+def render_scenes(folders: StudyFolders) -> None:
+    for i, (name, scene) in enumerate(tqdm(held_out_scenes(folders.scaled(COUNT)).items(), "rendering")):
+        if not (path := folders.folder("scenes") / name).exists():
+            pixels = render(scene, seed=i, samples=folders.scaled(96 if i < SAMPLES else 8)).pixels
+            Image.fromarray(pixels).save(path, quality=95 if i < SAMPLES else 82)
+
+
+PER_FAMILY = 100
+SWEPT_PER_FAMILY = 20
+"""For the further points of the contest's curves, of which little more than the means is shown."""
+STAGES = {
+    f"clevr-{stage}"
+    for stage in (
+        *("detector-base", "detector", "phrasing", "phrasing-official"),
+        *("base", "early", "longer", "settled", "wording", "early-unhinted", "unhinted"),
+        *(f"no-hints-{stage}" for stage in (*contest.LINEAGE, "last-step")),
+    )
+}
+PAIR = ("clevr-dact-joint", "clevr-act-joint")
+
+
+def _official(result: Evaluation) -> Evaluation:
+    """The headline figures are on the official families, to stand beside the paper's."""
+    part = result.select(result.table["family"].astype(int) < len(OFFICIAL))
+    return replace(part, data="generated questions of the 90 official families")
+
+
+def _ships(name: str) -> bool:
+    """The contest's weights are its named pair, and the pair on a frozen reasoner. Twelve steps are `clevr-mac`."""
+    if name in contest.RECIPES:
+        return name in PAIR or name.endswith("no-hints")
+    return name not in ("clevr-mac-12", "clevr-gated-12")
+
+
+def study_zoo(folders: StudyFolders) -> None:
+    everything = generated_dataset(CLEVR, held_out_scenes(COUNT), folders.scaled(PER_FAMILY))
+
+    def official(per_family: int) -> Dataset:
+        whole, kept = folders.scaled(PER_FAMILY), folders.scaled(per_family)
+        chosen = [
+            e for i, e in enumerate(everything.examples) if e.family < len(OFFICIAL) and i % whole < kept
+        ]
+        return replace(everything, name=f"{len(chosen):,} generated questions", examples=chosen)
+
+    def evaluate(model: CheckpointModel[Any]) -> Evaluation:
+        series = model.details()["series"]
+        if series not in contest.RECIPES:
+            return stored_evaluation(model, everything)
+        if _ships(series):
+            return stored_evaluation(model, official(PER_FAMILY))
+        return stored_evaluation(model, official(SWEPT_PER_FAMILY)).keeping("stops")
+
+    summary = run_study(
+        folders,
+        folders.seeds("clevr", STAGES),
+        evaluate,
+        headline=_official,
+        figures=length_figures,
+        stores=lambda name: "-but-" not in name and ("-seed" not in name or name in contest.RECIPES),
+        ships=_ships,
+    )
+    folders.write("clevr-zoo", summary)

@@ -1,0 +1,1 @@
+"""What CLEVR and the boxes share: MAC networks over objects, and the engine of their question grammars."""
