@@ -115,7 +115,8 @@ export function mountTraining(root, data, options = {}) {
     describe: (place) => `Update ${counted(updates[place])} of ${counted(updates.at(-1))}`,
     onMove(place) {
       show(place);
-      options.onChange?.({ step: place + 1 });
+      // At the end it keeps no place, and so stays at the end of a run that is still being written.
+      options.onChange?.({ step: place + 1 < updates.length ? place + 1 : null });
     },
   });
   const { dialog, enlarge } = enlarger(slider.node);
