@@ -21,9 +21,11 @@ from adaptviz.exits import Pretrained
 
 BERT = "google-bert/bert-base-uncased"
 BATCH = 32
+SAMPLED = 5
+"""The plain pass is timed on one batch in so many."""
 
 
-def fine_tune(sentences: Path, out: Path, epochs: int = 2, batch: int = 16, rate: float = 4e-5) -> None:
+def fine_tune(sentences: Path, out: Path, batch: int = 16, rate: float = 5e-5) -> None:
     torch.manual_seed(0)
     table, base = pd.read_csv(sentences / "tune.csv"), Pretrained(BERT)
     trained, names, tokenizer = table[::2], sorted(set(table["label"])), base.tokenizer()
@@ -33,7 +35,7 @@ def fine_tune(sentences: Path, out: Path, epochs: int = 2, batch: int = 16, rate
     network.base_model.embeddings.requires_grad_(False)
     by_length = trained.iloc[trained["text"].str.len().argsort()]
     batches = [by_length[start : start + batch] for start in range(0, len(trained), batch)]
-    order = torch.cat([torch.randperm(len(batches)) for _ in range(epochs)]).tolist()
+    order = torch.randperm(len(batches)).tolist()
     optimizer = torch.optim.AdamW(
         [weight for weight in network.parameters() if weight.requires_grad], fused=True
     )
@@ -66,9 +68,9 @@ def fit(name: str, data: Path, file: Path) -> None:
     network, tokenizer = base.network(AutoModelForSequenceClassification), base.tokenizer()
     began = time.process_time()
     with torch.inference_mode():
-        for start in range(0, len(texts), BATCH):
+        for start in range(0, len(texts), BATCH)[SAMPLED // 2 :: SAMPLED]:
             network(**tokenizer(texts[start : start + BATCH], padding=True, return_tensors="pt"))
-    plain = time.process_time() - began
+    plain = SAMPLED * (time.process_time() - began)
     print(
         f"Loading and fitting on {len(texts):,} texts: {fitting:.0f} s, {fitting / plain:.2f} plain passes of {plain:.0f} s. "
         f"Peak {peak:.2f} GB. A file of {file.stat().st_size / 1e6:.2f} MB."
