@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adaptviz.analysis.estimates import LEVEL, Estimate, Sample, Spread, counted, large_enough
-from adaptviz.analysis.grouping import Grouping, example_labels
+from adaptviz.analysis.estimates import LEVEL, Estimate, Sample, Spread, counted, large_enough, pooled
+from adaptviz.analysis.grouping import ROW_NAMES, Grouping, example_labels
 from adaptviz.analysis.measures import Measure, Paired, Runs, listed
 from adaptviz.analysis.series import distinct_names, distinct_runs
+from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 
 
@@ -47,7 +48,13 @@ class Difference:
         return f"{self.written(self.low)} to {self.written(self.high)}"
 
     def __str__(self) -> str:
-        unit = "points" if self.first.kind == "share" else self.first.unit
+        unit = (
+            "points right"
+            if self.first.unit.endswith("right")
+            else "points"
+            if self.first.kind == "share"
+            else self.first.unit
+        )
         return f"{self.written(self.difference)} {unit}".strip() + f" ({self.interval})"
 
     def to_json(self) -> dict[str, Any]:
@@ -69,6 +76,11 @@ class FamilyDifference:
     def clear(self) -> bool:
         return self.steps.clear or bool(self.accuracy and self.accuracy.clear)
 
+    def __str__(self) -> str:
+        """Its clear differences, or else that in steps."""
+        clear = [found for found in (self.steps, self.accuracy) if found and found.clear]
+        return " and ".join(map(str, clear or [self.steps]))
+
     def to_json(self) -> dict[str, Any]:
         accuracy = self.accuracy and self.accuracy.to_json()
         return {"family": self.family, "steps": self.steps.to_json(), "accuracy": accuracy}
@@ -88,6 +100,7 @@ class Verdict:
     """None unless all have costs, in one unit."""
     families: tuple[FamilyDifference, ...]
     """Those large enough to judge: the clearly different first, by their difference in steps."""
+    by: Grouping
     too_small: tuple[str, ...]
     """The other families."""
     examples: int
@@ -135,21 +148,35 @@ class Verdict:
         return f"{said}, with {seeds}"
 
     @property
-    def where(self) -> str:
-        """Which families differ, in a sentence. "" if there are no families."""
+    def cost_finding(self) -> str:
+        """The difference in cost, in a sentence. "" without costs."""
+        if self.cost is None:
+            return ""
+        left_out = dict.fromkeys([*self.cost.first.left_out, *self.cost.second.left_out])
+        return f"In cost, the difference is {self.cost} an example{''.join(f', not counting {part}' for part in left_out)}."
+
+    @property
+    def tally(self) -> str:
+        """How many families differ, in a sentence. "" if there are no families."""
+        one, several = ROW_NAMES[self.by]
         if not self.families:
             return (
-                f"None of the {len(self.too_small)} families is large enough to judge."
+                f"None of the {len(self.too_small)} {several} is large enough to judge."
                 if self.too_small
                 else ""
             )
         noise = "the seeds’ noise" if min(self.seeds) > 1 else "chance in the examples"
-        clear = [family for family in self.families if family.clear]
-        said = f"{len(clear) or 'None'} of {counted(len(self.families), 'family', 'families')} {'differ' if len(clear) > 1 else 'differs'} beyond {noise}"
-        if clear:
-            top = clear[0].steps if clear[0].steps.clear else clear[0].accuracy
-            said += f", most of all “{clear[0].family}”: {top} on {clear[0].steps.first.examples:,} examples"
-        return f"{said}." + (f" Too small to judge: {len(self.too_small):,} more." if self.too_small else "")
+        clear = sum(family.clear for family in self.families)
+        small = f" ({len(self.too_small):,} more {'is' if len(self.too_small) == 1 else 'are'} too small to judge)"
+        judged = counted(len(self.families), one, several)
+        return f"{clear or 'None'} of {judged} {'differ' if clear > 1 else 'differs'} beyond {noise}{small if self.too_small else ''}."
+
+    @property
+    def where(self) -> str:
+        """`tally`, with the family that differs most."""
+        if not (self.families and (top := self.families[0]).clear):
+            return self.tally
+        return f"{self.tally} They differ most on “{top.family}”: {top}, on {top.steps.first.examples:,} examples."
 
     def __str__(self) -> str:
         return f"{self.finding}, {self.conditions}."
@@ -206,6 +233,7 @@ def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:
         agreement=pair.overall(score) if score == "agreement" else None,
         cost=None if pair.paired.lacks("cost") else pair.overall("cost"),
         families=families,
+        by=by,
         too_small=too_small,
         examples=pair.paired.rows.shape[1],
         unshared=pair.paired.unshared,
@@ -260,18 +288,32 @@ class _Pair:
         whole = self.paired.sample(measure)
         parts = {name: whole.part(rows) for name, rows in members.items()}
         parts = {name: part for name, part in parts.items() if large_enough(*part.size)}
-        spreads = _pooled([self.spread(measure, part) for part in parts.values()])
+        spreads = pooled([self.spread(measure, part) for part in parts.values()])
         return {
             name: self.difference(measure, part, spread.margin(1 - (1 - LEVEL) / (measures * len(parts))))
             for (name, part), spread in zip(parts.items(), spreads, strict=True)
         }
 
 
-def _pooled(spreads: list[Spread]) -> list[Spread]:
-    """Three seeds say little of one family's noise, and among many families some agree by luck. So
-    none counts as quieter than the families' mean, which is worth as many seeds again.
+def answered_differently(first: Evaluation, second: Evaluation) -> tuple[pd.DataFrame, int]:
+    """The rows of `first`'s table that `second` answers otherwise, and how many examples they share.
+
+    `example` is the row's place, and `prediction_b` and `steps_b` are the second's.
     """
-    if len(spreads) < 2:
-        return spreads
-    usual = float(np.mean([spread.of_seeds for spread in spreads]))
-    return [s._replace(of_seeds=max(s.of_seeds, usual), seed_freedom=2 * s.seed_freedom) for s in spreads]
+    ours, theirs = Paired.of([first, second]).rows
+    other = second.table.iloc[theirs]
+    both = first.table.iloc[ours].assign(
+        example=ours, prediction_b=other["prediction"].array, steps_b=other["steps"].array
+    )
+    shown = [
+        "example",
+        "question",
+        "image",
+        "family",
+        "answer",
+        "prediction",
+        "steps",
+        "prediction_b",
+        "steps_b",
+    ]
+    return both.loc[both["prediction"] != both["prediction_b"], shown], len(both)

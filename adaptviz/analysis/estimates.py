@@ -84,6 +84,11 @@ class Estimate:
         return f"{self.written(self.low)} to {self.written(self.high)}"
 
     @property
+    def bare(self) -> str:
+        """For a table whose heading has the unit: "2.60 (2.57 to 2.63)"."""
+        return f"{self.written(self.value)} ({self.interval})"
+
+    @property
     def brief(self) -> str:
         """ "2.60 steps (2.57 to 2.63)". Show `conditions` near it."""
         return f"{self.written(self.value)} {self.unit}".strip() + f" ({self.interval})"
@@ -193,6 +198,16 @@ class Spread(NamedTuple):
             return math.inf
         clusters, seeds = stdtrit([self.cluster_freedom, self.seed_freedom], (1 + level) / 2)
         return math.sqrt(clusters**2 * self.of_clusters + seeds**2 * self.of_seeds)
+
+
+def pooled(spreads: list[Spread]) -> list[Spread]:
+    """Three seeds say little of one family's noise, and among many families some agree by luck. So
+    none counts as quieter than the families' mean, which is worth as many seeds again.
+    """
+    if len(spreads) < 2:
+        return spreads
+    usual = float(np.mean([spread.of_seeds for spread in spreads]))
+    return [s._replace(of_seeds=max(s.of_seeds, usual), seed_freedom=2 * s.seed_freedom) for s in spreads]
 
 
 def summarise(

@@ -5,14 +5,12 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed
 
 Grouping = Literal["family", "group", "answer", "position", "token"]
-OF_POSITIONS = ("position", "token")
 ROW_NAMES: dict[Grouping, tuple[str, str]] = {
     "family": ("family", "families"),
     "group": ("group", "groups"),
@@ -33,13 +31,17 @@ def marks(result: Evaluation) -> "pd.Series[bool]":
 
     Missing where neither is known.
     """
-    answered = result.answered
-    if result.accuracy is not None:
-        return result.right if result.positions is None else answered["prediction"] == answered["answer"]
     if result.positions is None:
-        return answered["prediction"] == answered["last_guess"]
-    last = result.replay(Fixed()).answered["prediction"] if result.signals else answered["answer"]
-    return answered["prediction"] == last
+        return _example_marks(result)
+    unlabelled = result.accuracy is None and result.signals
+    standard = result.replay(Fixed()).answered["prediction"] if unlabelled else result.answered["answer"]
+    return result.answered["prediction"] == standard
+
+
+def _example_marks(result: Evaluation) -> "pd.Series[bool]":
+    return (
+        result.table["prediction"] == result.table["last_guess"] if result.accuracy is None else result.right
+    )
 
 
 def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
@@ -58,15 +60,9 @@ def groupings(results: Sequence[Evaluation]) -> list[Grouping]:
     return found
 
 
-def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
-    """For each result, what is counted: `row` (its label), `steps`, `prediction`, `answer`, `right`, and to
-    find it again, `example` (its row in the result's table) and `position` (−1 for a whole example).
-
-    Families and groups count examples, or a text's tokens. The other groupings count positions, where there are any.
-    """
-    if by in ("family", "group"):
-        return [_of_examples(*pair) for pair in zip(results, example_labels(results, by), strict=True)]
-    return [_of_answers(result, by) for result in results]
+def of_whole_examples(results: Sequence[Evaluation], by: Grouping) -> bool:
+    """Whether all of an example is in one row."""
+    return by in ("family", "group") or (by == "answer" and all(r.positions is None for r in results))
 
 
 def example_labels(results: Sequence[Evaluation], by: Grouping) -> "list[pd.Series[str]]":
@@ -75,64 +71,79 @@ def example_labels(results: Sequence[Evaluation], by: Grouping) -> "list[pd.Seri
         return [result.table["answer"].fillna("no right answer") for result in results]
     if by not in ("family", "group"):
         raise InputError(f"Whole examples are grouped by family, group or answer, not by {by!r}.")
-    return [_family_labels(table, by) for table in _with_shared_names([r.table for r in results])]
+    return [_family_labels(_with_names(result, results), by) for result in results]
 
 
-def _with_shared_names(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
-    """A question file gives its families only numbers. They take the names that another result has for them."""
-    columns = ["family_name", "group"]
-    known = (
-        pd.concat([t[["family", *columns]].drop_duplicates() for t in tables])
-        .replace("", None)
-        .groupby("family")
-        .first()
-    )
-    named = []
-    for table in tables:
-        if table["image"].notna().all():  # a user's own groups of traces may be numbered alike by chance
-            table = table.assign(
-                **{c: table[c].replace("", None).fillna(table["family"].map(known[c])) for c in columns}
-            )
-        named.append(table)
-    return named
+def grouped(results: Sequence[Evaluation], by: Grouping) -> list[pd.DataFrame]:
+    """For each result, what is counted: `row` (its label), `steps`, `settles`, `prediction`, `answer`, `right`
+    as `marks` has it, and to find it again, `example` (its row in the table) and `position` (−1 for a whole one).
+
+    Families and groups count examples, or a text's tokens. The other groupings count positions, where there are any.
+    """
+    if by not in ROW_NAMES:
+        raise InputError(f"Rows are grouped by family, group, answer, position or token, not by {by!r}.")
+    if not of_whole_examples(results, by):
+        return [_of_answers(result, _answer_labels(result, by)) for result in results]
+    return [
+        _of_answers(result, labels.iloc[result.owners])
+        if by_position(result)
+        else _of_examples(result, labels)
+        for result, labels in zip(results, example_labels(results, by), strict=True)
+    ]
+
+
+def _with_names(result: Evaluation, others: Sequence[Evaluation]) -> pd.DataFrame:
+    """Its families, names and groups. A family that has only a number takes its name from another
+    result only if that has some of the very same examples in it.
+    """
+    table = result.table[["family", "family_name", "group"]].fillna("")
+    for other in others:
+        if (table["family_name"] != "").any() or (other.table["family_name"].fillna("") == "").all():
+            continue
+        theirs = other.table[table.columns].fillna("").set_axis(other.ids).reindex(result.ids)
+        alike = theirs[(theirs["family"] == table["family"].array).fillna(False)].groupby("family").first()
+        table = table.assign(**{name: table["family"].map(alike[name]).fillna(table[name]) for name in alike})
+    return table
 
 
 def _family_labels(table: pd.DataFrame, by: Grouping) -> "pd.Series[str]":
-    family, name, group = (table[column].fillna("") for column in ("family", "family_name", "group"))
+    family, name, group = (table[column].astype("string") for column in ("family", "family_name", "group"))
     says_both = (name == family) | (name.str.replace(r".* ", "", regex=True) == family)  # as "digit 7"
     labels = name.where(says_both, (family + " " + name).str.strip())
-    if by == "group":
-        labels = group.str.replace("_", " ").where(group != "", labels)
+    in_group = (group != "") & (labels == "" if by == "family" else True)
+    labels = labels.mask(in_group, group.str.replace("_", " "))
     return labels.where(labels != "", "other examples" if (labels != "").any() else "all examples")
 
 
-def _of_examples(result: Evaluation, labels: "pd.Series[str]") -> pd.DataFrame:
-    if not by_position(result):
-        return _counted(result.table, labels, result.right, np.arange(len(labels)))
-    answered = result.answered
-    labels = labels.iloc[result.owners].set_axis(answered.index)
-    return _counted(answered, labels, answered["prediction"] == answered["answer"], result.owners)
-
-
-def _of_answers(result: Evaluation, by: Grouping) -> pd.DataFrame:
+def _answer_labels(result: Evaluation, by: Grouping) -> "pd.Series[str]":
     answered = result.answered
     if by == "answer":
-        labels = answered["answer"].fillna("no right answer")
-    elif by not in OF_POSITIONS:
-        raise InputError(f"Rows are grouped by family, group, answer, position or token, not by {by!r}.")
-    elif result.positions is None:
+        return answered["answer"].fillna("no right answer")
+    if result.positions is None:
         raise InputError(f"{result.model} gives one answer an example, so it has no positions to group.")
-    elif by == "token":
-        labels = answered["name"].str.replace(r"^ | $", "␣", regex=True).str.replace("\n", "↵")
-    elif answered.groupby("position")["name"].nunique().max() == 1 and len(result.table) > 1:
-        labels = answered["name"]  # as the cells of a grid
-    else:
-        labels = "position " + (answered["position"] + 1).astype("string")
-    return _counted(answered, labels, answered["prediction"] == answered["answer"], result.owners)
+    if by == "token":
+        return answered["name"].str.replace(r"^ | $", "␣", regex=True).str.replace("\n", "↵")
+    if answered.groupby("position")["name"].nunique().max() == 1 and len(result.table) > 1:
+        return answered["name"]  # as the cells of a grid
+    return "position " + (answered["position"] + 1).astype("string")
 
 
-def _counted(
-    table: pd.DataFrame, labels: "pd.Series[str]", right: "pd.Series[bool]", examples: NDArray[np.int64]
-) -> pd.DataFrame:
-    counted = table.reindex(columns=["steps", "prediction", "answer", "position"], fill_value=-1)
-    return counted.assign(row=labels, right=right.astype("Float64"), example=examples).reset_index(drop=True)
+def _of_examples(result: Evaluation, labels: "pd.Series[str]") -> pd.DataFrame:
+    counted = result.table[["steps", "settles", "prediction", "answer"]]
+    right = _example_marks(result).astype("Float64")
+    return counted.assign(row=labels, right=right, example=np.arange(len(labels)), position=-1).reset_index(
+        drop=True
+    )
+
+
+def _of_answers(result: Evaluation, labels: "pd.Series[str]") -> pd.DataFrame:
+    if result.positions is None:
+        return _of_examples(result, labels)
+    settles = np.full(len(labels), np.nan)
+    if (guess := result.signals.get("guess")) is not None:
+        settles = 1 + guess.shape[1] - np.cumprod(guess[:, ::-1] == guess[:, -1:], 1).sum(1)
+    counted = result.positions[["steps", "prediction", "answer", "example", "position"]]
+    right = marks(result).astype("Float64")
+    return counted.assign(row=labels.array, right=right, settles=pd.array(settles, "Int16")).reset_index(
+        drop=True
+    )

@@ -41,6 +41,12 @@ def left_out_of_cost(result: Evaluation) -> tuple[str, ...]:
     return tuple(result.details.get("uncounted", ()))
 
 
+def can_show_cost(results: Sequence[Evaluation]) -> bool:
+    """Whether all have costs, in one unit."""
+    units = {result.details.get("cost_unit", "") for result in results}
+    return len(units) == 1 and all(result.mean_cost for result in results)
+
+
 def _values(result: Evaluation, measure: Measure) -> tuple[NDArray[Any], NDArray[Any]]:
     """Each example's total, and of how many answers that is. Positions count singly in steps, and a
     text's tokens in all but cost; a grid is right only as a whole.
@@ -128,6 +134,12 @@ class Paired(NamedTuple):
         each = (r.clusters.factorize()[0][rows] for r, rows in zip(self.results, self.rows, strict=True))
         return min(each, key=lambda numbers: len(np.unique(numbers)))
 
+    def estimate(self, measure: Measure) -> Estimate:
+        """With the evaluations as seeds of one model."""
+        if reason := self.lacks(measure):
+            raise InputError(reason)
+        return self.summarise(measure, self.sample(measure))
+
     def summarise(self, measure: Measure, sample: Sample) -> Estimate:
         """A part of `sample(measure)`, with its conditions."""
         kind: Kind = "number" if measure == "steps" else "amount" if measure == "cost" else "share"
@@ -162,7 +174,4 @@ def estimate(runs: Runs, measure: Measure = "accuracy") -> Estimate:
 
     Its interval counts the variation between clusters, and between the seeds.
     """
-    paired = Paired.of(listed(runs, "estimate"))
-    if reason := paired.lacks(measure):
-        raise InputError(reason)
-    return paired.summarise(measure, paired.sample(measure))
+    return Paired.of(listed(runs, "estimate")).estimate(measure)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_replay import kept_signal, watched
@@ -33,22 +32,3 @@ def thresholds(result: Evaluation, rule: Threshold) -> list[float]:
 def sweep(result: Evaluation, rule: Threshold) -> Iterator[Evaluation]:
     """The evaluation under `rule` at each of its useful thresholds."""
     return (result.replay(replace(rule, threshold=threshold)) for threshold in thresholds(result, rule))
-
-
-def shared_examples(a: Evaluation, b: Evaluation) -> pd.DataFrame:
-    """The examples that both ran, indexed as in `a`. `row_b`, `prediction_b` and `steps_b` are from `b`."""
-    keys = ["image", "question"]
-    first, second = (r.table.fillna(dict.fromkeys(keys, "")) for r in (a, b))
-    first, second = (t.assign(repeat=t.groupby(keys).cumcount()) for t in (first, second))
-    second = second[[*keys, "repeat", "answer", "prediction", "steps"]].assign(row_b=second.index)
-    both = (
-        first.reset_index(names="row")
-        .merge(second, on=[*keys, "repeat"], suffixes=("", "_b"))
-        .set_index("row")
-    )
-    conflict = (both["answer"] != both["answer_b"]).fillna(False)
-    # Examples with no text and no picture's name can only be paired by their place.
-    nameless = (both["image"] == "") & (both["question"] == "")
-    if len(first) != len(second) or conflict[nameless].any():
-        both = both[~nameless]
-    return both.drop(columns=["repeat", "answer_b"])

@@ -69,14 +69,16 @@ def rule_title(rule: Rule) -> str:
     return f"{rule.label} {rule.threshold:g}" if isinstance(rule, Threshold) else rule.label
 
 
-def distinct_names(groups: Sequence[Evaluation | Sequence[Evaluation]]) -> list[str]:
+def distinct_names(
+    groups: Sequence[Evaluation | Sequence[Evaluation]], files: Sequence[str] = ()
+) -> list[str]:
     """A name for each evaluation or list of seeds, with what tells them apart where two are alike."""
     firsts = [group if isinstance(group, Evaluation) else group[0] for group in groups]
     names = [group.model if isinstance(group, Evaluation) else series_name(group) for group in groups]
     for more in (
         [r.rule.label for r in firsts],
         [rule_title(r.rule) if r.rule.ponder_cost is None else f"τ={r.rule.ponder_cost:g}" for r in firsts],
-        [r.data for r in firsts],
+        files or [r.data for r in firsts],
         [str(i + 1) for i in range(len(firsts))],
     ):
         kinds = Counter(name for name, _ in set(zip(names, more, strict=True)))

@@ -19,11 +19,15 @@ def evaluation_names() -> list[str]:
     return sorted(path.stem for path in RESULTS.glob("*.parquet"))
 
 
+def set_up_of(name: str) -> str:
+    return re.sub(r"-seed\d+$", "", name)
+
+
 def set_ups() -> dict[str, list[str]]:
     """The shipped evaluations by set-up: NAME, if it ships, and each NAME-seedN."""
     found: dict[str, list[str]] = {}
     for name in evaluation_names():
-        found.setdefault(re.sub(r"-seed\d+$", "", name), []).append(name)
+        found.setdefault(set_up_of(name), []).append(name)
     return found
 
 

@@ -45,15 +45,11 @@ def _run(args: Namespace) -> None:
         print(json.dumps(verdict.to_json()))
         return
     print(textwrap.fill(str(verdict), 100))
-    if cost := verdict.cost:
-        left_out = dict.fromkeys([*cost.first.left_out, *cost.second.left_out])
-        print(f"Cost: {cost} an example{''.join(f', not counting {part}' for part in left_out)}.")
-    if verdict.where:
-        print(f"\n{textwrap.fill(verdict.where, 100)}")
+    for sentence in filter(None, (verdict.cost_finding, verdict.tally)):
+        print(f"\n{textwrap.fill(sentence, 100)}")
     for family in verdict.families:
         if family.clear:
-            found = [str(each) for each in (family.steps, family.accuracy) if each and each.clear]
-            print(f"  {family.family}: {', '.join(found)}, on {family.steps.first.examples:,}")
+            print(f"  {family.family}: {family}, on {family.steps.first.examples:,}")
 
 
 def _sides(names: list[str], against: list[str] | None) -> list[list[Evaluation]]:

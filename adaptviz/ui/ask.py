@@ -1,6 +1,5 @@
 """Ask: one example, and the steps to its answer."""
 
-from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -13,6 +12,7 @@ from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import (
     controls,
+    data_folder,
     example,
     fetching,
     inputs,
@@ -75,7 +75,7 @@ def _input_controls(page: Panes, model: Model | None) -> None:
         else:
             inputs.text_controls(model)
         if "case" in view.current():
-            example.folder_control()
+            data_folder.control()
 
 
 def _asked(page: Panes, name: str) -> list[Side]:
@@ -99,20 +99,21 @@ def _asked(page: Panes, name: str) -> list[Side]:
 
 def _example(page: Panes, name: str) -> list[Side]:
     """The evaluated model runs again where it can, since the tools need it. Its record has the last word."""
-    model = None
+    model = second = None
     try:
         case = example.linked()
         assert case
         as_evaluated = name in (AS_EVALUATED, AUTOMATIC, case.model_name())
-        with suppress(InputError):
-            model = model_choice.find(case.model_name()) if as_evaluated else None
-        if model and "array" in model.takes:  # an evaluation keeps the steps of an array, and not its numbers
-            model = None
-        if not as_evaluated:
-            model = model_choice.named(name)
+        model = case.model() if as_evaluated else model_choice.named(name)
     finally:
         _input_controls(page, model)
-    st.caption(plain(f"From Compare. {case.outcome}"))
+    with refusals():
+        second = example.beside(case)
+    if second and "versus" not in view.current() and (model or not case.recorded) and second.model():
+        view.complete({"versus": second.model_name()}, "beside")
+    if second and view.current().get("versus", second.model_name()) != second.model_name():
+        second = None
+    st.caption(plain(" ".join(["From Compare.", case.outcome, second.outcome if second else ""])))
     question = case.row["question"]
     unchanged = as_evaluated and view.current().get("q", question) == question
     if model is None and not (case.recorded and unchanged):
@@ -123,7 +124,10 @@ def _example(page: Panes, name: str) -> list[Side]:
     sides: list[Side] = []
     with refusals():
         sides = _answers(page, model, case, question) if model else []
-    return [_faithful_side(case, sides[0] if sides else None), *sides[1:]]
+    first, others = _faithful_side(_SLOTS[0], case, sides[:1]), sides[1:]
+    with refusals():
+        others = [_faithful_side(_SLOTS[1], second, others)] if second else others
+    return [first, *others]
 
 
 def _stand_in(case: EvaluatedExample) -> Model:
@@ -134,21 +138,24 @@ def _stand_in(case: EvaluatedExample) -> Model:
     return model
 
 
-def _faithful_side(case: EvaluatedExample, again: Side | None) -> Side:
-    """The new run if it agrees with the evaluation, and otherwise what the evaluation recorded."""
-    if again:
-        trace = remembered("as evaluated", (case, again.trace), lambda: case.as_evaluated(again.trace))
-        if case.agrees_with(trace):
-            return Side(trace, again.model)
-        if not case.recorded:
-            st.warning(
-                "Run again, it comes out otherwise: the evaluation did not keep exactly what the model was given."
-            )
-            return Side(trace, again.model)
+def _faithful_side(slot: str, case: EvaluatedExample, again: list[Side]) -> Side:
+    """The new run, if there is one and it is the evaluated one, and otherwise what the evaluation recorded."""
+    if again and (model := again[0].model):
+        run = again[0].trace
+        trace = remembered(f"{slot} as evaluated", (case, run), lambda: case.as_evaluated(run))
+        if mismatch := case.mismatch(model, trace):
+            shown = "Shown is what the evaluation recorded." if case.recorded else "Shown is the new run."
+            st.warning(plain(f"{mismatch} {shown}"))
+        if not (mismatch and case.recorded):
+            return Side(trace, model)
     if not case.recorded:
-        raise Waiting
+        raise Waiting(
+            "" if case.model() else f"Only the results of {case.evaluation.model} are here, not its steps."
+        )
     st.caption(
-        "These are the steps that the evaluation recorded. Why? and What if need the model that made them."
+        plain(
+            f"The steps of {case.evaluation.model} are as recorded. Why? and What if need the model that made them."
+        )
     )
     return Side(case.recorded)
 

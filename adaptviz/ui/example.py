@@ -1,13 +1,13 @@
 """One example of an evaluation, opened in Ask by a link with `case=NAME:ROW`."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
+import torch
 
 from adaptviz.analysis import stored
 from adaptviz.core.capabilities import EditsObjects, Reopens
@@ -17,12 +17,15 @@ from adaptviz.core.trace import Trace
 from adaptviz.data.question_files import picture_in
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import fetching, model_choice, view
-from adaptviz.ui.opened import COMMAND_LINE, not_open, own
+from adaptviz.ui import data_folder, fetching, model_choice, view
+from adaptviz.ui.opened import not_open, own
 from adaptviz.ui.parts import Waiting, remembered
 
 if TYPE_CHECKING:
     from adaptviz.core.evaluation import Evaluation
+
+SAME_CHANCE = 0.01
+"""Probabilities this near differ only by rounding, or by the batch that they were in."""
 
 
 @dataclass(eq=False)
@@ -54,14 +57,36 @@ class EvaluatedExample:
         return f"{said}; the right answer is “{self.row['answer']}”." if self.row["answer"] else f"{said}."
 
     def model_name(self) -> str:
-        """The name under which the app knows the evaluated model."""
+        """The name under which the app knows the evaluated model: by its weights, or else by what it is called."""
         evaluated: str = self.evaluation.details.get("evaluated", self.evaluation.model)
-        return next((name for name, model in own(Model).items() if model.name == evaluated), evaluated)
+        named = [name for name, model in own(Model).items() if model.name == evaluated]
+        same = [name for name, model in own(Model).items() if self.same_weights(model)]
+        return next(iter(sorted(same, key=lambda name: name not in named) or named), evaluated)
+
+    def model(self) -> Model | None:
+        """The model of that name, if it is here and can run this example again."""
+        with suppress(InputError):
+            model = model_choice.find(self.model_name())
+            # An evaluation keeps the steps of an array, and not its numbers.
+            return None if model and "array" in model.takes else model
+        return None
+
+    def same_weights(self, model: Model) -> bool | None:
+        """Whether the evaluation ran on this model's weights. None if either does not say."""
+        evaluated = self.evaluation.details.get("weights")
+        return evaluated == _weights(model) if evaluated and _weights(model) else None
 
     def nearest_model(self) -> Model | None:
-        """A shipped model that perceives as the evaluated one did, with the same rule if there is one."""
-        cards, names = registry.shipped_cards(), model_choice.of_kind(self.evaluation.details.get("kind", ""))
-        names.sort(key=lambda name: (cards[name].rule["name"] != self.evaluation.rule.name, len(name)))
+        """A shipped model that perceives as the evaluated one did: another seed, or one with the same rule."""
+        details, cards = self.evaluation.details, registry.shipped_cards()
+        names = model_choice.of_kind(details.get("kind", ""))
+        names.sort(
+            key=lambda n: (
+                n != details.get("series"),
+                cards[n].rule["name"] != self.evaluation.rule.name,
+                len(n),
+            )
+        )
         return registry.load(names[0]) if names else None
 
     def as_evaluated(self, trace: Trace) -> Trace:
@@ -79,6 +104,34 @@ class EvaluatedExample:
         if trace.positions and not self.row["question"]:  # with no input kept, only right or wrong is
             same = trace.right == (self.row["prediction"] == self.row["answer"])
         return bool(same and trace.steps == self.row["steps"])
+
+    def mismatch(self, model: Model, trace: Trace) -> str:
+        """Why this new run is not the evaluated one, or "" if it is."""
+        same = self.same_weights(model)
+        if same is False:
+            return f"The {model.name} that is loaded has other weights than the one that was evaluated."
+        if same and not self.agrees_with(trace):
+            return "Run again, it comes out otherwise: the evaluation did not keep exactly what the model was given."
+        if same is None and not (self.agrees_with(trace) and self._has_the_steps_of(trace)):
+            return f"Run again, it comes out otherwise: {model.name} has changed since, or its input was not kept exactly."
+        return ""
+
+    def _has_the_steps_of(self, trace: Trace) -> bool:
+        """As far as they were kept. Other weights often give the same answer at the same stop."""
+        if kept := self.recorded:
+            pairs = [(kept.measures["confidence"], trace.measures["confidence"])]
+            if kept.gate_logits is not None and trace.gate_logits is not None:
+                pairs.append((kept.gate_logits.sigmoid(), trace.gate_logits.sigmoid()))
+        elif "confidence" in self.evaluation.signals and self.evaluation.positions is None:
+            pairs = [
+                (
+                    torch.tensor(self.evaluation.signals["confidence"][self.number]),
+                    trace.measures["confidence"],
+                )
+            ]
+        else:
+            return True
+        return all(then.shape == now.shape and then.allclose(now, atol=SAME_CHANCE) for then, now in pairs)
 
     def seen_by(self, model: Model) -> Perception:
         """What the example showed, as this model perceives it."""
@@ -117,40 +170,45 @@ class EvaluatedExample:
         return model.reopen(self.row, last)
 
 
-def folder_control(**style: Any) -> None:
-    """A path is this tab's own affair: no link can make the app read one."""
-    style = {"placeholder": "Only if asked for"} | style
-    st.text_input(
-        "Data folder",
-        key="data-folder",
-        persist_state="session",
-        help="Where this evaluation’s pictures or puzzles are on this machine, if it did not keep them.",
-        **style,
+@lru_cache(maxsize=8)
+def _weights(model: Model) -> str:
+    return str(model.details().get("weights", ""))
+
+
+def _evaluation(name: str) -> "Evaluation":
+    from adaptviz.core.evaluation import Evaluation  # pandas, which Ask otherwise opens without
+
+    if name in own(Evaluation):
+        return own(Evaluation)[name]
+    if registry.current_name(name) not in stored.evaluation_names():
+        raise Waiting(f"The evaluation {not_open(name)}")
+    return stored.evaluation(registry.current_name(name))
+
+
+def _remembered(slot: str, evaluation: "Evaluation", number: int) -> EvaluatedExample:
+    folders = data_folder.folders()
+    return remembered(
+        slot, (evaluation, number, folders), lambda: EvaluatedExample(evaluation, number, folders)
     )
-
-
-def typed_folder() -> Path | None:
-    """What stands in `folder_control`, on any page."""
-    typed = st.session_state.get("data-folder", "").strip().strip("\"'")
-    return Path(os.path.expanduser(typed)) if typed else None  # noqa: PTH111 (Path's own fails on "~nobody")
 
 
 def linked() -> EvaluatedExample | None:
     """The example that the view names, if it names one."""
     if "case" not in view.current():
         return None
-    from adaptviz.core.evaluation import Evaluation  # pandas, which Ask otherwise opens without
-
     name, _, row = view.current().get("case").rpartition(":")
-    shipped = registry.current_name(name)
-    evaluation = (
-        stored.evaluation(shipped) if shipped in stored.evaluation_names() else own(Evaluation).get(name)
-    )
-    if evaluation is None:
-        raise Waiting(f"The evaluation {not_open(name or row)}")
-    if not row.isdecimal() or int(row) >= len(evaluation.table):
+    evaluation = _evaluation(name or row)
+    if not row.isdecimal() or int(row[:12]) >= len(evaluation.table):
         raise Waiting(f"“{name}” has no example {row}. Pick a sample, or go back to Compare.")
-    folders = (*COMMAND_LINE.folders, *filter(None, [typed_folder()]))
-    return remembered(
-        "example", (evaluation, row, folders), lambda: EvaluatedExample(evaluation, int(row), folders)
-    )
+    return _remembered("example", evaluation, int(row))
+
+
+def beside(case: EvaluatedExample) -> EvaluatedExample | None:
+    """The same example in the evaluation that `beside=NAME` names."""
+    if not (name := view.current().get("beside")):
+        return None
+    evaluation = _evaluation(name)
+    (found,) = (evaluation.ids == case.evaluation.ids.iloc[case.number]).to_numpy(bool).nonzero()
+    if not len(found):
+        raise Waiting(f"“{name}” was not evaluated on this example, so it is not shown beside it.")
+    return _remembered("example beside", evaluation, int(found[0]))

@@ -20,7 +20,7 @@ def _ask() -> None:
 
 
 def _compare() -> None:
-    from adaptviz.ui.compare_page import show
+    from adaptviz.ui.compare.page import show
 
     show()
 
@@ -63,9 +63,9 @@ def prepare_compare() -> None:
     """Once, in the background, while the user takes in the first page."""
 
     def warm_up() -> None:
-        from adaptviz.ui import compare_page
+        from adaptviz.ui.compare import page
 
-        compare_page.warm_up()
+        page.warm_up()
 
     timer = threading.Timer(1, warm_up)
     timer.daemon = True

@@ -135,7 +135,9 @@ def test_a_family_differs_only_beyond_the_seeds_noise_and_the_number_of_families
     )
     verdict = compare(first, second)
     assert [f.family for f in verdict.families if f.clear] == ["7"] and verdict.too_small == ("12",)
-    assert verdict.where.startswith("1 of 12 families differs beyond the seeds’ noise, most of all “7”: +")
+    assert verdict.where.startswith(
+        "1 of 12 families differs beyond the seeds’ noise (1 more is too small to judge). They differ most on “7”: +"
+    )
 
 
 def test_seeds_become_one_point_and_costs_one_curve():

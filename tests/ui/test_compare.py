@@ -1,6 +1,7 @@
 """The Compare page, with no browser."""
 
 import json
+import re
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -16,8 +17,8 @@ from adaptviz.analysis import stored
 from adaptviz.core.task import Comparison
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui.compare_page import VIEWS, warm_up
-from adaptviz.ui.compare_selection import shipped_sets
+from adaptviz.ui.compare.page import VIEWS, warm_up
+from adaptviz.ui.compare.selection import shipped_sets
 
 STOPS = [1, 2, 3] * 20
 MINE = stopping_at(STOPS, ["x", "y"] * 30, costs=[10, 10, 10, 40], fixed_cost=30)
@@ -40,7 +41,11 @@ def marks(tab):
 
 
 def links(tab):
-    return [parse_qs(link.proto.query_string) for link in tab.app.get("page_link")]
+    return [parse_qs(link.proto.query_string) for link in listed(tab)]
+
+
+def listed(tab):
+    return [link for link in tab.app.get("page_link") if "◆" not in link.proto.label]
 
 
 @pytest.mark.parametrize("comparison", shipped_sets(), ids=lambda comparison: comparison.title)
@@ -79,7 +84,7 @@ def test_every_view_takes_any_evaluation(name):
 def test_a_listed_example_opens_with_its_model_rule_answer_and_stop(view, rule):
     name = view["clevr"]
     tab = compare(**view | {"clevr": [name, "clevr-mac"]})
-    link, label = links(tab)[0], tab.app.get("page_link")[0].proto.label.replace("\\", "")
+    link, label = links(tab)[0], listed(tab)[0].proto.label.replace("\\", "")
     (trace,) = Tab(**link).traces
     assert (trace.model, trace.rule) == (name, rule or stored.evaluation(name).rule)
     assert label.startswith(f"{trace.question} → **“{trace.answer}”")
@@ -107,8 +112,10 @@ def test_ones_own_stands_beside_a_shipped_model_in_either_set():
 
 def test_ones_own_run_of_a_shipped_model_is_told_from_the_shipped_one():
     tab = compare({"a": replace(MINE, model="photo-dact")}, yours=["a", "photo-dact"])
-    assert models(tab)[0] == "photo-dact (ACT)" != models(tab)[1]
-    assert "how these stop: photo-dact (ACT)" in tab.text and "a is photo-dact (ACT)" in tab.text
+    assert models(tab) == ["photo-dact (yours)", "photo-dact"]
+    assert "how these stop: photo-dact (yours)" in tab.text and "No verdict" in tab.text
+    twice = compare({"a.parquet (yours)": MINE, "b.parquet": replace(MINE)})
+    assert models(twice) == ["mine (a.parquet)", "mine (b.parquet)"]
 
 
 def test_a_reload_names_what_is_gone_and_puts_nothing_in_its_place():
@@ -129,14 +136,14 @@ def test_older_links():
 
 def test_accuracy_follows_the_picker():
     tab = compare(view="Accuracy", questions="Photo questions")
-    assert list(marks(tab.set("photo", ["photo-mac", "photo-act"]))) == ["photo-mac", "photo-act"]
+    assert list(marks(tab.set("photo", ["photo-mac", "photo-act"]))) == ["Fixed", "ACT"]
     assert len(tab.set("all", True).app.dataframe[0].value) > 10
 
 
 def test_disagreements_need_shared_examples():
     late = stopping_at(STOPS, [0] * 60, "late", solved_at=[2, 2, 3] * 20)
     tab = compare({"a": MINE, "b": late}, view="Disagreements", yours=["a", "b"])
-    assert "20 of their 60 shared" in tab.text and links(tab)[1] == {"case": ["a:3"]}
+    assert "20 of their 60 shared" in tab.text and links(tab)[1] == {"case": ["a:3"], "beside": ["b"]}
     assert "no example in common" in tab.set("yours", ["a", "clevr-act"]).alerts
 
 
@@ -156,6 +163,78 @@ def test_the_calibrated_threshold_is_marked(rule):
     assert "needs at least 299 examples" in tab.set("risk", 0.01).alerts
 
 
+def test_one_click_makes_the_calibrated_threshold_the_pages():
+    tab = compare(clevr="clevr-mac", view="Other rules", risk=0.02)
+    (threshold,) = re.findall(r"Confidence\(threshold=([\d.]+)\)", tab.text)
+    assert "The other figures are for Confidence 0.9." in tab.text
+    tab.click("use-calibrated")
+    result = stored.evaluation("clevr-mac")
+    result = result.select(result.table["family"].astype(int) < 90)
+    replayed = result.replay(adaptviz.Confidence(threshold=float(threshold)))
+    changed = (replayed.table["prediction"] != result.table["prediction"]).sum()
+    assert tab.app.metric[0].value == f"{replayed.mean_steps:.2f}" and tab.widget(
+        "confidence"
+    ).value == float(threshold)
+    assert (
+        f"Confidence {threshold} changes {changed:,} of" in tab.text
+        and str(adaptviz.savings(replayed))[:70] in tab.text
+    )
+    assert (
+        links(tab)[0]["confidence"] == [threshold] and "All the figures on this page are for it" in tab.text
+    )
+
+
+def seeds(name, stops_of_x):
+    """Three runs, which take 2 steps on family y, give or take one example."""
+    each = (
+        stopping_at([stops_of_x] * 12 + [2] * 11 + [1 + seed], "x" * 12 + "y" * 12, f"{name}-seed{seed}")
+        for seed in range(3)
+    )
+    return {
+        f"{run.model}.parquet": replace(run, details={"training": f"How {name} learned."}) for run in each
+    }
+
+
+def test_a_users_seeds_open_on_a_verdict_and_one_click_shows_both_models():
+    opened = seeds("slow", 4) | seeds("quick", 1)
+    tab = compare(opened)
+    assert models(tab) == ["quick", "slow"] and "Against quick, slow takes more steps" in tab.text
+    assert "3 seeds each" in tab.text and "1 of 2 families differs beyond the seeds’ noise" in tab.text
+    assert "slow:** How slow learned." in tab.text and list(map(bool, heatmap(tab)["differing"])) == [
+        True,
+        False,
+    ]
+    (link,) = tab.app.get("page_link")
+    quick, slow = Tab(opened=opened, **parse_qs(link.proto.query_string)).traces
+    assert (quick.steps, slow.steps, quick.group, quick.question) == (1, 4, "x", slow.question)
+    assert len(models(tab.set("pool", False))) == 6 and "one run each" in tab.text
+    assert tab.go({"view": "Differences"}).app.dataframe[0].value["Differs"].tolist() == ["◆", ""]
+
+
+def test_the_first_screens_link_opens_both_shipped_models_each_with_its_attention():
+    tab = compare()
+    first, second = Tab(**parse_qs(tab.app.get("page_link")[0].proto.query_string)).traces
+    assert [first.model, second.model] == models(tab) and first.question == second.question
+    assert first.steps != second.steps and first.image_attention is not second.image_attention is not None
+
+
+def test_an_example_of_other_weights_is_never_shown_with_the_loaded_models_steps(model, clevr_files):
+    result = adaptviz.evaluate(model, clevr_files / "questions.json", scenes=clevr_files / "scenes.json")
+    assert Tab(opened={"old": result}, case="old:0").traces[0].image_attention is not None
+    tab = Tab(opened={"old": replace(result, details=result.details | {"weights": "other"})}, case="old:0")
+    assert "has other weights" in tab.alerts and tab.traces[0].image_attention is None
+    # An older file has no fingerprint. Here its answer and stop agree, and its steps do not.
+    kept = result.keeping("signals")
+    unsure = kept.signals | {"confidence": kept.signals["confidence"] - 0.1}
+    older = replace(kept, signals=unsure, details=kept.details | {"weights": ""})
+    assert "has changed since" in Tab(opened={"old": older}, case="old:0").alerts
+
+
+def test_sudokus_unsolved_boards_are_disagreements():
+    text = compare(questions="Sudoku by grade", view="Disagreements").text
+    assert int(re.search(r"answer (\d+) of their", text)[1]) > 0
+
+
 def test_a_models_own_signal_is_replayed_and_calibrated():
     result = stopping_at([2] * 50, [0] * 50, signals={"q_halt": [-3.0, -1.0, 2.0, 5.0]})
     tab = compare({"a": result}, yours="a", view="Other rules", replay="Signal: q_halt", signal=1.5)
@@ -164,7 +243,7 @@ def test_a_models_own_signal_is_replayed_and_calibrated():
 
 def test_cost_stands_in_for_steps_where_it_is_known():
     tab = compare({"a": MINE, "text": sentences()}, yours="a", view="Accuracy", cost="true")
-    assert marks(tab)["mine"]["x"] == [50] and "saves 50% of the steps, and 50% of the cost" in tab.text
+    assert marks(tab)["ACT"]["x"] == [50] and "saves 50% of the steps, and 50% of the cost" in tab.text
     assert heatmap(tab.set("view", "Heatmaps"))["panels"][0]["costs"] == ["40", "50", "60", "100"]
     assert "steps are shown" in tab.set("yours", ["a", "text"]).alerts
 
@@ -182,8 +261,8 @@ def test_a_set_that_ships_only_ids_reads_its_questions_from_the_users_folder(mon
     monkeypatch.setattr(stored, "evaluation", lambda _: ids)
     tab = compare()
     assert "Give it." in tab.text and heatmap(tab)["panels"][0]["examples"][0][0] == ""
-    assert "No questions here" in tab.set("data-folder", "~nobody/else").alerts
-    assert heatmap(tab.set("data-folder", str(tmp_path)))["panels"][0]["examples"][0][0] == "Is it a bird?"
+    assert "No questions here" in tab.set("folder", "~nobody/else").alerts
+    assert heatmap(tab.set("folder", str(tmp_path)))["panels"][0]["examples"][0][0] == "Is it a bird?"
     assert not tab.url
 
 
@@ -199,7 +278,7 @@ def test_an_evaluated_digit_opens_with_its_picture(tmp_path):
 def test_a_question_evaluated_from_pixels_opens_on_its_picture_once_the_folder_is_given(model, clevr_files):
     result = adaptviz.evaluate(model, clevr_files / "questions.json", images=clevr_files / "images")
     tab = Tab(opened={"mine": result}, case="mine:0")
-    (sketched,), (shown,) = tab.traces, tab.set("data-folder", str(clevr_files)).traces
+    (sketched,), (shown,) = tab.traces, tab.set("folder", str(clevr_files)).traces
     real = model.see(clevr_files / "images" / result.table["image"][0]).picture.image
     assert shown.picture.image.tobytes() == real.tobytes() != sketched.picture.image.tobytes()
     assert (shown.answer, shown.steps) == (sketched.answer, result.table["steps"][0]) and not tab.alerts

@@ -4,6 +4,7 @@
 import { ARROWS, clamp, el, tint } from "./dom.js";
 
 const BLOCK = 30; // rows, as many as a laptop's screen is tall
+const DIFFERS = "◆";
 
 function plusOrMinus(value, digits) {
   const size = Math.abs(value).toFixed(digits);
@@ -11,9 +12,9 @@ function plusOrMinus(value, digits) {
 }
 
 // A cell's colour fades into the page, so more is darker on a light page and brighter on a dark one.
-function colorOf({ colors }, value) {
+function colorOf({ colors }, value, at = "steps") {
   const share = Math.abs(value) / 100;
-  const full = `color-mix(in srgb, var(--st-text-color) ${Math.round(30 * share)}%, ${colors[+(value > 0)]})`;
+  const full = `color-mix(in srgb, var(--text) ${Math.round(30 * share)}%, ${at === "settles" ? colors[2] : colors[+(value > 0)]})`;
   return tint(full, 0.1 + 0.9 * share ** 0.6);
 }
 
@@ -28,10 +29,11 @@ function description(data, { panel, y, x }) {
   } else {
     if (x !== null) lines.push(`${panel.model}, ${stepName(data, panel, x)}: ${+panel.values[y][x].toFixed(1)}% of ${panel.sizes[y]}`);
     for (const each of data.panels.filter((each) => each.means[y] !== null)) {
-      const right = each.accuracies[y] === null ? "" : `, ${Math.floor(10 * each.accuracies[y]) / 10}% right`;
+      const right = each.accuracies[y] === null || each.at === "settles" ? "" : `, ${Math.floor(10 * each.accuracies[y]) / 10}% ${each.score}`;
       lines.push(`${each.model}: ${each.means[y].toFixed(2)} mean steps${right}`);
     }
   }
+  if (data.differing[y]) lines.push(`${DIFFERS} ${data.differing[y]}`);
   return [el("b", {}, data.rows[y]), ...lines.map((line) => el("div", {}, line)), el("i", {}, example)];
 }
 
@@ -43,13 +45,22 @@ function stepName(data, panel, x) {
   return panel.costs ? `${steps} (${`${costAt(panel, last)} ${data.unit}`.trim()})` : steps;
 }
 
+// Models that were evaluated on other examples have rows of other sizes. The least is the one to know.
+function sizeOf(panels, y) {
+  const sizes = panels.map((panel) => panel.sizes[y]).filter(Boolean);
+  const least = sizes.length ? Math.min(...sizes) : 0;
+  return `${least < 10000 ? least : `${Math.floor(least / 1000)}k`}${least < Math.max(...sizes) ? "+" : ""}`;
+}
+
 function legend(data) {
   const scale = Array.from({ length: 11 }, (_, i) => colorOf(data, data.difference ? 20 * i - 100 : 10 * i));
   const bar = el("span", { class: "bar", style: `background: linear-gradient(90deg, ${scale})` });
   const other = data.panels.length > 1 ? "the other" : data.panels[0].model;
   const [low, high] = data.difference ? [`More often: ${data.first}`, other] : ["Share of the row: 0", "100%"];
-  const hint = `Each row is a ${data.noun}, and each column a step. Hover for an example; click a cell for all of its examples.`;
-  return el("div", { class: "legend" }, el("span", {}, hint), el("span", { class: "scale" }, low, bar, high));
+  const hint = `Each row is a ${data.noun}, and each column a step. Click a cell for its examples.`;
+  const marked = data.differing.some(Boolean) ? ` ${DIFFERS} marks a real difference.` : "";
+  const uncounted = data.uncounted && ` Costs do not count ${data.uncounted}.`;
+  return el("div", { class: "legend" }, el("span", {}, hint + marked + uncounted), el("span", { class: "scale" }, low, bar, high));
 }
 
 function headings(data, blocks) {
@@ -66,12 +77,12 @@ function headings(data, blocks) {
     head({ class: "mean", "aria-label": "Mean steps" }, panel.costs ? "steps" : "mean"),
   ];
   return [
-    el("tr", { role: "row" }, el("td", { role: "gridcell", class: "name" }), panels.map(title)),
-    el("tr", { role: "row" }, head({ class: "name" }, panels[0].costs ? `Cost at the stop ${data.unit && `(${data.unit})`}` : "Stops at step"), panels.map(ticks)),
+    el("tr", { role: "row" }, el("td", { role: "gridcell", class: "name" }), el("td", { role: "gridcell" }), panels.map(title)),
+    el("tr", { role: "row" }, head({ class: "name" }, panels[0].costs ? `Cost at the stop ${data.unit && `(${data.unit})`}` : "Stops at step"), head({ class: "size", "aria-label": "Size of the row" }, "n"), panels.map(ticks)),
   ];
 }
 
-// `onChoose(cell, table)` gets { place, row, stop }, where `stop` is null for a whole row.
+// `onChoose(cell, table)` gets { place, at, row, stop }, where `stop` is null for a whole row.
 export function mountHeatmap(root, data, onChoose) {
   const { rows, columns, panels } = data;
   const tip = el("div", { class: "tip", role: "tooltip", hidden: "" });
@@ -81,11 +92,11 @@ export function mountHeatmap(root, data, onChoose) {
     // In a difference, a negative cell's examples are the first model's.
     const place = x !== null && value < 0 ? 0 : panel.place;
     const filled = x === null ? panel.sizes[y] > 0 : value < 0 || panel.examples[y][x] !== null;
-    const node = el("td", { role: "gridcell", id: `cell-${panel.place}-${y}-${x}` });
+    const node = el("td", { role: "gridcell", id: `cell-${panel.place}-${panel.at}-${y}-${x}` });
     node.classList.add(x === null ? "mean" : "share");
     node.classList.toggle("filled", filled);
     if (x === null && value !== null) node.textContent = data.difference ? plusOrMinus(value, 1) : value.toFixed(1);
-    else if (value) node.style.background = colorOf(data, value);
+    else if (value) node.style.background = colorOf(data, value, panel.at);
     node.facts = { panel, y, x, place };
     return node;
   }
@@ -121,10 +132,10 @@ export function mountHeatmap(root, data, onChoose) {
 
   function open(node) {
     if (!node.matches(".filled")) return;
-    const { place, y, x } = node.facts;
-    moveTo(node);
+    const { panel, place, y, x } = node.facts;
+    if (node.id) moveTo(node);
     hide();
-    onChoose({ place, row: rows[y], stop: x === null ? null : columns[x][0] }, table);
+    onChoose({ place, at: panel.at, row: rows[y], stop: x === null ? null : columns[x][0] }, table);
   }
 
   function pressed(event) {
@@ -140,9 +151,10 @@ export function mountHeatmap(root, data, onChoose) {
   }
 
   function line(y) {
-    const name = el("th", { role: "rowheader", class: "name" }, rows[y]);
-    name.facts = { panel: panels[0], y, x: null };
-    return el("tr", { role: "row" }, name, cells[y]);
+    const name = el("th", { role: "rowheader", class: data.differing[y] ? "name differs" : "name" }, rows[y]);
+    name.facts = { panel: panels[0], y, x: null, place: panels[0].place };
+    name.classList.toggle("filled", panels[0].sizes[y] > 0);
+    return el("tr", { role: "row" }, name, el("td", { role: "gridcell", class: "size" }, sizeOf(panels, y)), cells[y]);
   }
 
   const blocks = Math.ceil(rows.length / BLOCK);

@@ -1,6 +1,6 @@
 """Lists of an evaluation's examples, each a link to that example in the viewer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -11,7 +11,7 @@ from adaptviz.ui import view
 from adaptviz.ui.parts import plain
 
 PAGE = 8
-LIST_KEYS = ("cell", "row", "stop", "finding", "page")
+LIST_KEYS = ("cell", "row", "stop", "at", "finding", "page")
 """The parameters that say which list is open, and where."""
 
 
@@ -25,6 +25,11 @@ def dialog(title: str, content: Callable[[], None]) -> None:
     st.dialog(title, width="large", on_dismiss=lambda: open_list({}))(content)()
 
 
+def case(name: str, result: Evaluation, example: int) -> str:
+    """How a link names the example at this place in the table."""
+    return f"{name}:{result.table.index[example]}"
+
+
 def _brief(text: object, most: int) -> str:
     return str(text) if len(str(text)) <= most else f"{str(text)[: most - 1]}…"
 
@@ -35,13 +40,11 @@ def answer(text: object) -> str:
 
 
 def outcome(row: Any) -> str:
-    """From a row with `prediction`, `answer` and `steps`."""
-    said = f"{answer(row.prediction)} at step {row.steps}"
-    return (
-        said
-        if pd.isna(row.answer) or row.answer == row.prediction
-        else f"{said}, should be {answer(row.answer)}"
-    )
+    """From a row with `prediction`, `answer` and `steps`, and perhaps `right`."""
+    said, right = f"{answer(row.prediction)} at step {row.steps}", getattr(row, "right", pd.NA)
+    if pd.isna(row.answer) or row.answer == row.prediction or (not pd.isna(right) and right):
+        return said
+    return f"{said}, should be {answer(row.answer)}"
 
 
 def _title(result: Evaluation, example: int, position: int) -> str:
@@ -52,28 +55,29 @@ def _title(result: Evaluation, example: int, position: int) -> str:
 
 
 def example_list(
-    name: str,
-    result: Evaluation,
+    runs: Sequence[tuple[str, Evaluation]],
     rows: pd.DataFrame,
     note: Callable[[Any], str] = outcome,
-    rule: Mapping[str, view.Value] | None = None,
+    more: view.Changes | None = None,
 ) -> None:
-    """`rows` has `example`, a place in the result's table, perhaps `position`, and what `note` reads.
+    """`rows` has `example`, a place in a table, and what `note` reads. It may have `position`, and `run`,
+    a place in `runs`, which are evaluations with their names.
 
-    `rule` holds the parameters with which Ask replays another rule.
+    more  further parameters for Ask, such as another rule to replay
     """
     pages, wanted = -(-len(rows) // PAGE), view.current().get("page")
     page = max(1, min(int(wanted[:9]) if wanted.isdecimal() else 1, pages))
     with st.container(key="listed", gap="small"):
         shown: list[Any] = list(rows.iloc[(page - 1) * PAGE : page * PAGE].itertuples())
         for row in shown:
-            position = getattr(row, "position", -1)
+            (name, result), position = runs[getattr(row, "run", 0)], getattr(row, "position", -1)
             link = {
-                "case": f"{name}:{result.table.index[row.example]}",
+                "case": case(name, result, row.example),
                 "position": None if position < 0 else int(position) + 1,
             }
-            label = f"{plain(_title(result, row.example, position))} → **{plain(note(row))}**"
-            view.link("Ask", label, {**link, **(rule or {})}, icon=":material/play_circle:", width="stretch")
+            seed = f" · {plain(name)}" if len(runs) > 1 else ""
+            label = f"{plain(_title(result, row.example, position))} → **{plain(note(row))}**{seed}"
+            view.link("Ask", label, {**link, **(more or {})}, icon=":material/play_circle:", width="stretch")
     if pages > 1:
         with st.container(horizontal=True, vertical_alignment="center", key="pager"):
             st.button(

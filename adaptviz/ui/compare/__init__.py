@@ -1,0 +1,1 @@
+"""Compare: models side by side, from their evaluations."""
