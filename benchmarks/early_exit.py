@@ -8,8 +8,6 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -17,8 +15,7 @@ from torch import Tensor
 import adaptviz
 from adaptviz.analysis import stored
 from adaptviz.core.inputs import Perception
-from adaptviz.halting.early_exit import EarlyExit
-from adaptviz.halting.loop import State, run_until_halt
+from adaptviz.halting.loop import EarlyExit, State, map_state
 from adaptviz.tasks.clevr.scenes import Thing, features
 
 QUESTIONS = 4096
@@ -38,26 +35,25 @@ def encoded(model: adaptviz.Model) -> Batches:
     ]
 
 
-def all_steps(model: adaptviz.Model, batches: Batches) -> None:
-    for state, _ in batches:
+def one_round(model: adaptviz.Model, batches: Batches) -> tuple[float, float, float]:
+    """The seconds of all steps and of the loop, and the mean steps.
+
+    They take turns batch by batch, so that a change in the machine's load falls on both. Each gets a new
+    copy of the state, as it would from `start`.
+    """
+    loop, stopped, full, early = EarlyExit(model, model.rule), [], 0.0, 0.0
+    for first, keys in batches:
+        state, began = map_state(torch.clone, first), time.process_time()
         for n in range(1, model.max_steps + 1):
             state, _ = model.step(state, n)
-
-
-def apart(model: adaptviz.Model, batches: Batches) -> Tensor:
-    return torch.cat([run_until_halt(model, state, model.rule, keys)[0] for state, keys in batches])
-
-
-def pooled(model: adaptviz.Model, batches: Batches) -> Tensor:
-    loop = EarlyExit(model, model.rule)
-    results = [stopped for batch in batches for stopped in loop.add(*batch)] + loop.finish()
-    return torch.cat([stopped.steps for stopped in results])
-
-
-def seconds(work: Callable[[], object]) -> float:
+        full += time.process_time() - began
+        state, began = map_state(torch.clone, first), time.process_time()
+        stopped += loop.add(state, keys)
+        early += time.process_time() - began
     began = time.process_time()
-    work()
-    return time.process_time() - began
+    stopped += loop.finish()
+    early += time.process_time() - began
+    return full, early, float(torch.cat([part.steps for part in stopped]).float().mean())
 
 
 @torch.inference_mode()
@@ -66,17 +62,12 @@ def main(rounds: int) -> None:
     for name in ("clevr-dact", "clevr-act", "clevr-pondernet"):
         model = adaptviz.load(name)
         batches = encoded(model)
-        steps = float(pooled(model, batches).float().mean())
-        # They take turns, so that a change in the machine's load falls on all three.
-        times = [
-            [seconds(partial(way, model, batches)) for way in (all_steps, apart, pooled)]
-            for _ in range(rounds)
-        ]
-        full, alone, refilled = map(statistics.median, zip(*times, strict=True))
-        share = full * steps / model.max_steps
+        results = [one_round(model, batches) for _ in range(rounds)]
+        ratios = sorted(early / (full * steps / model.max_steps) for full, early, steps in results)
+        full, early, steps = map(statistics.median, zip(*results, strict=True))
         print(
-            f"{name}: {steps:.2f} of {model.max_steps} steps, {1000 * refilled:.0f} of {1000 * full:.0f} ms: "
-            f"{refilled / share:.2f} times its share ({alone / share:.2f} without refilling)"
+            f"{name}: {steps:.2f} of {model.max_steps} steps, {1000 * early:.0f} of {1000 * full:.0f} ms: "
+            f"{statistics.median(ratios):.2f} times its share ({ratios[0]:.2f} to {ratios[-1]:.2f})"
         )
 
 

@@ -15,7 +15,7 @@ from adaptviz.data.examples import Inputs, Item
 from adaptviz.data.sources import read_data
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed
-from adaptviz.halting.early_exit import EarlyExit, Stopped
+from adaptviz.halting.loop import EarlyExit, Stopped
 
 
 class Outcome(NamedTuple):

@@ -150,6 +150,7 @@ def _from_arrays(result: "Evaluation", example: int, content: bytes) -> Trace:
         arrays["logits"],
         arrays.get(GATE),
         rule=result.outcomes[0][0],
+        gate_meaning=result.outcomes[0][0].gate_meaning,
         answers=[result.answers[code] for code in arrays["classes"]],
         model=result.model,
         question=row.get("question", ""),

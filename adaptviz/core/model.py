@@ -72,6 +72,8 @@ class Model(ABC):
     padding: Mapping[str, float] = MappingProxyType({})
     """The state's entries whose second axis may be padded, and with what, so that thin batches can be pooled.
     As rows stop, `step` may cut off the padding that the others do not need."""
+    in_place = False
+    """Whether every tensor of its state is made anew for the batch, so that stopping may reorder it without a copy."""
 
     def __init__(self, *, name: str, rule: Rule, max_steps: int, answers: Answers = ()) -> None:
         self.kind = self.kind or f"your own {' and '.join(self.takes)}"

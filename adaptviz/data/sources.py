@@ -66,8 +66,9 @@ def _from_files(model: Model, files: DataFiles) -> Dataset | Stream:
         if takes == {"picture", "question"}:
             files = question_files.located(files, path)
         elif "question" in takes:
-            needs_labels = model.expected(Wording()) is None
-            if not isinstance(model, ReadsData) or (needs_labels and path.suffix.lower() == ".parquet"):
+            # A model whose texts are their own labels must not be given a table's.
+            is_table = path.suffix.lower() == ".parquet"
+            if not isinstance(model, ReadsData) or (is_table and model.expected(Wording()) is None):
                 return question_files.text_dataset(model, path)
         elif path.suffix.lower() == ".npy":
             return replace(_from_memory(model, _saved_array(path), files), name=path.name)

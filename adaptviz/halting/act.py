@@ -15,7 +15,7 @@ from adaptviz.chart import Chart
 from adaptviz.errors import InputError
 from adaptviz.halting.charts import act_formula, act_sum, act_weights
 from adaptviz.halting.losses import per_position
-from adaptviz.halting.ponder_cost import PricedRule
+from adaptviz.halting.rule import PricedRule
 from adaptviz.halting.stepping import Carry
 
 

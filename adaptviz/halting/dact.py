@@ -18,8 +18,7 @@ from adaptviz.chart import Chart
 from adaptviz.errors import InputError
 from adaptviz.halting.charts import dact_bounds, dact_formula, dact_gate
 from adaptviz.halting.losses import label_log_probabilities, per_position
-from adaptviz.halting.ponder_cost import PricedRule
-from adaptviz.halting.rule import Rule
+from adaptviz.halting.rule import PricedRule, Rule
 from adaptviz.halting.stepping import Carry
 
 

@@ -3,7 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 from torch import Tensor
@@ -196,6 +196,25 @@ class Rule(ABC):
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
         return f"{type(self).__name__}({arguments})"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PricedRule(Rule):
+    """What DACT and ACT share: a price on every step, and an answer that mixes the steps."""
+
+    mixes = True
+    penalty = "cost"
+    training_only = ("cost",)
+    cost: float = 0.01
+    """τ, the weight of the ponder cost in the loss."""
+
+    @property
+    def ponder_cost(self) -> float:
+        return self.cost
+
+    def ramped(self, progress: float) -> Self:
+        """The cost comes in over the first quarter of a run, when there are answers to stop on."""
+        return replace(self, cost=self.cost * min(1, 4 * progress))
 
 
 def checked_rule(rule: object) -> Rule:

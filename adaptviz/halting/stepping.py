@@ -9,8 +9,7 @@ from torch import Tensor
 
 from adaptviz.errors import InputError
 from adaptviz.halting.arrays import finite, precise, tensor_of
-from adaptviz.halting.own_rules import checked_advance
-from adaptviz.halting.state import map_state
+from adaptviz.halting.state import map_state, tensors
 
 Carry = dict[str, Tensor]
 """What a rule knows after a step, one row an example. Its entries are the curves to draw.
@@ -66,7 +65,7 @@ class Stepper:
         if rule.reads and rule.reads in outputs:
             before["read"] = _spread(rule.reads, precise(outputs[rule.reads]), shape)
         gate = _spread("gate_logits", gate, shape)
-        advance = rule.advance if is_ours(type(rule)) else partial(checked_advance, rule)
+        advance = rule.advance if is_ours(type(rule)) else partial(_checked_advance, rule)
         if len(shape) == 1:
             return advance(before, logits, gate, n, self.last)
         rows = map_state(lambda value: value.flatten(0, 1), before)
@@ -150,3 +149,25 @@ def _spread(name: str, values: Tensor, shape: torch.Size) -> Tensor:
     if values.shape in (shape[:1], (shape[0], 1)):
         return values.reshape(-1, *[1] * (len(shape) - 1)).expand(shape)
     raise InputError(f"{name} has shape {list(values.shape)} at one step, and the logits need {list(shape)}.")
+
+
+def _checked_advance(rule: Advances, carry: Carry, logits: Tensor, gate: Tensor, n: int, last: int) -> Carry:
+    """A user's `advance`, with what it gives checked. It gets a copy of the carry, so it may change that in place."""
+    after = rule.advance(map_state(torch.clone, carry), logits, gate, n, last)
+    rows, whose = len(logits), f"{rule.label}'s advance"
+    if not isinstance(after, dict) or not {"answer", "stop"} <= after.keys():
+        raise InputError(f"{whose} must return a dictionary with answer and stop.")
+    answer, stop = (tensor_of(f"{whose}: {name}", after[name], logits.device) for name in ("answer", "stop"))
+    if answer.shape != logits.shape:
+        raise InputError(
+            f"{whose} gave an answer of shape {list(answer.shape)}, and it must be [rows, classes] = {list(logits.shape)}."
+        )
+    if (~((answer >= 0) & (answer <= 1.001))).any() and not (logits.isnan().any() or gate.isnan().any()):
+        raise InputError(f"{whose} must give probabilities as its answer, such as logits.softmax(-1).")
+    if stop.shape not in ((), (rows,), (rows, 1)) or ((stop != 0) & (stop != 1)).any():
+        raise InputError(f"{whose} must give stop as true or false for each row, with the shape [{rows}].")
+    after = after | {"answer": answer, "stop": stop.bool().flatten().expand(rows).clone()}
+    for name, value in after.items():
+        if any(len(tensor) != rows for tensor in tensors(value)):
+            raise InputError(f"{whose} carries {name}, which needs the rows as its first axis.")
+    return after

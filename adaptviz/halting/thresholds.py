@@ -10,6 +10,7 @@ from torch import Tensor
 
 from adaptviz.chart import Chart, Series
 from adaptviz.errors import InputError
+from adaptviz.halting.arrays import all_logits, finite
 from adaptviz.halting.charts import NEUTRAL, curve_chart
 from adaptviz.halting.losses import per_position, step_losses
 from adaptviz.halting.rule import Rule
@@ -255,8 +256,14 @@ def measures(logits: Tensor) -> dict[str, Tensor]:
 
     The keys are the rules' names, and `guess` for each step's leading class.
     """
-    rules = (Confidence(), Entropy(), Margin(), KL(), Patience())
-    return {"guess": logits.argmax(-1)} | {rule.name: rule.replay(logits).curves["signal"] for rule in rules}
+    y = finite(all_logits(logits)).softmax(-1)
+    found = {rule.name: rule.signal({}, y) for rule in (Confidence(), Entropy(), Margin())}
+    kl = torch.full_like(y[..., 0], math.inf)
+    kl[:, 1:] = KL().signal({"answer": y[:, :-1]}, y[:, 1:])
+    guess = y.argmax(-1)
+    n = torch.ones_like(kl).cumsum(1)
+    changed_at = (n * (guess != guess.roll(1, 1))).clamp(min=1).cummax(1).values
+    return {"guess": logits.argmax(-1), **found, "kl": kl, "patience": 1 + n - changed_at}
 
 
 def oracle_steps(right: Tensor) -> Tensor:

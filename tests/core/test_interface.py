@@ -7,6 +7,7 @@ from copy import deepcopy
 
 import pytest
 import torch
+from PIL import Image
 from torch import nn
 
 import adaptviz
@@ -133,3 +134,33 @@ def test_the_tasks_and_the_help_load_nothing_slow():
 def test_too_many_steps_are_refused_at_once():
     with pytest.raises(adaptviz.InputError, match="at most 256"):
         adaptviz.wrap(print, print, steps=100_000)
+
+
+def test_each_example_has_its_own_key_and_a_new_rule_leaves_the_model_alone():
+    model = adaptviz.wrap(print, print, steps=2)
+    red, blue = (model.see(Image.new("RGB", (9, 9), color)) for color in ("red", "blue"))
+    keys = [model.key(seen, model.read(text)) for seen in (red, blue, red) for text in ("a", "b")]
+    assert len(set(keys)) == 4 and keys[:2] == keys[4:]
+    assert model.with_rule(adaptviz.Margin()).rule != model.rule == adaptviz.Fixed()
+
+
+@pytest.mark.parametrize(
+    ("weight", "cause"),
+    [(torch.full([2, 3], torch.nan), "not finite"), (torch.zeros(2, 4), "at head.weight")],
+)
+def test_weights_that_do_not_fit_are_refused(weight, cause):
+    card = adaptviz.Card(name="n", architecture="net", config={})
+    with pytest.raises(adaptviz.InputError, match=cause):
+        checkpoint.restore(Net, card, Net().state_dict() | {"head.weight": weight})
+
+
+def test_an_evaluated_array_comes_back_as_it_was_asked():
+    def step(state, n):
+        return state, {"logits": n * state, "gate_logits": torch.full([len(state)], n / 9)}
+
+    model, x = (
+        adaptviz.wrap(lambda x: x, step, steps=4, rule=adaptviz.DACT(), takes="array"),
+        torch.tensor([[-1, 0.5]]),
+    )
+    kept, asked = adaptviz.evaluate(model, data=x).trace(0), model.ask(x[0])
+    assert (kept.question, kept.notes, kept.key, kept.steps) == ("[-1, 0.5]", [], asked.key, asked.steps)

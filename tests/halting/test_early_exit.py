@@ -5,8 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from adaptviz import ACT, DACT, KL, Confidence, InputError, PonderNet
-from adaptviz.halting.early_exit import EarlyExit
-from adaptviz.halting.loop import record, run_until_halt
+from adaptviz.halting.loop import EarlyExit, record, run_until_halt
 
 LAST = 8
 
@@ -57,6 +56,15 @@ def test_pooled_batches_stop_as_the_replay_does(rule, positions, padding):
     outputs = [record(model, state) for state in given]
     wanted = rule.replay(*(torch.cat([out[name] for out in outputs]) for name in ("logits", "gate_logits")))
     assert_close((steps[rows.argsort()], chances[rows.argsort()]), wanted[:2])
+
+
+@torch.no_grad()
+def test_a_state_that_is_reordered_in_place_gives_the_same_results():
+    def results(**attributes):
+        given = [state | {"twice": state["words"]} for state in batches()]
+        return [stopped[:3] for stopped in pool(Playback(padding={"words": 1.0}, **attributes), given, ACT())]
+
+    assert_close(results(in_place=True), results(), rtol=0, atol=0)
 
 
 def test_pooling_saves_calls():
