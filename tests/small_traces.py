@@ -54,3 +54,8 @@ def board():
     return Trace(
         logits, answers=["A", "B"], grid=(2, 2), label=[0, 1, 1, 0], clues=[True, False, False, False]
     )
+
+
+def tokens(names, **details):
+    """One step, at each of these tokens."""
+    return Trace(torch.tensor([2.0, 0]).expand(1, len(names), 2), positions=names, **details)

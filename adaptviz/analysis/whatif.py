@@ -9,6 +9,7 @@ from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import cover
 from adaptviz.core.trace import Trace
+from adaptviz.core.trace_inputs import object_numbers
 from adaptviz.core.wrap import require_model
 from adaptviz.errors import InputError
 
@@ -160,6 +161,7 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
     # What the picture was doubted for still holds. Doubts about the words and the answer arise anew.
     perception = replace(perception, warnings=perception.warnings or _picture_warnings(model, trace))
     wording = model.read(trace.question if words == trace.words else model.join(words))
+    numbers = object_numbers(trace.objects, trace.removed)
     removed = {edit.object for edit in edits if isinstance(edit, Remove)}
     return (
         model.with_rule(trace.rule)
@@ -168,7 +170,10 @@ def what_if(model: Model, trace: Trace, edits: Sequence[Edit]) -> Trace:
             stop_at=stop_at,
             key=trace.key,  # the same coins, so that only the edits differ
             blocked=perception.blocked,
-            removed=[*trace.removed, *(trace.objects[i] for i in sorted(removed))],
+            removed=[
+                *trace.removed,
+                *(replace(trace.objects[i], number=numbers[i]) for i in sorted(removed)),
+            ],
         )
     )
 

@@ -224,7 +224,8 @@ class Evaluation:
         trace = recorded_trace(self, example, picture=True)
         if trace.costs is None and self.costs is not None:
             fixed, *costs = self.costs[example, : 1 + trace.max_steps]
-            trace = trace.replace(costs=costs, fixed_cost=fixed)
+            uncounted = [f"The cost does not count {part}." for part in self.details.get("uncounted", ())]
+            trace = trace.replace(costs=costs, fixed_cost=fixed, notes=[*trace.notes, *uncounted])
         if self.details.get("oracle"):
             trace = trace.replace(rule=Fixed(), stop_at=int(self.table["steps"].iloc[example]))
         elif trace.rule != self.rule:
@@ -330,3 +331,8 @@ class Evaluation:
     def __repr__(self) -> str:
         accuracy = "" if self.accuracy is None else f"{self.accuracy:.2%} right, "
         return f"<Evaluation of {self.model} on {len(self.table)} examples: {accuracy}{self.mean_steps:.2f} mean steps>"
+
+    def _repr_html_(self) -> str:
+        from adaptviz.figures.report import notebook_html  # against the flow of imports, as a trace does
+
+        return notebook_html(self)

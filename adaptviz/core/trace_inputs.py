@@ -4,7 +4,7 @@ import json
 import warnings as python_warnings
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypedDict, Unpack
 
@@ -35,6 +35,8 @@ class SeenObject:
     confidence: float = 1.0
     place: tuple[float, ...] = ()
     """Where the reasoner is told that it is: a position on the ground, or a box."""
+    number: int | None = field(default=None, compare=False)
+    """Of one that a what-if removed: its place among the objects before any edit, from 1."""
 
     def __post_init__(self) -> None:
         center, *outline = ((float(x), float(y)) for x, y in (self.center, *self.outline))
@@ -50,6 +52,12 @@ class SeenObject:
     @property
     def name(self) -> str:
         return " ".join(self.attributes.values())
+
+
+def object_numbers(objects: Sequence[SeenObject], removed: Sequence[SeenObject]) -> list[int]:
+    """From 1. An object keeps its number when others are removed."""
+    gone = {thing.number for thing in removed}
+    return [number for number in range(1, len(objects) + len(gone) + 1) if number not in gone][: len(objects)]
 
 
 SOFTMAX_TWICE = (

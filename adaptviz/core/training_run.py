@@ -234,6 +234,11 @@ class TrainingRun:
     def __repr__(self) -> str:
         return f"<Training run of {self.model}: {len(self.updates)} records over {int(self.updates[-1])} updates>"
 
+    def _repr_html_(self) -> str:
+        from adaptviz.figures.report import notebook_html  # against the flow of imports, as a trace does
+
+        return notebook_html(self)
+
 
 def _whole_parts(content: bytes) -> Iterator[bytes]:
     """The safetensors files that stand one after another in `content`, up to the first that is not whole."""

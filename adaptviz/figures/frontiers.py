@@ -117,7 +117,7 @@ def _curve(name: str, own: Sequence[_Point], look: Look) -> list[Series]:
 
 
 def _setting(rule: Rule) -> str:
-    return rule_title(rule) if rule.ponder_cost is None else f"τ = {rule.ponder_cost:g}"
+    return f"{rule.penalty} {getattr(rule, rule.penalty):g}" if rule.penalty else rule_title(rule)
 
 
 def steps_against_cost(results: Results, *, cost: bool = False) -> go.Figure:

@@ -7,7 +7,7 @@ from adaptviz.analysis.grouping import ROW_NAMES
 from adaptviz.analysis.measures import left_out_of_cost
 from adaptviz.analysis.series import distinct_names
 from adaptviz.analysis.stops import Stops
-from adaptviz.figures.measures import cost_by_step
+from adaptviz.figures.compare import cost_by_step
 from adaptviz.figures.palette import AMBER, INDIGO, NEUTRAL, VIOLET
 
 

@@ -1,57 +1,68 @@
 """Where each kind of example stops, for several models on one colour scale."""
 
-from collections.abc import Sequence
-
 import plotly.graph_objects as go
 
 from adaptviz.analysis.estimates import amount
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping, groupings
+from adaptviz.analysis.series import distinct_names
 from adaptviz.analysis.stops import Order, Stops, stops
 from adaptviz.chart import Axis, Cells, Heatmap
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.figures.compare import conditions, cost_by_step, cost_title, effort_of, seed_lists
+from adaptviz.figures.compare import Results, conditions, cost_by_step, cost_title, effort_of, seed_lists
 from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
 from adaptviz.figures.plotly_figures import draw
 
 
 def step_heatmaps(
-    results: Sequence[Evaluation],
+    results: Results,
     *,
     folded: bool = False,
     order: Order = "family",
     difference: bool = False,
     by: Grouping | None = None,
     cost: bool = False,
+    settles: bool = False,
+    small: bool = False,
 ) -> go.Figure:
-    """Kinds of example by the step at which they stop, a panel a model.
+    """Kinds of example by the step at which they stop: a panel for each evaluation, or list of seeds.
 
     by          "family", "group" (as `folded`), the right "answer", or for positions "position" or "token"
     order       "family" (by name), program "length", mean "steps", or the largest "difference" first
     difference  show each further model less the first
     cost        label the steps with what they have cost so far
+    settles     beside each panel, one of the step from which the guess no longer changes
+    small       show the rows that are too small to judge, which are otherwise folded into one
     """
-    results = [run for runs in seed_lists(results) for run in runs]
-    by = by or ("group" if folded else groupings(results)[0])
-    return heatmap_figure(results, stops(results, by, order, difference), cost)
+    models = seed_lists(results)
+    by = by or ("group" if folded else groupings([run for seeds in models for run in seeds])[0])
+    return heatmap_figure(stops(models, by, order, difference, settles=settles, small=small), cost)
 
 
-def heatmap_figure(results: Sequence[Evaluation], table: Stops, cost: bool = False) -> go.Figure:
-    """The figure of a table that `stops` made of these results."""
+def heatmap_figure(table: Stops, cost: bool = False) -> go.Figure:
+    names, beside = distinct_names(table.runs), any(panel.at == "settles" for panel in table.panels)
     panels = [
         Cells(
-            panel.model,
-            panel.detail,
+            names[panel.place],
+            f"{'settles' if panel.at == 'settles' else 'stops'}: {panel.detail}" if beside else panel.detail,
             panel.values,
-            _steps(table, results[panel.place], cost),
+            _steps(table, table.runs[panel.place][0], cost),
             [[example or "" for example in row] for row in panel.examples],
         )
         for panel in table.panels
     ]
-    said = conditions([effort_of([result], cost) for result in results], *table.notes)
+    notes = [
+        *table.notes,
+        *["An answer settles at the step from which its guess no longer changes."] * beside,
+    ]
+    if table.differing:
+        notes.append(
+            f"◆ marks a row in which {names[0]} and {names[1]} differ, at 95% for all rows together."
+        )
+    said = conditions([effort_of(seeds, cost) for seeds in table.runs], "n is a row’s size.", *notes)
     heatmap = Heatmap(
         f"Where the stops fall, by {ROW_NAMES[table.by][0]}",
         panels,
-        [row if len(row) <= 44 else f"{row[:43]}…" for row in table.rows],
+        ["◆ " * (row in table.differing) + (row if len(row) <= 44 else f"{row[:43]}…") for row in table.rows],
         Axis("Share of the row (%)", (0, 100)),
         INDIGO,
         sizes=list(zip(*(panel.sizes for panel in table.panels), strict=True)),

@@ -116,6 +116,11 @@ def _side(run: TrainingRun, records: int, color: str) -> dict[str, Any]:
     rows, notes = shown_groups(run), _omissions(run)
     if records > len(run.updates):
         notes.append(f"{len(run.updates)} of its {records:,} records are shown, evenly spaced.")
+    if (broken := run.terms.get("probe: not a number")) is not None and (broken > 0).any():
+        since = int(run.updates[broken > 0][0])
+        notes.append(
+            f"At update {since:,} some outputs became NaN. Those examples show as running to the last step."
+        )
     gates = [_gate_chart(run, record, color) for record in range(len(run.updates))]
     return {
         "color": color,

@@ -21,6 +21,8 @@ class Heading(NamedTuple):
     caption: str
 
 
+AFTER = "After"
+"""The title of a trace that a what-if has edited."""
 OBJECTS = Heading("objects", "What it sees", "A wrong object here is an error of seeing, not of reasoning.")
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.figures.viewer import viewer_data
 from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.web import stylesheet
 from adaptviz.ui import view

@@ -20,6 +20,7 @@ from adaptviz.figures.axes import levels, step_axis
 from adaptviz.figures.export_options import Options, parse_steps
 from adaptviz.figures.exports import export_bytes, file_name
 from adaptviz.figures.overlay import overlays
+from adaptviz.figures.positions import same_places
 from adaptviz.figures.trace_charts import step_charts
 from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.wording import amount, headline, percent
@@ -238,3 +239,33 @@ def test_the_command_takes_the_same_settings(run, refused, tmp_path):
     said = " ".join(texts(out.read_bytes()))
     assert "Cost" in said and "Shown at step 2" in said and "yours" not in said and "multiplies" not in said
     assert ElementTree.parse(out).getroot().get("width") == "216pt"
+
+
+def test_a_table_keeps_doubts_and_edits_and_each_objects_number(model, trace):
+    after = adaptviz.what_if(model, adaptviz.what_if(model, trace, [Remove(0)]), [Remove(0), Block(0, 2)])
+    after = Trace.load(after.replace(warnings=["Too dark."]).to_bytes())
+    before, edited = (pd.read_csv(io.BytesIO(export_bytes(each, "csv"))) for each in (trace, after))
+    objects = [[name for name in table if name.startswith("object")] for table in (before, edited)]
+    assert objects[1] == objects[0][2:]
+    assert set(edited["doubts"]) == {"In doubt: Too dark."} and before["edits"].isna().all()
+    assert f"The {trace.objects[1].name} is removed." in edited["edits"][0]
+    assert f"The {trace.objects[2].name} is hidden from step 2." in edited["edits"][0]
+
+
+def test_nothing_is_written_as_minus_zero(written):
+    trace = Trace([[0, 1]] * 3, [9.0] * 3, rule=adaptviz.ACT(), signals={"q": [-0.0] * 3})
+    assert not re.search(r"-0(?![.\d]*[1-9])", written(trace, step=2))
+    assert amount(-0.0) == "0"
+
+
+def test_four_models_fit_one_column(written):
+    four = [small.photo(model=f"a-long-model-name-{name}") for name in "abcd"]
+    for chart in ("strip", "gate"):
+        assert written(four, width=3.3, chart=chart).count("a-long-model-name") == 4
+
+
+def test_tokens_are_matched_by_their_place_in_the_text():
+    whole, cut = ["The", " Eiffel", " Tower", " is"], ["<s>", "The", " E", "iff", "el", " Tower", " is"]
+    assert same_places(whole, cut) == [1, 4, 5, 6] and same_places(cut, whole) == [0, 0, 1, 1, 1, 2, 3]
+    view = replace(StepView.of([small.tokens(whole), small.tokens(cut, model="other")]), position=3)
+    assert view.with_models(["other"]).position == 6

@@ -13,8 +13,9 @@ from playwright.sync_api import expect
 import adaptviz
 from adaptviz import ACT, Confidence, PonderNet, Trace
 from adaptviz.analysis.whatif import Remove
+from adaptviz.core.remarks import Remark
 from adaptviz.figures import viewer, wording
-from adaptviz.figures.viewer_data import viewer_data
+from adaptviz.figures.viewer import viewer_data
 from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.web import linked, stylesheet
 
@@ -227,9 +228,9 @@ def test_a_region_is_covered_by_dragging_or_by_keyboard(page):
 
 
 def test_picture_words_answer_and_gate_fit_a_laptop_together(page, show, trace):
-    page.set_viewport_size(LAPTOP)
-    show(trace)
-    for part in (".answer", ".words", ".picture", ".answers", ".gate"):
+    page.set_viewport_size({"width": 1100, "height": 768 - 120})  # what the app's head and side leave
+    show(trace.replace(warnings=["A doubt that is long enough to take two lines. " * 4]))
+    for part in (".warning", ".answer", ".rail", ".words", ".picture", ".answers", ".gate"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     assert page.locator(".gate .plot").bounding_box()["width"] > 450
 
@@ -265,3 +266,36 @@ def test_a_notebook_cell_grows_to_hold_its_panels(page):
     expect(frame.locator(".answers .name").first).to_have_text("␣g0")
     table, cell = frame.locator(".table").bounding_box(), page.locator("iframe").bounding_box()
     assert 0 <= cell["y"] + cell["height"] - table["y"] - table["height"] < 30
+
+
+def test_a_doubt_heads_the_view_and_goes_with_the_stop(page, show):
+    def size(part):
+        return page.locator(part).evaluate("node => parseFloat(getComputedStyle(node).fontSize)")
+
+    trace = small.coins()
+    show(trace.replace(warnings=[Remark("Not {answer}.", steps=[trace.steps])]))
+    expect(page.locator(".verdict")).to_contain_text(f"In doubtIts guess: {trace.answer}")
+    assert size(".answer") < size(".doubt")
+    for _ in range(next(k for k in range(99) if trace.replace(key=trace.key + k).steps != trace.steps)):
+        page.get_by_role("button", name="Flip again").click()
+    expect(page.locator(".doubt, .warning")).to_have_count(0)
+
+
+def test_two_language_models_show_the_same_place_in_the_text(page, show):
+    whole, cut = ["The", " Eiffel", " Tower", " is"], ["The", " E", "iffel", " Tower", " is"]
+    show([small.tokens(whole), small.tokens(cut)])
+    page.get_by_role("option", name="␣is").first.click()
+    expect(page.locator("[aria-selected=true]")).to_have_text(["␣is1", "␣is1"])
+    page.get_by_role("option", name="␣E 1").click()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".answers .subject")).to_have_text(["At token 2, “␣Eiffel”", "At token 3, “iffel”"])
+
+
+def test_a_row_of_choices_keeps_its_arrow_keys(page, show):
+    show(small.plain())
+    page.evaluate(
+        "document.body.insertAdjacentHTML('beforeend', '<p role=radiogroup><button>Why?</button></p>')"
+    )
+    page.get_by_role("button", name="Why?").press("ArrowRight")
+    page.get_by_role("button", name="Play").press("ArrowLeft")
+    expect(page.locator(".position")).to_have_text("Step 2 of 5")

@@ -45,3 +45,9 @@ export const largest = (values) => values.reduce((most, value) => Math.max(most,
 
 // "p_12" becomes p with a subscript.
 export const withSubscripts = (text) => text.split(/_(\d+)/).map((part, i) => (i % 2 ? el("sub", {}, part) : part));
+
+// Reads what `deflated` wrote, in Python. Traces' charts and formulas are much alike, so they shrink a lot.
+export function inflate(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}

@@ -5,12 +5,6 @@ import { ARROWS, clamp, el, fill, percent, tint, whenNew, write } from "./dom.js
 
 /** @import { Side } from "./types.js" */
 
-// Every position's charts come deflated, because their formulas are most of the page and much alike.
-export function inflate(base64) {
-  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
-}
-
 // One tab stop, in which a click or the arrows choose a position. Up and down move by a row of
 // `columns`, or by a step where there are no rows.
 function positionList(kind, label, items, columns, viewer) {

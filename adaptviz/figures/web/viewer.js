@@ -3,9 +3,9 @@
 import { card, enlarger } from "./card.js";
 import { chartPanels } from "./charts.js";
 import { flipControls, flipper } from "./coins.js";
-import { clamp, el, whenNew, write } from "./dom.js";
+import { clamp, el, inflate, whenNew, write } from "./dom.js";
 import { makePainter } from "./picture.js";
-import { boardPanel, inflate, settlingPanel, tablePanel, textPanel } from "./positions.js";
+import { boardPanel, settlingPanel, tablePanel, textPanel } from "./positions.js";
 import { scrubber } from "./scrubber.js";
 import { creditPanel, objectPanel, seenPanel } from "./seen.js";
 import { filmStrip, verdict } from "./verdict.js";

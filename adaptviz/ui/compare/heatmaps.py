@@ -32,8 +32,7 @@ def heatmaps(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="heatmap-controls"):
         table = _chosen_table(selection)
         st.space("stretch")
-        firsts = [entry.first for entry in selection.entries]
-        export_menu(partial(heatmap_figure, firsts, table, selection.cost), "heatmaps")
+        export_menu(partial(heatmap_figure, table, selection.cost), "heatmaps")
     _draw(table, selection)
     with st.container(key="summary"):
         if table.notes:
