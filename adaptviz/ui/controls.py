@@ -82,7 +82,7 @@ def _setter(
 
 
 def _labels(options: Sequence[object], style: Mapping[str, Any]) -> object:
-    return list(map(style.get("format_func", str), options)), style.get("accept_new_options")
+    return list(map(style.get("format_func", str), options))
 
 
 def _text(value: object) -> str:
@@ -129,8 +129,9 @@ def _one_of(
     def offered(value: object) -> bool:
         return value in listed or bool(value and style.get("accept_new_options"))
 
-    act = _setter(key, drops, _text, along)
-    widget(label, listed, **_bound(key, picked, _labels(listed, style), act, offered), **style)
+    # An option that was typed must come back under its label.
+    look = _labels(listed, style), style.get("accept_new_options") and [picked]
+    widget(label, listed, **_bound(key, picked, look, _setter(key, drops, _text, along), offered), **style)
     return picked
 
 

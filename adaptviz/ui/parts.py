@@ -38,6 +38,7 @@ def panes() -> Panes:
         guide = st.container(key="guide")
         with st.container(key="side"):
             inputs, settings = st.container(key="inputs"), st.container(key="settings")
+            st.button("Input and model ↓", "to-inputs", type="tertiary")  # for a phone: see web/page.js
         with st.container(key="wide"):
             return Panes(guide, inputs, settings, st.container(key="notices"), st.container(key="main"))
 

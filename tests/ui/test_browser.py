@@ -51,7 +51,7 @@ def test_upload_ask_and_scrub_without_the_server(page, app, model):
     page.keyboard.press("ArrowRight")
     expect(page).to_have_url(re.compile("step=2"))
     assert len(sent) == before > 0
-    page.get_by_role("button", name=re.compile("mine.png")).click()
+    page.get_by_role("button", name="Remove mine.png").click()
     expect(page.get_by_text("This is a CLEVR picture")).to_have_count(0)
     assert "upload" not in page.url
 
@@ -121,6 +121,58 @@ def test_the_keyboard_keeps_its_place_through_reruns(page, app):
     expect(focused).to_have_accessible_name("Next")
 
 
+def test_tab_reaches_every_control_and_the_arrows_move_a_choice(page, app):
+    page.goto(f"{app}/?tool=What+if&rule=Confidence")
+    expect(page.locator(".answer")).to_be_visible()
+    settle(page)
+    panes = page.locator(".st-key-panes")
+    panes.evaluate(
+        "node => node.addEventListener('focusin', (e) => (e.target.closest('.stElementContainer').reached = true))"
+    )
+    controls = ".stElementContainer:has(button:enabled, input:enabled, textarea)"
+    unreached = "nodes => nodes.filter((n) => n.checkVisibility() && !n.reached).map((n) => n.className)"
+    for _ in range(45):
+        page.keyboard.press("Tab")
+    assert panes.locator(controls).evaluate_all(unreached) == []
+    step = page.locator(".position").inner_text()
+    page.get_by_role("radio", name="What if").focus()
+    with changing(page):
+        page.keyboard.press("ArrowLeft")
+        page.keyboard.press("ArrowLeft")
+        page.keyboard.press("Space")
+    expect(page.get_by_role("radio", name="Steps")).to_be_checked()
+    expect(page.locator(".position")).to_have_text(step)
+
+
+def test_a_list_shows_and_acts_on_the_picture_and_the_model_on_screen(page, app, model):
+    page.goto(f"{app}/?tool=What+if")
+    expect(page.locator(".answer")).to_be_visible()
+    with changing(page):
+        page.get_by_role("button", name="Sample 2").click()
+    choose(page, "Model", "clevr-act")
+    first = model.see(model.samples()[1].picture).objects[0].name
+    expect(page.get_by_role("combobox", name="Object")).to_have_value(f"1. {first}")
+    expect(page.get_by_role("combobox", name="Stopping rule")).to_have_value("Its own: ACT")
+    page.get_by_role("button", name="Remove it").click()
+    expect(page.get_by_text(f"remove the {first}")).to_be_visible()
+    assert "rule=" not in page.url and not page.get_by_test_id("stAlert").count()
+
+
+@pytest.mark.parametrize(
+    ("query", "parts"),
+    [
+        ("tour=3&q=Is+there+a+dog+left+of+the+big+thing+behind+the+red+sphere", ".picture, .plot"),
+        ("tool=Why?&method=Ablation&versus=clevr-act", ".credit .head"),
+    ],
+)
+def test_a_laptop_shows_it_all_without_scrolling(page, app, query, parts):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    page.goto(f"{app}/?{query}")
+    page.locator(parts).first.wait_for()
+    for part in page.locator(f".verdict, .scrubber, {parts}").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+
+
 def test_draw_a_digit_flip_the_coins_and_clear_it(page, app):
     page.goto(f"{app}/digits")
     expect(page.locator(".answer")).to_have_text("3")
@@ -169,6 +221,11 @@ def test_a_phone_shows_the_answer_first_closes_the_menu_and_scrolls_over_charts(
     page.set_viewport_size(PHONE)
     page.goto(app)
     expect(page.locator(".answer")).to_be_visible()
+    expect(page.locator(".answer")).to_be_in_viewport()
+    page.get_by_role("button", name="Input and model").click()
+    expect(page.get_by_role("button", name="Upload", exact=True)).to_be_in_viewport()
+    with changing(page):
+        page.get_by_role("button", name="Sample 2").click()
     expect(page.locator(".answer")).to_be_in_viewport()
     page.get_by_test_id("stExpandSidebarButton").click()
     page.get_by_role("link", name="Digits").click()

@@ -1,5 +1,5 @@
 // What Streamlit's page lacks: focus that outlasts a rerun, charts that let a phone scroll,
-// a menu that closes, and names for a screen reader.
+// a way between a phone's answer and its inputs, a menu that closes, and names for a screen reader.
 
 const FOCUSABLE = "input:not([type=file], [type=hidden]), textarea, button:not(:disabled), a[href], [tabindex='0']";
 
@@ -51,7 +51,14 @@ function nameForScreenReaders() {
   }
 }
 
+// On a phone the inputs stand below the answer, so a new input would seem to do nothing.
+function backToTheAnswer() {
+  if (all(".st-key-to-inputs")[0]?.checkVisibility()) all("[data-testid=stMain]")[0].scrollTo({ top: 0 });
+}
+
 function onClick({ target }) {
+  if (target.closest(".st-key-to-inputs button")) all(".st-key-inputs")[0].scrollIntoView();
+  if (target.closest(".st-key-inputs :is(.st-key-samples, .st-key-run, [class*=st-key-text-]) button, .st-key-shortcuts button")) backToTheAnswer();
   if (target.closest(".st-key-dismiss button")) document.cookie = "adaptviz-welcomed=1; max-age=31536000; path=/; samesite=strict";
   if (target.closest("[data-testid=stSidebarNavLink]")) {
     setTimeout(() => all("[data-testid=stSidebarCollapseButton] button[aria-expanded=true]")[0]?.click());
@@ -66,6 +73,7 @@ if (!document.body.dataset.adaptviz) {
     nameForScreenReaders();
   }).observe(document.body, { childList: true, subtree: true, attributeFilter: ["disabled"] });
   document.addEventListener("click", onClick);
+  document.addEventListener("change", (event) => /** @type {Element} */ (event.target).matches("[type=file]") && backToTheAnswer(), true);
   // Plotly takes every touch for a drag. Kept from it, a swipe scrolls and a tap still shows values.
   document.addEventListener("touchstart", (event) => /** @type {Element} */ (event.target).closest(".js-plotly-plot") && event.stopPropagation(), true);
 }
