@@ -2,7 +2,7 @@
 
 import re
 from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import streamlit as st
 
@@ -26,23 +26,15 @@ def page_of(model: Model) -> str:
 def on_page(page: str) -> list[str]:
     """The names that this page offers: the user's own, then task by task, with its first choices first."""
     names = [name for name, model in own(Model).items() if page_of(model) == page]
-    for task in registry.TASKS:
-        if task.page == page:
-            names += [*task.first_choices, *task.examples, *of_kind(task.kind)]
+    for group in registry.model_groups():
+        if group.task.page == page:
+            names += [*group.first, *group.others]
     return list(dict.fromkeys(names))
 
 
 def of_kind(kind: str) -> list[str]:
     """The shipped models that perceive in this way."""
-    return list(_shipped_by_kind().get(kind, ()))
-
-
-@cache
-def _shipped_by_kind() -> dict[str, list[str]]:
-    kinds: dict[str, list[str]] = {}
-    for name, card in registry.shipped_cards().items():
-        kinds.setdefault(registry.task_of(card).kind, []).append(name)
-    return kinds
+    return [name for name, card in registry.shipped_cards().items() if registry.task_of(card).kind == kind]
 
 
 def with_wanted(key: str, names: list[str]) -> list[str]:

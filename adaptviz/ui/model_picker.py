@@ -82,10 +82,10 @@ def pick() -> str:
 def _other_inputs(name: str) -> dict[str, str]:
     """What a task takes → its first model. Automatic stands for all the tasks that it chooses among."""
     others = {} if name == AUTOMATIC else {"a picture": AUTOMATIC}
-    for task in registry.TASKS:
-        here = name in model_choice.of_kind(task.kind) or (task.prefix and name.startswith(task.prefix))
-        if task.page == "Ask" and task.first_choices and not task.automatic and not here:
-            others[task.title] = next(iter(task.first_choices))
+    for task, first, rest in registry.model_groups():
+        here = name in (*first, *rest) or (task.prefix and name.startswith(task.prefix))
+        if task.page == "Ask" and first and not task.automatic and not here:
+            others[task.title] = next(iter(first))
     return others
 
 
@@ -126,8 +126,9 @@ def _partners(model: Model) -> list[str]:
         for name, other in own(Model).items()
         if other.takes == model.takes and page in ("Ask", model_choice.page_of(other))
     ]
-    if task := registry.task_of_kind(model.kind):
-        names += [*task.first_choices, *task.examples, *model_choice.of_kind(model.kind)]
+    for group in registry.model_groups():
+        if group.task.kind == model.kind:
+            names += [*group.first, *group.others]
     if model_choice.is_outside(model.name):
         names.append(model.name)
     if page == "Ask" and model.takes == registry.load().takes:

@@ -1,4 +1,4 @@
-"""Open: your own traces, evaluations and checkpoints."""
+"""Open: your own traces, evaluations, training runs and models."""
 
 import streamlit as st
 
@@ -43,15 +43,17 @@ def show() -> None:
             )
             st.code(_EXAMPLE, None, wrap_lines=True)  # Streamlit's syntax colours are too faint
     if opened.uploaded():
-        view.complete({"files": list(dict.fromkeys([*view.current().get_all("files"), *opened.uploaded()]))})
+        view.complete({"files": _named_files()})
+
+
+def _named_files() -> list[str]:
+    """The view names this tab's files, so that a reload can say which are gone."""
+    return list(dict.fromkeys([*view.current().get_all("files"), *opened.uploaded()]))
 
 
 def _take(file_name: str, content: bytes) -> view.Changes:
-    """The view names this tab's files, so that a reload can say which are gone."""
     name, now = opened.add(file_name, open_file(content)), view.current()
-    changes: dict[str, view.Value] = {
-        "files": list(dict.fromkeys([*now.get_all("files"), *opened.uploaded()]))
-    }
+    changes: dict[str, view.Value] = {"files": _named_files()}
     if name in own(Trace) and name not in (now.get("trace"), now.get("versus")):
         changes |= dict.fromkeys(rules.keys()) | {"trace": name}
     return changes
@@ -70,11 +72,9 @@ def _close(name: str) -> None:
 def _notices() -> None:
     for reason in COMMAND_LINE.skipped:
         st.warning(plain(reason))
-    for name in view.current().get_all("files"):
-        if name not in own(object) and name not in (
-            view.current().get("trace"),
-            view.current().get("versus"),
-        ):
+    now = view.current()
+    for name in now.get_all("files"):
+        if name not in own(object) and name not in (now.get("trace"), now.get("versus")):
             st.warning(plain(opened.not_open(name)))
 
 
@@ -82,7 +82,9 @@ def _listed(name: str, thing: object) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(thing, Model):
             page = model_choice.page_of(thing)
-            label = f"{name}: a {thing.rule.label} model of {thing.max_steps} steps. Use it in {page} →"
+            label = (
+                f"{name}: a model of {thing.max_steps} steps, under {thing.rule.label}. Use it in {page} →"
+            )
             view.link(page, plain(label), {"model": name})
         elif isinstance(thing, Evaluation):
             label = f"{name}: {len(thing.table):,} examples, {thing.mean_steps:.2f} mean steps. See it in Compare →"

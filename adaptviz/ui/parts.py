@@ -83,8 +83,12 @@ def web_file(name: str) -> str:
 
 def chart(figure: Any, stem: str, caption: str) -> None:
     """A Plotly figure, a line on how to read it, and its export. `stem` names the file."""
-    st.plotly_chart(figure, key=f"chart {stem}", config={"displayModeBar": False})
-    _footer(figure, stem, caption)
+    shown = figure
+    if conditions := (figure.layout.meta or {}).get("conditions", ""):
+        # They move from the subtitle to the caption, because Plotly cannot wrap them on a phone.
+        shown = type(figure)(figure).update_layout(title_subtitle_text="")
+    st.plotly_chart(shown, key=f"chart {stem}", config={"displayModeBar": False})
+    _footer(figure, stem, f"{caption} {plain(conditions)}".strip())
 
 
 def data_table(table: "pd.DataFrame", stem: str, caption: str = "") -> None:

@@ -57,14 +57,11 @@ def keep(name: str, content: bytes, source: Source) -> str:
     return upload
 
 
-def shown() -> Source | None:
-    """The upload that the view names, if it names one."""
+def shown(remedy: str = "Upload the same file to restore this view.") -> Source | None:
+    """The upload that the view names, if it names one. `remedy` says what to do if it is gone."""
     upload = view.current().get("upload")
     if upload and upload not in _kept():
-        raise Waiting(
-            f"“{_name(upload)}” is missing: a link or a reload cannot bring a picture with it. "
-            "The same file, if you have it, restores this view."
-        )
+        raise Waiting(f"“{_name(upload)}” is missing: a link or a reload cannot bring it along. {remedy}")
     return _kept().get(upload)
 
 

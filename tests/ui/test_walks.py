@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 from browsing import changing, drop_down, eventually, export, settle, upload
+from conftest import WAIT
 
 from adaptviz.tasks.clevr.model import SCENES
 
@@ -156,6 +157,7 @@ def test_a_seeded_walk(page, app, seed):
     shuffle = Random(seed // 2)
     moves = [move for _ in range(MOVES) for move in shuffle.sample(EVERY_MOVE, len(EVERY_MOVE))]
     rng, fresh = Random(seed), page.context.new_page()
+    fresh.set_default_timeout(WAIT)
     load(page, f"{app}/{STARTS[seed % len(STARTS)]}")
     for move in moves[seed % 2 :: 2][:MOVES]:
         move(page, rng)

@@ -58,6 +58,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
 
   const unmount = (data.updates ? mountTraining : mountViewer)(root, data, {
     state,
+    fit: true,
     showQuestion: data.showQuestion,
     onPick: data.pickable ? (object) => setTriggerValue("picked", object + 1) : null,
     onCover: data.coverable ? (box) => setTriggerValue("covered", box) : null,
