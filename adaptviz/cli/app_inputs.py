@@ -10,7 +10,7 @@ from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.tasks.opening import open_file
-from adaptviz.ui.model_choice import page_of
+from adaptviz.ui.model_lookup import page_of
 from adaptviz.ui.opened import CommandLine
 
 SUFFIXES = (".parquet", ".trace", ".safetensors", ".run")

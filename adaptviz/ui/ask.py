@@ -1,5 +1,6 @@
 """Ask: one example, and the steps to its answer."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
@@ -13,17 +14,17 @@ from adaptviz.tasks import registry
 from adaptviz.ui import (
     controls,
     data_folder,
+    downloads,
     example,
-    fetching,
     inputs,
-    model_choice,
+    model_lookup,
     model_picker,
     tour,
     uploads,
     view,
 )
 from adaptviz.ui.example import EvaluatedExample
-from adaptviz.ui.model_choice import NO_OTHER
+from adaptviz.ui.model_lookup import NO_OTHER
 from adaptviz.ui.model_picker import AS_EVALUATED, AUTOMATIC
 from adaptviz.ui.parts import Panes, Waiting, panes, plain, refusals, remembered
 from adaptviz.ui.tools import Side, under_chosen_rules, workbench
@@ -66,21 +67,23 @@ def _asked_again(sides: list[Side]) -> list[Trace]:
     return [_trace(slot, model, source, question, 0) for slot, model in zip(_SLOTS, models, strict=False)]
 
 
-def _input_controls(page: Panes, model: Model | None) -> None:
+def _input_controls(page: Panes, model: Model | None, takes: Sequence[str] = ("picture",)) -> None:
+    """With no model, those for what `takes` names."""
+    takes = model.takes if model else takes
     with page.inputs:
-        if model is None or "picture" in model.takes:
+        if "picture" in takes:
             inputs.picture_controls(model or registry.load(), tour.ending)
-        elif "array" in model.takes:
+        elif model and "array" in takes:
             inputs.array_controls()
-        else:
+        elif model:
             inputs.text_controls(model)
-        if "case" in view.current():
+        if "case" in view.current() and "array" not in takes:
             data_folder.control()
 
 
 def _asked(page: Panes, name: str) -> list[Side]:
     """About a sample, an upload, or a text."""
-    model = None if name == AUTOMATIC else model_choice.named(name)
+    model = None if name == AUTOMATIC else model_lookup.named(name)
     _input_controls(page, model)
     if model and "array" in model.takes:
         if not (source := uploads.shown()):
@@ -99,14 +102,15 @@ def _asked(page: Panes, name: str) -> list[Side]:
 
 def _example(page: Panes, name: str) -> list[Side]:
     """The evaluated model runs again where it can, since the tools need it. Its record has the last word."""
-    model = second = None
+    model, second, takes = None, None, ["picture"]
     try:
         case = example.linked()
         assert case
+        takes = case.evaluation.details.get("takes", takes)
         as_evaluated = name in (AS_EVALUATED, AUTOMATIC, case.model_name())
-        model = case.model() if as_evaluated else model_choice.named(name)
+        model = case.model() if as_evaluated else model_lookup.named(name)
     finally:
-        _input_controls(page, model)
+        _input_controls(page, model, takes)
     with refusals():
         second = example.beside(case)
     if second and "versus" not in view.current() and (model or not case.recorded) and second.model():
@@ -133,7 +137,7 @@ def _example(page: Panes, name: str) -> list[Side]:
 def _stand_in(case: EvaluatedExample) -> Model:
     name, model = case.evaluation.model, case.nearest_model()
     if model is None:
-        return model_choice.named(name)
+        return model_lookup.named(name)
     st.warning(plain(f"Only the results of {name} are here, not its weights. {model.name} answers instead."))
     return model
 
@@ -152,18 +156,19 @@ def _faithful_side(slot: str, case: EvaluatedExample, again: list[Side]) -> Side
         raise Waiting(
             "" if case.model() else f"Only the results of {case.evaluation.model} are here, not its steps."
         )
-    st.caption(
-        plain(
-            f"The steps of {case.evaluation.model} are as recorded. Why? and What if need the model that made them."
-        )
-    )
+    arrays = "array" in case.evaluation.details.get("takes", [])
+    lacking = "An evaluation does not keep arrays, so it cannot run again."
+    lacking = lacking if arrays else "Why? and What if need the model that made them."
+    st.caption(plain(f"The steps of {case.evaluation.model} are as recorded. {lacking}"))
     return Side(case.recorded)
 
 
 def _perceive(model: Model, given: Given) -> Perception:
     if given is None or (isinstance(given, Source) and model.takes == ("question",)):
-        fetching.require(model)
+        downloads.require(model)
         return Perception()
+    if isinstance(given, EvaluatedExample) and "array" in model.takes:
+        raise Waiting(f"An evaluation does not keep arrays. To run {model.name}, upload one.")
     return given.seen_by(model)
 
 

@@ -17,7 +17,7 @@ from adaptviz.core.trace import Trace
 from adaptviz.data.question_files import picture_in
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import data_folder, fetching, model_choice, view
+from adaptviz.ui import data_folder, downloads, model_lookup, view
 from adaptviz.ui.opened import not_open, own
 from adaptviz.ui.parts import Waiting, remembered
 
@@ -66,7 +66,7 @@ class EvaluatedExample:
     def model(self) -> Model | None:
         """The model of that name, if it is here and can run this example again."""
         with suppress(InputError):
-            model = model_choice.find(self.model_name())
+            model = model_lookup.find(self.model_name())
             # An evaluation keeps the steps of an array, and not its numbers.
             return None if model and "array" in model.takes else model
         return None
@@ -79,7 +79,7 @@ class EvaluatedExample:
     def nearest_model(self) -> Model | None:
         """A shipped model that perceives as the evaluated one did: another seed, or one with the same rule."""
         details, cards = self.evaluation.details, registry.shipped_cards()
-        names = model_choice.of_kind(details.get("kind", ""))
+        names = model_lookup.of_kind(details.get("kind", ""))
         names.sort(
             key=lambda n: (
                 n != details.get("series"),
@@ -135,11 +135,11 @@ class EvaluatedExample:
 
     def seen_by(self, model: Model) -> Perception:
         """What the example showed, as this model perceives it."""
-        alike = model.kind == self.evaluation.details.get("kind") or model is model_choice.find(
+        alike = model.kind == self.evaluation.details.get("kind") or model is model_lookup.find(
             self.model_name()
         )
         if not (alike and isinstance(model, EditsObjects)):  # stored objects need no detector
-            fetching.require(model)
+            downloads.require(model)
         if model not in self.perceptions:
             with st.spinner("Opening the example", show_time=True):
                 self.perceptions[model] = self._perceive(model, alike)

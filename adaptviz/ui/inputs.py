@@ -23,6 +23,9 @@ from adaptviz.ui.uploads import Source
 from adaptviz.ui.view import Changes
 from adaptviz.ui.what_if import ABOUT_THE_INPUT
 
+ABOUT_THE_CASE = ("case", "beside", "folder")
+"""The parameters of an example that was opened from Compare."""
+
 
 class _Offered(NamedTuple):
     """The questions that came with the input on screen."""
@@ -49,7 +52,9 @@ def _samples(model: Model) -> list[tuple[Sample, Source, str]]:
 def _leaving() -> Changes:
     """A question that the user typed stays for the next picture. One that we suggested would not fit it."""
     suggested = view.current().get("q") in ("", _offered().default, *_offered().suggested)
-    return dict.fromkeys(["case", "sample", "upload", *ABOUT_THE_INPUT, *(["q"] if suggested else [])])
+    return dict.fromkeys(
+        [*ABOUT_THE_CASE, "sample", "upload", *ABOUT_THE_INPUT, *(["q"] if suggested else [])]
+    )
 
 
 def _read(content: bytes) -> tuple[Source, Changes]:
@@ -167,7 +172,7 @@ def text_controls(model: Model) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         for i, (name, text) in enumerate(samples.items()):
             style: Literal["primary", "secondary"] = "primary" if text == shown else "secondary"
-            st.button(plain(name), f"text-{i}", on_click=_ask, args=[text, ("case",)], type=style)
+            st.button(plain(name), f"text-{i}", on_click=_ask, args=[text, ABOUT_THE_CASE], type=style)
 
 
 def question_box(model: Model, given: object, perception: Perception, default: str) -> str:

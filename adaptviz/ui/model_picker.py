@@ -8,8 +8,8 @@ import streamlit as st
 from adaptviz.core.model import Model
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import controls, inputs, model_choice, rules, view
-from adaptviz.ui.model_choice import NO_OTHER
+from adaptviz.ui import controls, inputs, model_lookup, rules, view
+from adaptviz.ui.model_lookup import NO_OTHER
 from adaptviz.ui.opened import COMMAND_LINE, own
 from adaptviz.ui.parts import plain, refusals
 from adaptviz.ui.what_if import ABOUT_THE_INPUT
@@ -41,14 +41,14 @@ def _listed(key: str, names: Iterable[str], *also: str) -> list[str]:
         *registry.first_choices(),
     }
     kept = (name for name in names if name in first or controls.is_on("variants"))
-    return model_choice.with_wanted(key, list(dict.fromkeys(kept)))
+    return model_lookup.with_wanted(key, list(dict.fromkeys(kept)))
 
 
 def default_name() -> str:
     """What stands in the list when the view names no model."""
     if "case" in view.current():
         return AS_EVALUATED
-    return COMMAND_LINE.model if COMMAND_LINE.model in model_choice.on_page("Ask") else AUTOMATIC
+    return COMMAND_LINE.model if COMMAND_LINE.model in model_lookup.on_page("Ask") else AUTOMATIC
 
 
 def remember(model: Model) -> None:
@@ -60,7 +60,7 @@ def pick() -> str:
     """Ask's list, below a button for each other kind of input that there is a model for."""
     st.session_state["model on screen"] = None
     shortcuts = st.container(horizontal=True, gap="xsmall", vertical_alignment="center", key="shortcuts")
-    first, names = AS_EVALUATED if "case" in view.current() else AUTOMATIC, model_choice.on_page("Ask")
+    first, names = AS_EVALUATED if "case" in view.current() else AUTOMATIC, model_lookup.on_page("Ask")
     name = controls.select(
         "Model",
         "model",
@@ -90,12 +90,12 @@ def _other_inputs(name: str) -> dict[str, str]:
 
 
 def _try(name: str) -> None:
-    view.change(_changes(name) | {"model": name, "case": None})
+    view.change(_changes(name) | dict.fromkeys(inputs.ABOUT_THE_CASE) | {"model": name})
 
 
 def _changes(name: str) -> dict[str, view.Value]:
     """What still fits the new model stays: the edits within a kind, and the question about a picture."""
-    model_choice.allow(name)
+    model_lookup.allow(name)
     changes: dict[str, view.Value] = dict.fromkeys(rules.keys())
     old: Model | None = st.session_state.get("model on screen")
     new = None
@@ -103,7 +103,7 @@ def _changes(name: str) -> dict[str, view.Value]:
         changes["model"] = None if name == default_name() else name
     else:
         with suppress(InputError):  # the page says why
-            new = model_choice.find(name)
+            new = model_lookup.find(name)
     sees = "picture" in new.takes if new else name in (AUTOMATIC, AS_EVALUATED)
     if old is None:  # nothing was on screen, so the view is still what a link asked for
         return changes if sees else changes | {"q": None}
@@ -115,21 +115,21 @@ def _changes(name: str) -> dict[str, view.Value]:
     if sees and "picture" in old.takes:
         return changes | inputs.same_question()
     arrays = "array" in old.takes or (new and "array" in new.takes)
-    return changes | dict.fromkeys(["q", "case", *(["upload"] if arrays else [])])
+    return changes | dict.fromkeys(["q", *inputs.ABOUT_THE_CASE, *(["upload"] if arrays else [])])
 
 
 def _partners(model: Model) -> list[str]:
     """The names of the models that can be given the same input."""
-    page = model_choice.page_of(model)
+    page = model_lookup.page_of(model)
     names = [
         name
         for name, other in own(Model).items()
-        if other.takes == model.takes and page in ("Ask", model_choice.page_of(other))
+        if other.takes == model.takes and page in ("Ask", model_lookup.page_of(other))
     ]
     for group in registry.model_groups():
         if group.task.kind == model.kind:
             names += [*group.first, *group.others]
-    if model_choice.is_outside(model.name):
+    if model_lookup.is_outside(model.name):
         names.append(model.name)
     if page == "Ask" and model.takes == registry.load().takes:
         names += registry.automatic_models()
@@ -140,14 +140,14 @@ def pick_partner(model: Model) -> str:
     """The list of models to put beside this one. `partner` takes what it returns."""
 
     def allowed(name: str) -> view.Changes:
-        model_choice.allow(name)
+        model_lookup.allow(name)
         return {}
 
-    names, on_ask = list(dict.fromkeys([NO_OTHER, *_partners(model)])), model_choice.page_of(model) == "Ask"
+    names, on_ask = list(dict.fromkeys([NO_OTHER, *_partners(model)])), model_lookup.page_of(model) == "Ask"
     return controls.select(
         "Side by side with",
         "versus",
-        _listed("versus", names, model.name) if on_ask else model_choice.with_wanted("versus", names),
+        _listed("versus", names, model.name) if on_ask else model_lookup.with_wanted("versus", names),
         drops=["side", *rules.keys("versus-")],
         along=allowed,
         format_func=_label if on_ask else str,
@@ -159,7 +159,7 @@ def partner(model: Model, name: str) -> Model | None:
     """The model of this name, which must be able to take what `model` takes."""
     if name == NO_OTHER:
         return None
-    other = model_choice.named(name)
+    other = model_lookup.named(name)
     if lacking := [part for part in other.takes if part not in model.takes]:
         raise InputError(f"{name} cannot stand beside {model.name}, which is given no {lacking[0]}.")
     return other
@@ -167,12 +167,12 @@ def partner(model: Model, name: str) -> Model | None:
 
 def pick_models(page: str, *, label: str, key: str, default: str, help: str | None = None) -> list[Model]:
     """For a task's own page, by its title: the model that the user picks, and any other to put beside it."""
-    names = model_choice.on_page(page)
+    names = model_lookup.on_page(page)
     first = COMMAND_LINE.model if COMMAND_LINE.model in names else default
     if key not in view.current():  # the Open page links to a model under the name that Ask uses
         first = view.current().get("model", first)
-    listed = model_choice.with_wanted(key, list(dict.fromkeys([*names, first])))
-    model = model_choice.named(controls.select(label, key, listed, first, drops=rules.keys(), help=help))
+    listed = model_lookup.with_wanted(key, list(dict.fromkeys([*names, first])))
+    model = model_lookup.named(controls.select(label, key, listed, first, drops=rules.keys(), help=help))
     with refusals():
         if other := partner(model, pick_partner(model)):
             return [model, other]

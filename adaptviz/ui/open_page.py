@@ -7,8 +7,8 @@ from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.tasks.opening import open_file
-from adaptviz.ui import controls, model_choice, opened, rules, uploads, view
-from adaptviz.ui.model_choice import NO_OTHER
+from adaptviz.ui import controls, model_lookup, opened, rules, uploads, view
+from adaptviz.ui.model_lookup import NO_OTHER
 from adaptviz.ui.opened import COMMAND_LINE, own
 from adaptviz.ui.parts import Panes, Waiting, panes, plain, refusals
 from adaptviz.ui.tools import Side, under_chosen_rules, workbench
@@ -81,7 +81,7 @@ def _notices() -> None:
 def _listed(name: str, thing: object) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if isinstance(thing, Model):
-            page = model_choice.page_of(thing)
+            page = model_lookup.page_of(thing)
             label = (
                 f"{name}: a model of {thing.max_steps} steps, under {thing.rule.label}. Use it in {page} →"
             )
@@ -102,9 +102,9 @@ def _traces(page: Panes) -> None:
     traces = own(Trace)
     with page.settings:
         first = controls.select(
-            "Trace", "trace", model_choice.with_wanted("trace", list(traces)), drops=rules.keys()
+            "Trace", "trace", model_lookup.with_wanted("trace", list(traces)), drops=rules.keys()
         )
-        others = model_choice.with_wanted("versus", [NO_OTHER, *traces])
+        others = model_lookup.with_wanted("versus", [NO_OTHER, *traces])
         second = controls.select("Side by side with", "versus", others, drops=rules.keys("versus-"))
     names = [first] if second == NO_OTHER else [first, second]
     if missing := [name for name in names if name not in traces]:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from adaptviz.core.task import TourStop
 from adaptviz.tasks import registry
-from adaptviz.ui import model_choice, rules, view
+from adaptviz.ui import model_lookup, rules, view
 from adaptviz.ui.model_picker import AUTOMATIC
 from adaptviz.ui.opened import COMMAND_LINE
 from adaptviz.ui.parts import plain
@@ -54,7 +54,7 @@ def _dismiss() -> None:
 
 def welcome() -> None:
     """It stands beside the viewer and takes none of its room. Once dismissed, one quiet button is left."""
-    if COMMAND_LINE.things.keys() - set(model_choice.on_page("Ask")):
+    if COMMAND_LINE.things.keys() - set(model_lookup.on_page("Ask")):
         view.link("Open", f"**Your files are open ({len(COMMAND_LINE.things)}) →**", {})
     if _number():
         return

@@ -13,7 +13,7 @@ from adaptviz.core.model import Model
 from adaptviz.core.pictures import MOST_BYTES, PictureSource, read_picture
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
-from adaptviz.ui import fetching, view
+from adaptviz.ui import downloads, view
 from adaptviz.ui.parts import Waiting, plain
 from adaptviz.ui.view import Changes
 
@@ -28,7 +28,7 @@ class Source:
     perceptions: dict[object, Perception] = field(default_factory=dict)
 
     def seen_by(self, model: Model) -> Perception:
-        fetching.require(model)
+        downloads.require(model)
         # Only our own models of one kind are known to agree in every setting of their perception.
         shipped = model.name in registry.shipped_cards() and model is registry.load(model.name)
         key = model.kind if shipped else model

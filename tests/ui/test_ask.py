@@ -299,3 +299,11 @@ def test_a_new_question_redraws_only_the_viewer_unless_more_depends_on_it():
     assert "limit" in tab.set("q", "cube " * 500).alerts and not tab.traces and tab.viewer_alone is None
     assert Tab(rule="Fixed", fixed=2).set("q", COUNT).traces[0].steps == 2
     assert "You have left this example" in Tab().click("tour-start").set("q", "Is there a dog?").text
+
+
+def test_the_data_folder_outlasts_a_reload_and_a_wrong_one_is_named(tmp_path):
+    tab = Tab(case="clevr-act:1").set("folder", str(tmp_path / "gone"))
+    assert "There is no folder" in tab.alerts and not tab.set("folder", str(tmp_path)).alerts
+    assert tmp_path.name not in str(tab.url) and Tab(**tab.url).widget("folder").value == str(tmp_path)
+    linked = Tab(case="clevr-act:1", folder=str(tmp_path))
+    assert "The data folder is missing" in linked.alerts and not linked.widget("folder").value

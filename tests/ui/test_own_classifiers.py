@@ -1,5 +1,6 @@
 """A user's classifiers in Ask: of texts and pictures, made by `add_exits`, and of arrays."""
 
+import copy
 import io
 
 import numpy as np
@@ -63,3 +64,15 @@ def test_a_classifier_of_arrays_takes_one_as_a_file(of_arrays):
     trace = tab.upload(("x.npy", file.getvalue())).traces[0]
     assert (trace.answer, trace.steps) == ("1", 3)
     assert "cut short" in tab.upload(("cut.npy", file.getvalue()[:-4])).alerts and tab.traces
+
+
+def test_an_evaluated_array_opens_with_its_steps_and_other_rules(of_arrays):
+    result = adaptviz.evaluate(of_arrays, data=torch.tensor([[3.0, 0.0], [0.0, 1.0]]), labels=[0, 1])
+    other = copy.copy(of_arrays)
+    other.name = "other"
+    tab = Tab(opened={"mine": of_arrays, "other": other, "result": result}, case="result:1")
+    assert (tab.traces[0].answer, tab.traces[0].steps, tab.traces[0].question) == ("1", 3, "[0, 1]")
+    assert not tab.alerts and not tab.app.file_uploader and not tab.app.text_input
+    assert "question" not in tab.text.lower() and "need the model" not in tab.text
+    assert tab.set("rule", "Fixed").set("fixed", 2).traces[0].steps == 2
+    assert "To run other, upload one" in tab.set("model", "other").alerts

@@ -8,7 +8,7 @@ import streamlit as st
 
 from adaptviz.core.model import Model
 from adaptviz.tasks import registry
-from adaptviz.ui import fetching, view
+from adaptviz.ui import downloads, view
 from adaptviz.ui.opened import not_open, own
 from adaptviz.ui.parts import Waiting, plain
 
@@ -69,7 +69,7 @@ def find(name: str) -> Model | None:
 
 def named(name: str) -> Model:
     """The model, or a message that says how to get it."""
-    with fetching.retried(name):
+    with downloads.retried(name):
         if model := find(name):
             return model
     if not is_outside(name):
