@@ -1,11 +1,12 @@
 """Every task. This loads without PyTorch, so that the app's frame and `--help` need not wait for it."""
 
 from adaptviz.core.task import Task
-from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, sudoku, vlm
+from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, photos, sudoku
 
 TASKS = [
     clevr.TASK,
-    vlm.TASK,
+    photos.BLIP_TASK,
+    photos.SMOLVLM_TASK,
     boxes.TASK,
     digits.TASK,
     paper_mac.TASK,

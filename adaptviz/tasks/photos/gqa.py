@@ -1,23 +1,37 @@
-"""A user's GQA folder: its questions, with their ids, and its photos."""
+"""A user's GQA folder: its questions, with their ids and types, and its photos."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from adaptviz.core.examples import DataFiles, Dataset, Example
-from adaptviz.core.model import Model
-from adaptviz.data import gqa
-from adaptviz.data.question_files import picture_paths, question_dataset
-from adaptviz.errors import InputError
+from adaptviz import InputError
+from adaptviz.data import Example, gqa, picture_paths
 
 LAYOUT = "a folder with GQA's questions.json (or testdev_balanced_questions.json) and images/"
-_NAMES = ("questions.json", "testdev_balanced_questions.json", "*/testdev_balanced_questions.json")
+OURS = "our groups"
+"""The `group` of questions to which GQA gives no type."""
+_FILES = ("questions.json", "testdev_balanced_questions.json", "*/testdev_balanced_questions.json")
+_CLOSED = r"^(is|are|was|were|do|does|did|has|have|can|could)\b"
+_WORDINGS = {
+    "is there": r"^(is|are) there\b|^do you see\b",
+    "left or right": r"\bwhich side\b|\bleft or\b|\bright or\b",
+    "this or that": r"\bor\b",
+    "yes or no": _CLOSED,
+    "what color": r"\b(what|which) (is the )?colou?r\b",
+    "what material": r"\bmade (of|from)\b|\bmaterial\b",
+    "who": r"^who\b",
+    "where or how": r"^(where|how)\b",
+    "which kind": r"^which\b|\b(kind|type) of\b",
+    "what": "",
+}
+"""A question is in the first group whose pattern it has."""
 
 
 def questions_in(folder: Path | None) -> dict[str, Example]:
-    """By GQA's own ids."""
-    files = [path for name in _NAMES for path in folder.glob(name)] if folder else []
+    """By GQA's own ids. A question with no type is put into one of our groups by its wording."""
+    files = [path for name in _FILES for path in folder.glob(name)] if folder else []
     if not files:
         raise InputError(f"GQA's photos and questions are not part of adaptviz. Give {LAYOUT}.")
     return _read(files[0], files[0].stat().st_mtime_ns)
@@ -25,27 +39,18 @@ def questions_in(folder: Path | None) -> dict[str, Example]:
 
 @lru_cache(1)
 def _read(path: Path, _changed: int) -> dict[str, Example]:
-    return dict(gqa.questions_by_id(path))
+    return {name: e if e.family else _grouped(e) for name, e in gqa.questions_by_id(path)}
 
 
-def question_texts(folder: Path) -> dict[str, str]:
-    """For the Compare page, whose stored evaluations have only the ids."""
-    return {name: example.question for name, example in questions_in(folder).items()}
+def _grouped(example: Example) -> Example:
+    group = next(name for name, found in _WORDINGS.items() if re.search(found, example.question.lower()))
+    return example._replace(family=f"ours: {group}", family_name=f"ours: {group}", group=OURS)
 
 
 def photos_in(folder: Path, examples: list[Example]) -> dict[str, Path]:
     """Each example's photo. GQA's own download has 148,000, so they are looked up, not listed."""
     paths = {example.image: folder / "images" / f"{Path(example.image).name}.jpg" for example in examples}
     return paths if all(path.is_file() for path in paths.values()) else picture_paths(examples, folder)
-
-
-def dataset(model: Model, files: DataFiles) -> Dataset:
-    """From `--questions` and `--images`, or from `--data`, a GQA folder."""
-    if files.data is None or files.questions:
-        return question_dataset(model, files)
-    examples = list(questions_in(files.data).values())
-    photos = photos_in(files.data, examples)
-    return Dataset(f"GQA, {files.data.resolve().name}", examples, lambda image: model.see(photos[image]))
 
 
 def example_in(folder: Path | None, row: Mapping[str, Any]) -> tuple[Path, str]:

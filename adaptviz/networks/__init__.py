@@ -1,1 +1,0 @@
-"""An earlier name, until its importers have moved."""

@@ -1,0 +1,1 @@
+"""What fits and studies the exits on BLIP. The app runs none of it."""

@@ -1,0 +1,267 @@
+"""Training the exits on BLIP, over whole answers: the exits once, then gates for each rule, cost and seed.
+
+Whatever depends on how good an exit is (temperatures, gates, the threshold of doubt) is fitted on its
+guesses about photos that it never saw.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from adaptviz import (
+    ACT,
+    DACT,
+    Card,
+    Fixed,
+    InputError,
+    Lab,
+    Perception,
+    PonderNet,
+    Rule,
+    State,
+    Step,
+    Wording,
+    checkpoint,
+)
+from adaptviz.exits import (
+    Contest,
+    Exits,
+    Gates,
+    correct_exits,
+    exit_weights,
+    first_and_mean,
+    fit_exits,
+    fit_gates,
+    fit_temperatures,
+    out_of_fold,
+)
+from adaptviz.halting import rule_to_json
+from adaptviz.tasks.photos.answers import Answers, Written, packed
+from adaptviz.tasks.photos.blip import BLIP, FULL, Blip, BlipAdapter, BlipModel
+from adaptviz.tasks.photos.lab.recording import Cache, Recorded, TuningSet, Weights, pinned
+from adaptviz.tasks.photos.lab.study import Family, study
+from adaptviz.tasks.photos.model import loaded, located
+from adaptviz.training import Options, Recipe, seeded
+
+RIDGE = 1000.0
+RANKS = (32, 160)
+"""Of the ridge maps in the first half of the layers, which know little, and in the second."""
+CORRECTION_RANK, CORRECTION_UPDATES = 16, 200
+IMITATION = 0.3
+"""The weight of the decoder's own answers beside a known one."""
+LISTED = 2
+"""An answer is listed if GQA or the decoder gives it about so many photos."""
+TRUSTED = 0.73
+"""So many of the answers that are not doubted should be right."""
+SEEDS = 3
+
+
+def record(blip: Blip, state: State) -> Recorded:
+    """Every layer's first and mean token, and what the decoder makes of the last."""
+    hidden, real, features = state["hidden"].float(), state["real"], []
+    for n, photo in enumerate(state["photo"].entries, 1):
+        hidden = blip.layer(n, hidden, real, photo).hidden
+        features.append(first_and_mean(hidden, real))
+    decoded = blip.decode(hidden, real)
+    return Recorded(torch.stack(features, 1), decoded.state, decoded.answers)
+
+
+def listed_answers(data: TuningSet) -> list[str]:
+    """The exits' classes."""
+    given = {
+        (text, photo)
+        for label, written, photo in zip(data.labels, data.recorded.answers, data.photo.tolist(), strict=True)
+        for text in [label or "yes", *written]
+    }
+    photos = Counter(text for text, _ in given)
+    return sorted({"yes", "no", *(text for text, count in photos.items() if count >= LISTED)})
+
+
+def all_logits(adapter: BlipAdapter, guesses: Tensor, state: Tensor, written: Sequence[Written]) -> Tensor:
+    """[questions, steps, classes] before any temperature, from the exits' guesses and the decoder's record."""
+    return torch.cat([adapter.head(guesses), adapter.last_logits(written, state)[:, None]], 1)
+
+
+class Fitted:
+    """Exits on the tuning set, and how they do on photos that they never saw."""
+
+    def __init__(self, data: TuningSet, blip: Blip, scale: float) -> None:
+        self.data, self.scale, self.answers = data, scale, Answers(listed_answers(data))
+        self.adapter = BlipAdapter(blip, self.answers)
+        pairs = list(zip(data.labels, data.recorded.answers, strict=True))
+        self.labels = torch.tensor(
+            [self._class(label or max(own, key=own.__getitem__), own) for label, own in pairs]
+        )
+        """Where there is no real answer, the decoder's. −100 if no step can give it."""
+        self.targets = torch.stack([self._target(*pair) for pair in pairs])
+
+    def _class(self, text: str, written: Written) -> int:
+        number = self.answers.classes(list(dict.fromkeys([*written, text])))[text]
+        return number if text in written or number < len(self.answers.listed) else -100
+
+    def _target(self, label: str | None, written: Written) -> Tensor:
+        """[listed]: an unlisted answer's weight is spread over all, which teaches an exit not to be sure."""
+        weights = {text: chance * (IMITATION if label else 1) for text, chance in written.items()}
+        if label:
+            weights[label] = weights.get(label, 0) + 1
+        target = torch.zeros(len(self.answers.listed))
+        for text, number in self.answers.classes(list(weights)).items():
+            if number < len(target):
+                target[number] += weights[text]
+            else:
+                target += weights[text] / len(target)
+        return target
+
+    def exits(self, rows: Tensor) -> Exits:
+        """A ridge map to the decoder's state, then a correction trained on the answer at every exit."""
+        features, adapter = self.data.features(rows), self.adapter
+        ranks = [RANKS[2 * n >= len(features)] for n in range(len(features))]
+        ridged = fit_exits(features, self.data.recorded.state[rows], ridge=RIDGE, rank=ranks)
+
+        def loss(guesses: Tensor, batch: Tensor) -> Tensor:
+            log_y = nn.functional.linear(guesses, adapter.rows, adapter.bias).log_softmax(-1)
+            return -(log_y.mean(1) * self.targets[rows[batch]]).sum(-1).mean()
+
+        updates = max(2, round(CORRECTION_UPDATES * self.scale))
+        return correct_exits(ridged, features, loss, rank=CORRECTION_RANK, updates=updates)
+
+    @cached_property
+    def unseen(self) -> Tensor:
+        """[questions, steps, classes]: logits of exits that did not see the question's photo."""
+        _, state, written = self.data.recorded
+        guesses = out_of_fold(self.exits, self.data.features(), self.data.photo)
+        return all_logits(self.adapter, guesses, state, written)
+
+    @cached_property
+    def temperature(self) -> Tensor:
+        """[steps]"""
+        return fit_temperatures(self.unseen, self.labels.where(self.data.known, -100))
+
+    @cached_property
+    def contest(self) -> Contest:
+        """What gates learn from. A question that no step can answer teaches them nothing."""
+        rows = (self.labels >= 0).nonzero()[:, 0].split(512)
+        return Contest.joined(
+            [
+                Contest.of(self.unseen[part] / self.temperature[:, None], self.labels[part], 16)
+                for part in rows
+            ]
+        )
+
+    def outcome(self, rule: Rule, gates: Gates | None) -> tuple[Tensor, Tensor, Tensor]:
+        """Of each GQA question under this rule: its stop, its confidence, and whether it is right."""
+        parts = []
+        for rows in self.data.known.nonzero()[:, 0].split(256):
+            logits = self.unseen[rows] / self.temperature[:, None]
+            steps, chances, _ = rule.replay(logits, gates and gates.all_steps(logits), rows)
+            confidence, answer = chances.max(-1)
+            parts.append((steps, confidence, answer == self.labels[rows]))
+        steps, confidence, right = map(torch.cat, zip(*parts, strict=True))
+        return steps, confidence, right
+
+
+def doubt_threshold(confidence: Tensor, right: Tensor) -> float:
+    """The lowest confidence from which `TRUSTED` of the answers are right."""
+    enough = (t for t in range(101) if right[confidence >= t / 100].float().mean() >= TRUSTED)
+    return next(enough, 100) / 100
+
+
+@lru_cache(1)
+def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -> tuple[Card, Fitted]:
+    TuningSet.examples_in(folder)  # refuses before the network is fetched
+    base = pinned(Blip, BLIP, source)
+    here = located(base, BLIP, "ADAPTVIZ_BLIP")
+    data = TuningSet.read(Cache(Blip, here, record, runs, rough=True), folder)
+    fitted = Fitted(data, loaded(Blip, here), scale)
+    card = Card(
+        name=FULL,
+        architecture="blip-exits",
+        config={},
+        answers=fitted.answers.listed,
+        pretrained=base.to_json(),
+        summary=f"Exits and gates on a frozen BLIP, fitted on {data.name}.",
+    )
+    return card, fitted
+
+
+def train_exits(name: str, options: Options) -> tuple[Card, nn.Module]:
+    """The exits that every rule shares, as a model that always runs to the decoder."""
+    card, fitted = _fitted(options.backbone, options.data, options.runs, options.scale)
+    exits = fitted.exits(torch.arange(len(fitted.labels)))
+    exits.temperature = fitted.temperature
+    return _finished(replace(card, name=name), Fixed(), None, fitted, options), Weights(
+        exit_weights(exits, None)
+    )
+
+
+def train_gates(rule: Rule, name: str, options: Options) -> tuple[Card, nn.Module]:
+    """Gates on the shared exits, by the rule's own loss."""
+    card, weights = checkpoint.read(options.path(FULL))
+    own, fitted = _fitted(
+        options.backbone or card.pretrained["name"], options.data, options.runs, options.scale
+    )
+    if (own.pretrained["fingerprint"], own.answers) != (card.pretrained["fingerprint"], card.answers):
+        raise InputError(
+            f"{options.path(FULL)} was trained on other data or weights. Give --out another folder."
+        )
+    rule = rule if options.cost is None else replace(rule, cost=options.cost)  # type: ignore[call-arg]
+    gates = fit_gates(rule, fitted.contest, seed=options.seed, updates=options.scaled(300))
+    card = _finished(replace(card, name=name), rule, gates, fitted, options)
+    return card, Weights(weights | gates.state_dict(prefix="gates."))
+
+
+def _finished(card: Card, rule: Rule, gates: Gates | None, fitted: Fitted, options: Options) -> Card:
+    """With its rule, its threshold of doubt, and its figures on the photos that its exits did not see."""
+    steps, confidence, right = fitted.outcome(rule, gates)
+    held_out = {"accuracy": float(right.float().mean()), "mean_steps": float(steps.float().mean())}
+    return replace(
+        card,
+        rule=rule_to_json(rule),
+        config={"doubt": doubt_threshold(confidence, right)},
+        method=f"BLIP, {rule.label if gates else 'never stopping'}",
+        training=[*card.training, fitted.data.stage(options, held_out=held_out)],
+    )
+
+
+def _walk(model: BlipModel, cache: Cache, seen: Perception, wordings: list[Wording]) -> Step:
+    assert seen.picture
+    features, state, written = cache.recorded(seen.picture.image, [wording.text for wording in wordings])
+    logits = all_logits(model.adapter, model.exits(features.unbind(1)), state.float(), written)
+    texts = [packed([[]] * len(written))] * len(model.exits) + [packed([list(own) for own in written])]
+    return {"logits": logits / model.exits.temperature[:, None], "written": torch.stack(texts, 1)}
+
+
+def _decide(model: BlipModel, walked: Step, n: int) -> Step:
+    return walked | ({"gate_logits": model.gates(walked["logits"], n)} if model.gates else {})
+
+
+_NAMED: dict[str, Rule] = {
+    "blip-dact": DACT(cost=0.03),
+    "blip-act": ACT(cost=0.03),
+    "blip-pondernet": PonderNet(prior=0.1, beta=0.03),
+}
+_RULES = _NAMED | {
+    **{f"blip-dact-{cost:g}": DACT(cost=cost) for cost in (0.0, 0.1, 0.3)},
+    **{f"blip-act-{cost:g}": ACT(cost=cost) for cost in (0.0, 0.1, 0.3)},
+    **{f"blip-pondernet-{prior:g}": PonderNet(prior=prior, beta=0.03) for prior in (0.3, 0.6)},
+}
+RECIPES = {FULL: Recipe(train_exits)} | {
+    seeded(name, seed): Recipe(
+        partial(train_gates, rule), FULL, seed, takes_cost=rule.ponder_cost is not None
+    )
+    for name, rule in _RULES.items()
+    for seed in range(SEEDS)
+}
+_FAMILY = Family(
+    "blip",
+    cache=lambda model, folders: Cache(Blip, model.base, record, folders.models.parent, rough=True),
+    walk=_walk,
+    decide=_decide,
+    ships=lambda name: name == FULL or name in _NAMED,
+)
+LAB = Lab(recipes=RECIPES, zoos={"blip-zoo": list(RECIPES)}, studies={"blip": partial(study, _FAMILY)})
