@@ -20,6 +20,7 @@ from adaptviz.halting import IGNORED, Rule, rule_from_json, rule_to_json
 
 if TYPE_CHECKING:
     from adaptviz.core.evaluation import Evaluation
+    from adaptviz.core.evaluation_builder import EvaluationBuilder
 
 KIND = "training run"
 GATE_QUANTILES = (0.1, 0.5, 0.9)
@@ -148,8 +149,7 @@ class TrainingRun:
         ]
         if self.outputs:
             with storage.intact(KIND):
-                for example, row in enumerate(rows):
-                    builder.add(self._trace(example), row)
+                self._add_outputs(builder, rows)
         else:
             stops, outcomes = self.steps[-1].amax(1).tolist(), self.right[-1].tolist()
             stopped = [
@@ -164,21 +164,26 @@ class TrainingRun:
             builder.add_stopped(stopped, model=self.model, rule=self.rule, max_steps=self.max_steps)
         return Evaluation.from_builder(builder, self.data)
 
-    def _trace(self, example: int) -> Trace:
-        own = {name: values[example] for name, values in self.outputs.items()}
-        logits, gates, labels = own.pop("logits"), own.pop("gate_logits", None), own.pop("labels")
-        label = None if (labels == IGNORED).all() else labels.tolist()
-        group = self.groups[self.group_of[example]]
-        return Trace(
-            logits,
-            gates,
-            rule=self.rule,
-            model=self.model,
-            label=label,
-            group=group,
-            signals=own,
-            key=example,
-        )
+    def _add_outputs(self, builder: "EvaluationBuilder", rows: list[dict[str, str]]) -> None:
+        outputs = dict(self.outputs)
+        labels = outputs.pop("labels")
+        if labels.ndim == 1:  # all at once, which is far quicker than a trace for each
+            answers = [str(number) for number in range(outputs["logits"].shape[-1])]
+            labelled = [
+                row | {"answer": None if label == IGNORED else answers[label]}
+                for row, label in zip(rows, labels.tolist(), strict=True)
+            ]
+            keys = torch.arange(len(rows))
+            builder.add_batch(labelled, outputs, model=self.model, rule=self.rule, answers=answers, keys=keys)
+            return
+        for example, row in enumerate(rows):
+            own = {name: values[example] for name, values in outputs.items()}
+            label = None if (labels[example] == IGNORED).all() else labels[example].tolist()
+            logits, gates = own.pop("logits"), own.pop("gate_logits", None)
+            builder.add(
+                Trace(logits, gates, rule=self.rule, model=self.model, label=label, signals=own, key=example),
+                row,
+            )
 
     def to_bytes(self) -> bytes:
         """The content of its file."""

@@ -1,6 +1,7 @@
 """The training loop. After a kill, it goes on to the weights that a whole run would have given."""
 
 import hashlib
+import math
 import sys
 import time
 from collections import defaultdict
@@ -35,8 +36,8 @@ class Plan:
     batch_size: int
     rate: float
     seed: int = 0
-    optimizer: Literal["muon", "adamw", "adam"] = "muon"
-    """`muon` and `adamw` warm up, then decay over the second half. `adam` holds its rate."""
+    optimizer: Literal["muon", "adamw", "adam", "adam-cosine"] = "muon"
+    """`muon` and `adamw` warm up, then decay over the second half. `adam` holds its rate, or follows a cosine."""
     clip: float = 1.0
     averaging: float | None = None
     """The decay of a moving average of the weights, which then is the result."""
@@ -47,6 +48,8 @@ class Plan:
     def rate_at(self, update: int) -> float:
         if self.optimizer == "adam":
             return self.rate
+        if self.optimizer == "adam-cosine":
+            return self.rate * (1 + math.cos(math.pi * update / self.updates)) / 2
         warm_up = min(100, self.updates / 10)
         return self.rate * min((update + 1) / warm_up, 1, 2 * (1 - update / self.updates))
 

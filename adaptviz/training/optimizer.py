@@ -47,7 +47,7 @@ class Muon(torch.optim.Optimizer):
 def optimizers_for(network: nn.Module, kind: str) -> list[torch.optim.Optimizer]:
     """For a `Plan`'s `optimizer`. Muon leaves embeddings and the halting gate, named `gate`, to AdamW."""
     named = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
-    if kind == "adam":
+    if kind in ("adam", "adam-cosine"):
         return [torch.optim.Adam(named.values(), foreach=True)]
     large: list[Tensor] = []
     small: list[Tensor] = []

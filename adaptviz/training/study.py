@@ -34,8 +34,9 @@ class StudyFolders:
         """Each recipe's models, with seed 0 first. `skip` names stages on the way to them."""
         found: dict[str, list[CheckpointModel[Any]]] = {}
         for path in sorted(self.models.glob(f"{prefix}-*.safetensors"), key=lambda path: path.stem):
-            if path.stem not in skip:
-                found.setdefault(re.sub(r"-seed\d+$", "", path.stem), []).append(self.load(path))
+            name = re.sub(r"-seed\d+$", "", path.stem)
+            if name not in skip and path.stem not in skip:
+                found.setdefault(name, []).append(self.load(path))
         if not found:
             raise InputError(
                 f"{self.models} has no {prefix} models. Make them with: adaptviz train {prefix}-zoo"

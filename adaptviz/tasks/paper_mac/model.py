@@ -1,7 +1,6 @@
 """The paper's MAC as a model."""
 
 import re
-import zlib
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
@@ -27,11 +26,13 @@ from adaptviz.data import (
     Vocabulary,
     check_present,
     gqa,
+    pad_words,
     question_dataset,
+    question_key,
     read_questions,
     split_words,
 )
-from adaptviz.tasks.paper_mac.network import PaperMAC, pad_words
+from adaptviz.tasks.paper_mac.network import PaperMAC
 from adaptviz.tasks.paper_mac.perception import backbone_of, see_grid
 
 
@@ -88,7 +89,7 @@ class PaperModel(CheckpointModel[PaperMAC]):
         return tuple(perception.features.shape)
 
     def key(self, perception: Perception, wording: Wording) -> int:
-        return zlib.crc32(np.array(wording.ids, "<i4").tobytes())
+        return question_key(wording)
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         attention = outputs["image_attention"].unflatten(1, perception.features.shape[-2:])

@@ -4,7 +4,6 @@ Shapes: B batch, L words, P places (196 cells or 100 objects), D width. Whatever
 between steps is computed once, in `start`: that halves the cost of a step.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -16,11 +15,6 @@ from adaptviz import State, Step
 MASKED = -1e4
 _AT_ONCE = 4
 """This many examples stay in the processor's cache from one layer to the next."""
-
-
-def pad_words(questions: Sequence[Sequence[int]]) -> Tensor:
-    """[B, L], with 0 after each question's end."""
-    return nn.utils.rnn.pad_sequence([torch.tensor(ids) for ids in questions], batch_first=True)
 
 
 def _convolve(conv: Any, grid: Tensor) -> Tensor:

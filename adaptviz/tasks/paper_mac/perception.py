@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from adaptviz import InputError, Perception, Picture, PictureSource, read_picture
-from adaptviz.core.hub import imagenet_input, resnet_key
-from adaptviz.exits import Pretrained, fingerprint
+from adaptviz.exits import Pretrained, fingerprint, imagenet_input, resnet_key
 
 BACKBONE = "timm/resnet101.tv_in1k"
 """torchvision's original ResNet-101, which the paper's CLEVR features came from."""

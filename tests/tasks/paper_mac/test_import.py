@@ -13,8 +13,8 @@ from torch.testing import assert_close
 
 import adaptviz
 from adaptviz.core import checkpoint, storage
+from adaptviz.data import pad_words
 from adaptviz.halting.loop import record
-from adaptviz.tasks.paper_mac.network import pad_words
 
 REFERENCE = Path(__file__).parents[4] / "shared" / "data" / "dact-reference"
 

@@ -14,11 +14,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from adaptviz import ACT, DACT, Card, InputError, Rule, checkpoint, read_picture
-from adaptviz.data import PAD, Example, gqa, read_questions
+from adaptviz.data import PAD, Example, gqa, pad_words, read_questions
 from adaptviz.exits import Pretrained
 from adaptviz.halting import Fixed, record, rule_to_json
 from adaptviz.tasks.paper_mac.model import PunctuatedVocabulary, split_punctuated
-from adaptviz.tasks.paper_mac.network import PaperMAC, pad_words
+from adaptviz.tasks.paper_mac.network import PaperMAC
 from adaptviz.tasks.paper_mac.perception import backbone_of, pinned, resnet_features
 from adaptviz.training import Batch, Objective, Options, Plan, Recipe, shuffled_rows, train
 
