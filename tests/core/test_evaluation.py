@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import torch
+from made_up import tabled
 from PIL import Image
 
 from adaptviz import ACT, DACT, Evaluation, InputError, PonderNet, Rule, Trace
@@ -324,3 +325,12 @@ def test_unrecorded_inputs_are_the_same_only_in_the_same_list_of_labels(question
     )
     assert first.ids.tolist() == again.ids.tolist() and not first.ids.isin(other.ids).any()
     assert first.clusters.is_unique and first.select([False, True]).ids.tolist() == [first.ids[1]]
+
+
+def test_pictures_of_one_name_are_two_examples_if_their_scenes_differ():
+    first, second = (tabled([1], image=["a.png"], scene=[scene]) for scene in ("cube", "ball"))
+    assert first.ids[0] != second.ids[0]
+
+
+def test_the_correlation_with_length_is_of_ranks():
+    assert tabled([1, 2, 12], program_length=[1, 2, 3]).length_correlation() == pytest.approx(1)

@@ -4,7 +4,7 @@ import pytest
 from small_traces import board, plain
 
 from adaptviz import DACT, Fixed, Trace
-from adaptviz.core.remarks import Remark
+from adaptviz.core.remarks import Remark, Stop
 
 REMARKS = [
     "always",
@@ -43,3 +43,8 @@ def test_adding_a_warning_freezes_none_of_the_others():
     assert more.warnings == ["always", "a {yes}", "mine"]
     assert at(more, 1).warnings == ["always", "mine", "early, at 1"]
     assert trace.replace(warnings=[]).warnings == []
+
+
+def test_a_confidence_is_never_rounded_up_to_its_threshold():
+    remark = Remark("{confidence}", below=0.5)
+    assert [remark.at(Stop(1, "a", confidence, 0)) for confidence in (0.499, 0.5)] == ["49%", None]

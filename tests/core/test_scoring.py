@@ -52,3 +52,7 @@ def test_an_evaluation_marks_by_them_and_says_so():
 def test_class_names_are_matched_exactly():
     result = Evaluation.from_traces([Trace([[1.0, 0]], answers=["the", "The"], label="The")])
     assert (result.accuracy, result.scoring) == (0, "by exact match")
+
+
+def test_the_oracle_stops_at_a_step_that_the_references_allow():
+    assert evaluated(["Two."] * 5 + ["A cat"] * 5, ["Two."]).oracle().table["steps"].tolist() == [1, 2]

@@ -158,3 +158,9 @@ def test_a_boards_confidence_is_that_of_its_least_sure_cell():
     chances = torch.tensor([[[0.9, 0.1], [0.4, 0.6], [0.8, 0.2]]])
     assert Trace(chances.log(), grid=(1, 3)).confidence == pytest.approx(0.6)
     assert Trace(chances.log(), grid=(1, 3), answer_at=-1).confidence == pytest.approx(0.8)
+
+
+def test_a_board_is_right_only_if_every_labelled_cell_is():
+    logits = torch.eye(3)[None] * 9
+    marks = [Trace(logits, grid=(1, 3), label=label).right for label in ([0, 1, 1], [0, 1, -100], [-100] * 3)]
+    assert marks == [False, True, None]
