@@ -43,7 +43,7 @@ from adaptviz.exits import (
 from adaptviz.halting import rule_to_json
 from adaptviz.tasks.photos.answers import Answers, Written, packed
 from adaptviz.tasks.photos.blip import BLIP, FULL, Blip, BlipAdapter, BlipModel
-from adaptviz.tasks.photos.lab.recording import Cache, Recorded, TuningSet, Weights, pinned
+from adaptviz.tasks.photos.lab.recording import Cache, Recorded, TuningSet, Weights, has_bfloat16, pinned
 from adaptviz.tasks.photos.lab.study import Family, study
 from adaptviz.tasks.photos.model import loaded, located
 from adaptviz.training import Options, Recipe, seeded
@@ -124,7 +124,9 @@ class Fitted:
         ridged = fit_exits(features, self.data.recorded.state[rows], ridge=RIDGE, rank=ranks)
 
         def loss(guesses: Tensor, batch: Tensor) -> Tensor:
-            log_y = nn.functional.linear(guesses, adapter.rows, adapter.bias).log_softmax(-1)
+            with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16()):
+                logits = nn.functional.linear(guesses, adapter.rows, adapter.bias)
+            log_y = logits.float().log_softmax(-1)
             return -(log_y.mean(1) * self.targets[rows[batch]]).sum(-1).mean()
 
         updates = max(2, round(CORRECTION_UPDATES * self.scale))

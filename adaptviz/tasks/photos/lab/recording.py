@@ -40,6 +40,11 @@ class Recorded(NamedTuple):
     """What the network itself writes, where that does not depend on the exits."""
 
 
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies in it. Where it does not, bfloat16 is slower than float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class Cache:
     """Files are named after their inputs' content, so a stopped run goes on where it was.
 
@@ -58,7 +63,7 @@ class Cache:
     ) -> None:
         """`record` takes the backbone and a batch's first state."""
         self.kind, self.base, self.record = kind, base, record
-        self.rough = rough and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        self.rough = rough and has_bfloat16()
         self.folder = runs / "photo-cache" / str(base.fingerprint) / ("bfloat16" if self.rough else "float32")
 
     @cached_property
