@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from adaptviz.core.checkpoint import Card
     from adaptviz.core.model import Model
     from adaptviz.training.recipe import Recipe
-    from adaptviz.training.study_folders import StudyFolders
+    from adaptviz.training.study import StudyFolders
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """Every task. This loads without PyTorch, so that the app's frame and `--help` need not wait for it."""
 
 from adaptviz.core.task import Task
-from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, photos, sudoku
+from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, parity, photos, sudoku
 
 TASKS = [
     clevr.TASK,
@@ -13,6 +13,7 @@ TASKS = [
     sudoku.TASK,
     language.TASK,
     classifier.TASK,
+    parity.TASK,
 ]
 
 

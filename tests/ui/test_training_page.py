@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -14,7 +15,11 @@ from torch import nn
 
 import adaptviz
 from adaptviz.analysis import stored
+from adaptviz.cli import main
 from adaptviz.figures.training_runs import training_data
+from adaptviz.tasks.opening import open_file
+from adaptviz.tasks.parity import lesson as parity
+from adaptviz.ui import lesson
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -65,6 +70,60 @@ def test_a_long_run_of_many_groups_says_what_is_left_out(collapse):
 def test_a_run_that_is_not_open_is_named_and_nothing_stands_in():
     tab = Tab("training_page", runs="gone.run")
     assert "“gone.run” is missing" in tab.alerts and "control-figure" not in tab.app.session_state
+
+
+def test_a_reload_names_an_uploaded_run_and_shows_no_other(collapse):
+    tab = Tab("training_page", {"mine.run (yours)": collapse.run})
+    shown = tab.app.session_state["current view"].parameters
+    reloaded = Tab("training_page", runs=list(shown["runs"]))
+    assert "“mine.run (yours)” is missing" in reloaded.alerts and not on_screen(reloaded)
+
+
+def on_screen(tab):
+    state = tab.app.session_state
+    return state["remembered training data"][0] if "remembered training data" in state else []
+
+
+def test_a_run_is_followed_as_it_is_written(collapse):
+    tab = Tab("training_page", {"mine.run": open_file(collapse.path)})
+    collapse.step()
+    collapse.record()
+    assert on_screen(tab.run())[0].updates.tolist() == [0, 1, 2]
+    collapse.path.unlink()
+    assert "as it was when the app started" in tab.run().alerts
+
+
+@pytest.fixture
+def fresh_trainer():
+    lesson._trainer.cache_clear()
+    yield lesson.trainer()
+    lesson.trainer().stop()
+    lesson._trainer.cache_clear()
+
+
+def test_tabs_share_one_training_which_can_be_stopped(fresh_trainer):
+    first, second = Tab("training_page", cost=0.15), Tab("training_page", cost=1)
+    first.click("lesson-train")
+    assert fresh_trainer.start(1) == 0.15 and fresh_trainer.costs("training") == [0.15]
+    assert "Training at cost 0.15" in second.run().text
+    second.click("lesson-stop")
+    assert "was stopped" in first.run().text and not fresh_trainer.costs("training")
+
+
+def test_too_high_a_cost_collapses_and_is_named_and_all_runs_stay(fresh_trainer, monkeypatch):
+    monkeypatch.setattr(parity, "TASK_PLAN", replace(parity.TASK_PLAN, updates=10))
+    monkeypatch.setattr(parity, "GATE_PLAN", replace(parity.GATE_PLAN, updates=30, rate=0.1))
+    monkeypatch.setattr(lesson.os, "setpriority", lambda *_: None, raising=False)
+    monkeypatch.setattr(lesson, "Popen", lambda command, **_: Mock(poll=Mock(return_value=main(command[3:]))))
+    tab = Tab("training_page", cost=0).click("lesson-train")
+    assert "always-first" not in tab.alerts
+    tab.set("cost", 3).click("lesson-train")
+    assert [run.model for run in on_screen(tab)] == ["ACT, cost 3", "DACT, cost 3", "PonderNet, cost 3"]
+    assert "DACT, cost 3** at its last record, `always-first`" in tab.alerts
+    frontier = tab.app.session_state["remembered lesson frontier"][1]
+    assert {line.name: len(line.x) for line in frontier.data} == {"ACT": 2, "DACT": 2, "PonderNet": 2}
+    assert on_screen(tab.set("cost", 0))[0].model == "ACT, cost 0"
+    assert "Nothing has been trained at cost 1" in Tab("training_page", runs="ACT, cost 1").alerts
 
 
 def test_scrubbing_needs_no_server_and_a_reload_keeps_the_place(page, app):
