@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from adaptviz.analysis.costs import with_counted_costs
-from adaptviz.analysis.predict import Stopping, with_label
+from adaptviz.analysis.predict import Outcome, Stopping, with_label
 from adaptviz.core.capabilities import Evaluates, ReadsData
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_builder import EvaluationBuilder
@@ -58,9 +58,9 @@ def evaluate(
                 which is faster and gives the same answers and steps
     """
     model = wrap(model, takes="array") if isinstance(model, Adaptive) else require_model(model)
-    if questions is not None and not isinstance(questions, str | os.PathLike):
-        if data is not None:
-            raise InputError("The examples are given twice. Give them as data= alone.")
+    if data is not None and questions is not None and not isinstance(data, str | os.PathLike):
+        raise InputError("The examples are given twice. Give them as data= alone.")
+    if data is None and not isinstance(questions, str | os.PathLike):
         questions, data = None, questions
     paths = {"questions": questions, "scenes": scenes, "images": images, "data": mnist}
     files = DataFiles(**{name: Path(path) for name, path in paths.items() if path}, degrees=degrees)
@@ -80,7 +80,8 @@ def evaluate_dataset(
     if replayable:
         check_size(inputs.size or 0, model.max_steps)
     # A model that reads its own data sets can find an example again, so only its logits need be kept.
-    tally = _Tally(model, replayable, findable=isinstance(model, ReadsData) and isinstance(dataset, Dataset))
+    findable = isinstance(model, ReadsData) and isinstance(dataset, Dataset) and not dataset.loose
+    tally = _Tally(model, replayable, findable)
     batches = _shown(inputs, progress)
     seconds = tally.record(batches, inputs.size) if replayable else tally.stop(batches)
     warnings = inputs.warnings()
@@ -135,17 +136,16 @@ class _Tally:
     def _described(self, batch: list[Item], outputs: Step) -> Iterator[Trace]:
         for row, item in enumerate(batch):
             own = {name: values[row] for name, values in outputs.items()}
-            yield self.model.describe(*with_label(self.model, item).input, own)
+            yield self.model.describe(
+                *with_label(self.model, item, one_answer=own["logits"].ndim == 2).input, own
+            )
 
     def _logits_suffice(self, batch: list[Item], outputs: Step) -> bool:
         """Whether an example can be shown again with no trace of its own, which takes longer than a small model."""
         if outputs["logits"].ndim > 3 or self.model.own_names:
             return False
         if self.findable and self.model.answers:
-            return all(
-                item.perception.scene or not item.perception.picture or item.example.question
-                for item in batch
-            )
+            return True
         bare = all(values.ndim == 2 for name, values in outputs.items() if name != "logits")
         return bare and "array" in self.model.takes and batch[0].perception.picture is None
 
@@ -164,27 +164,38 @@ class _Tally:
 
     def stop(self, batches: Iterable[list[Item]]) -> float:
         """Only as far as each example's stop."""
-        model, stopping = self.model, Stopping(self.model)
-        for outcome in stopping.outcomes(batches):
-            item, positions = outcome.item, None
+        stopping = Stopping(self.model)
+        for outcomes, _ in stopping.ended(batches):
             self.answers = stopping.answers
-            if outcome.verdict is None:
-                row = self._row(item)
-            else:
-                verdict = _labelled(outcome.verdict, item)
-                row = example_row(verdict) | self._row(item, verdict)
-                if verdict.positions:
-                    positions = position_rows(verdict) | {"steps": np.array(outcome.position_steps)}
-            self.builder.add_stopped(
-                [row | {"steps": outcome.steps, "max_steps": model.max_steps, "prediction": outcome.answer}],
-                model=model.name,
-                rule=model.rule,
-                max_steps=model.max_steps,
-                answers=self.answers,
-                places=[item.place],
-                positions=positions,
-            )
+            if outcomes[0].verdict is None:
+                self._add_stopped(outcomes, [self._row(outcome.item) for outcome in outcomes])
+            for outcome in outcomes:
+                if outcome.verdict:
+                    verdict = _labelled(outcome.verdict, outcome.item)
+                    row, stops = (
+                        example_row(verdict) | self._row(outcome.item, verdict),
+                        outcome.position_steps,
+                    )
+                    self._add_stopped(
+                        [outcome], [row], position_rows(verdict) | {"steps": stops} if stops else None
+                    )
         return stopping.seconds
+
+    def _add_stopped(
+        self, outcomes: list[Outcome], rows: list[dict[str, Any]], positions: dict[str, Any] | None = None
+    ) -> None:
+        model = self.model
+        for row, outcome in zip(rows, outcomes, strict=True):
+            row.update(steps=outcome.steps, max_steps=model.max_steps, prediction=outcome.answer)
+        self.builder.add_stopped(
+            rows,
+            model=model.name,
+            rule=model.rule,
+            max_steps=model.max_steps,
+            answers=self.answers,
+            places=[outcome.item.place for outcome in outcomes],
+            positions=positions,
+        )
 
     def _row(self, item: Item, trace: Trace | None = None) -> dict[str, Any]:
         """What the data set knows of the example. A trace has the last word on how its label is spelled."""
@@ -192,6 +203,8 @@ class _Tally:
         row = example._asdict() | {"scene": seen.scene, "cluster": self._cluster(item), "references": None}
         if "array" in self.model.takes and seen.picture is None:
             row["question"] = array_text(seen.features)
+        elif self.model.takes == ("question",):
+            row["question"] = item.wording.text
         if not (trace and trace.positions):
             if example.answer is None and example.references and trace is None:  # a one-hot row
                 number = read_label(example.references, len(self.answers))

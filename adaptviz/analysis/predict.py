@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from adaptviz.core.labels import answer_names
 from adaptviz.core.model import Model, Predictions
@@ -25,10 +26,16 @@ class Outcome(NamedTuple):
     steps: int
     """With positions, the last of their stops."""
     answer: str
-    probabilities: dict[str, float]
     position_steps: list[int] | None = None
     verdict: Trace | None = None
     """Where only the model can name the answers: its trace of one step, which holds the answers at the stops."""
+
+
+class Ended(NamedTuple):
+    """Examples that stopped together."""
+
+    outcomes: list[Outcome]
+    probabilities: Tensor
 
 
 class Stopping:
@@ -41,7 +48,7 @@ class Stopping:
         self._loop = EarlyExit(model, model.rule, keep_outputs=model.own_names)
         self._going: dict[int, Item] = {}
 
-    def outcomes(self, batches: Iterable[list[Item]]) -> Iterator[Outcome]:
+    def ended(self, batches: Iterable[list[Item]]) -> Iterator[Ended]:
         """In the order in which they stop."""
         for batch in batches:
             self._going.update(enumerate(batch, self._loop.count))
@@ -52,22 +59,21 @@ class Stopping:
         began = time.perf_counter()
         yield from self._named(self._loop.finish(), began)
 
-    def _named(self, results: list[Stopped], began: float) -> Iterator[Outcome]:
+    def _named(self, results: list[Stopped], began: float) -> Iterator[Ended]:
         self.seconds += time.perf_counter() - began
         for stopped in results:
-            items = [self._going.pop(row) for row in stopped.rows.tolist()]
-            if stopped.steps.ndim > 1 or self.model.own_names:
-                yield from (self._described(item, stopped, row) for row, item in enumerate(items))
-                continue
-            chances = stopped.probabilities.cpu()
+            items, chances = (
+                [self._going.pop(row) for row in stopped.rows.tolist()],
+                stopped.probabilities.cpu(),
+            )
             if chances.isnan().any():
                 raise InputError("logits has values that are not numbers (NaN).")
-            self.answers = answers = self.answers or answer_names(range(chances.shape[-1]))
-            rows = zip(
-                items, stopped.steps.tolist(), chances.argmax(-1).tolist(), chances.tolist(), strict=True
-            )
-            for item, steps, guess, row in rows:
-                yield Outcome(item, steps, answers[guess], dict(zip(answers, row, strict=True)))
+            if stopped.steps.ndim > 1 or self.model.own_names:
+                yield Ended([self._described(item, stopped, row) for row, item in enumerate(items)], chances)
+                continue
+            self.answers = self.answers or answer_names(range(chances.shape[-1]))
+            answers = [self.answers[guess] for guess in chances.argmax(-1).tolist()]
+            yield Ended(list(map(Outcome, items, stopped.steps.tolist(), answers)), chances)
 
     def _described(self, item: Item, stopped: Stopped, row: int) -> Outcome:
         outputs = {name: values[row, None].cpu() for name, values in stopped.outputs.items()}
@@ -77,15 +83,18 @@ class Stopping:
         verdict = at_once.describe(item.perception, with_label(self.model, item).wording, outputs)
         stops = stopped.steps[row]
         each = stops.tolist() if stops.ndim else None
-        return Outcome(item, int(stops.max()), verdict.answer, verdict.probabilities, each, verdict)
+        return Outcome(item, int(stops.max()), verdict.answer, each, verdict)
 
 
-def with_label(model: Model, item: Item) -> Item:
-    """Class numbers must reach a trace as it is made: afterwards it may have dropped those classes."""
-    label: Any = item.example.references
-    if item.example.answer is not None:
-        return item
-    label = list(label) if label else model.expected(item.wording)
+def with_label(model: Model, item: Item, *, one_answer: bool = False) -> Item:
+    """Class numbers must reach a trace as it is made: afterwards it may have dropped those classes.
+
+    A text can go with them only if there is `one_answer`, since it may have to be split over positions.
+    """
+    example = item.example
+    label: object = example.answer if one_answer else None
+    if example.answer is None:
+        label = list(example.references) or model.expected(item.wording)
     return item if label is None else item._replace(wording=replace(item.wording, label=label))
 
 
@@ -94,8 +103,11 @@ def predict(model: Model, data: Any, batch_size: int | None = None) -> Predictio
     """See `Model.predict`."""
     model = model if batch_size is None else model.with_batch_size(batch_size)
     inputs = Inputs(model, read_data(model, data))
-    found = {
-        outcome.item.place: (outcome.answer, outcome.steps, outcome.probabilities)
-        for outcome in Stopping(model).outcomes(inputs.batches())
-    }
+    stopping, found = Stopping(model), {}
+    for outcomes, chances in stopping.ended(inputs.batches()):
+        for (item, steps, answer, _, verdict), row in zip(outcomes, chances, strict=True):
+            named = (
+                verdict.probabilities if verdict else dict(zip(stopping.answers, row.tolist(), strict=True))
+            )
+            found[item.place] = answer, steps, named
     return Predictions(*map(list, zip(*(found[place] for place in range(len(found))), strict=True)))

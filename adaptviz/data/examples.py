@@ -56,6 +56,8 @@ class Dataset:
     """Whether the perceptions hold no picture and are small enough to keep them all."""
     warnings: Sequence[str] = ()
     """What to bear in mind about it."""
+    loose: bool = False
+    """Whether its pictures are in no layout that the model can find again, so that an evaluation must keep them."""
 
 
 @dataclass(frozen=True)

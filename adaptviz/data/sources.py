@@ -48,6 +48,10 @@ def read_data(
                 "Let it yield (x, label, group), or turn its shuffling off."
             )
         found = _from_memory(model, data, files)
+    if files.degrees and not (
+        isinstance(model, ReadsData) and isinstance(found, Dataset) and not found.loose
+    ):
+        raise InputError("Only the digits of MNIST's own files can be turned.")
     if labels is not None:
         spelling, labels = Spelling(model), _column("labels", labels)
         found = _with_each(found, "labels", spelling.numbered(labels), spelling.labelled)
@@ -74,7 +78,7 @@ def _from_files(model: Model, files: DataFiles) -> Dataset | Stream:
             return replace(_from_memory(model, _saved_array(path), files), name=path.name)
         elif path.is_dir():
             if (pictures := question_files.pictures_under(path)) or not isinstance(model, ReadsData):
-                return question_files.folder_dataset(model, path, pictures)
+                return replace(question_files.folder_dataset(model, path, pictures), loose=True)
         else:
             return _from_records(model, path, replace(files, images=files.images or path.parent))
     if isinstance(model, ReadsData):
@@ -130,7 +134,7 @@ def _gathered(model: Model, stream: Stream, files: DataFiles) -> Dataset | Strea
         raise InputError(f"Example {odd} is a picture itself, and example 1 a file's name. Give one kind.")
     if files.scenes:
         raise InputError("Scenes go with a file of questions.")
-    return question_files.named_pictures(model, stream.name, listed, files.images)
+    return replace(question_files.named_pictures(model, stream.name, listed, files.images), loose=True)
 
 
 def _items(data: Any) -> tuple[Iterable[Any], int | None]:
