@@ -3,8 +3,7 @@
 import sys
 from pathlib import Path
 
-from adaptviz.core.examples import answer_text
-from adaptviz.data.jsonstream import entries
+from adaptviz.data import answer_text, entries
 from adaptviz.tasks.clevr.questions.world import clevr_world
 from adaptviz.tasks.clevr.scenes import read_scenes
 from adaptviz.tasks.reasoner.programs import run_official

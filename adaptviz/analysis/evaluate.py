@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from adaptviz.analysis.costs import with_counted_costs
 from adaptviz.analysis.predict import Outcome, Stopping, with_label
-from adaptviz.core.capabilities import Evaluates, ReadsData
+from adaptviz.core.capabilities import ReadsData
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_builder import EvaluationBuilder
 from adaptviz.core.evaluation_file import check_size
@@ -74,8 +74,6 @@ def evaluate_dataset(
     model: Model, dataset: Dataset | Stream, *, replayable: bool = True, progress: bool = False
 ) -> Evaluation:
     """`evaluate`, for examples that have been read."""
-    if isinstance(model, Evaluates) and isinstance(dataset, Dataset):
-        return model.evaluate(dataset, replayable=replayable, progress=progress)
     inputs = Inputs(model, dataset)
     if replayable:
         check_size(inputs.size or 0, model.max_steps)

@@ -1,4 +1,4 @@
-"""What a model may offer beyond its steps. Each switches on a tool; ask with `isinstance`."""
+"""What a model may offer beyond its steps. Defining a class's methods switches on its tool, with no need to inherit."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -13,7 +13,6 @@ from adaptviz.core.trace import SeenObject, Trace
 from adaptviz.halting.loop import State
 
 if TYPE_CHECKING:
-    from adaptviz.core.evaluation import Evaluation
     from adaptviz.data.examples import DataFiles, Dataset
 
 
@@ -103,13 +102,10 @@ class CountsCosts(Protocol):
 @runtime_checkable
 class ReadsData(Protocol):
     def dataset(self, files: "DataFiles") -> "Dataset":
-        """The examples in a user's files, where they are not just questions and a folder of pictures."""
+        """The examples in a user's files, for a format of the model's own.
 
-
-@runtime_checkable
-class Evaluates(Protocol):
-    def evaluate(self, dataset: "Dataset", *, replayable: bool, progress: bool) -> "Evaluation":
-        """In place of the general loop over batches."""
+        Folders of pictures, and data that is already in memory, are read without it.
+        """
 
 
 @runtime_checkable

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from adaptviz.data.examples import Example
-from adaptviz.data.jsonstream import entries
-from adaptviz.data.question_records import read_record
+from adaptviz.data.records import read_record
+from adaptviz.data.text_files import entries
 from adaptviz.errors import InputError
 
 FEATURE_INDEX = "gqa_objects_info.json"

@@ -17,9 +17,18 @@ from adaptviz.core.capabilities import ReadsData
 from adaptviz.core.inputs import Wording
 from adaptviz.core.model import Model
 from adaptviz.core.pictures import Picture
-from adaptviz.data import question_files, question_records
 from adaptviz.data.examples import DataFiles, Dataset, Example, Stream
-from adaptviz.data.question_files import Spelling
+from adaptviz.data.files import (
+    Spelling,
+    folder_dataset,
+    located,
+    named_pictures,
+    pictures_under,
+    question_dataset,
+    text_dataset,
+)
+from adaptviz.data.records import read_record, records
+from adaptviz.data.text_files import check_columns
 from adaptviz.errors import InputError
 
 FORMS = "a tensor, an array, a list, a DataFrame, a Dataset, a DataLoader, a file or a folder"
@@ -68,24 +77,24 @@ def _from_files(model: Model, files: DataFiles) -> Dataset | Stream:
         raise InputError(f"There is no file or folder {str(path)[:200]!r}.{hint}")
     if path and not files.questions:
         if takes == {"picture", "question"}:
-            files = question_files.located(files, path)
+            files = located(files, path)
         elif "question" in takes:
             # A model whose texts are their own labels must not be given a table's.
             is_table = path.suffix.lower() == ".parquet"
             if not isinstance(model, ReadsData) or (is_table and model.expected(Wording()) is None):
-                return question_files.text_dataset(model, path)
+                return text_dataset(model, path)
         elif path.suffix.lower() == ".npy":
             return replace(_from_memory(model, _saved_array(path), files), name=path.name)
         elif path.is_dir():
-            if (pictures := question_files.pictures_under(path)) or not isinstance(model, ReadsData):
-                return replace(question_files.folder_dataset(model, path, pictures), loose=True)
+            if (pictures := pictures_under(path)) or not isinstance(model, ReadsData):
+                return replace(folder_dataset(model, path, pictures), loose=True)
         else:
             return _from_records(model, path, replace(files, images=files.images or path.parent))
     if isinstance(model, ReadsData):
         return model.dataset(files)
     if files.questions and "array" in takes:
         return _from_records(model, files.questions, files)
-    return question_files.question_dataset(model, files)
+    return question_dataset(model, files)
 
 
 def _saved_array(path: Path) -> np.ndarray:
@@ -99,8 +108,8 @@ def _from_records(model: Model, path: Path, files: DataFiles) -> Dataset | Strea
     """The file is gone through once beforehand, so that a bad row is refused before any work."""
 
     def examples() -> Iterator[Example]:
-        for place, record in question_records.records(path):
-            yield question_records.read_record(record, f"{place} of {path.name}", model.takes)
+        for place, record in records(path):
+            yield read_record(record, f"{place} of {path.name}", model.takes)
 
     size, kinds = 0, set()
     for example in examples():
@@ -134,7 +143,7 @@ def _gathered(model: Model, stream: Stream, files: DataFiles) -> Dataset | Strea
         raise InputError(f"Example {odd} is a picture itself, and example 1 a file's name. Give one kind.")
     if files.scenes:
         raise InputError("Scenes go with a file of questions.")
-    return replace(question_files.named_pictures(model, stream.name, listed, files.images), loose=True)
+    return replace(named_pictures(model, stream.name, listed, files.images), loose=True)
 
 
 def _items(data: Any) -> tuple[Iterable[Any], int | None]:
@@ -145,7 +154,7 @@ def _items(data: Any) -> tuple[Iterable[Any], int | None]:
         return items, _loader_size(data)
     if hasattr(data, "itertuples"):  # a DataFrame, without importing pandas
         columns = list(map(str, data.columns))
-        question_records.check_columns("The DataFrame", columns)
+        check_columns("The DataFrame", columns)
         rows = data.itertuples(index=False, name=None)
         return (dict(zip(columns, row, strict=True)) for row in rows), len(data)
     if isinstance(data, Mapping):  # of columns, or of a network's named inputs
@@ -206,7 +215,7 @@ def _is_column(part: Any) -> bool:
 def _example(model: Model, item: Any, number: int, spelling: Spelling) -> Example:
     """From a record, or from `x`, `(x, label)` or `(x, label, group)`."""
     if isinstance(item, Mapping):
-        record = question_records.read_record(item, f"Example {number}", model.takes)
+        record = read_record(item, f"Example {number}", model.takes)
         return spelling.spelled(record)
     parts = list(item) if _has_parts(item, model) else [item]
     if len(model.takes) == 2 and isinstance(parts[0], list | tuple):

@@ -11,7 +11,6 @@ from functools import cache
 import torch
 from torch import distributed, nn
 
-from adaptviz.core.devices import find_device
 from adaptviz.errors import InputError
 from adaptviz.training.options import Options
 
@@ -45,7 +44,7 @@ class Process:
 
 def check_hardware(options: Options) -> torch.device:
     """The kind of device to train on. Refuses what this machine or job cannot give."""
-    device = find_device(options.accelerator)
+    device = _find_device(options.accelerator)
     if device.type != "cpu" and options.devices > (count := torch.accelerator.device_count()):
         raise InputError(f"--devices {options.devices} needs as many GPUs, and PyTorch finds {count}.")
     if (tasks := _srun_tasks()) not in (1, options.devices):
@@ -86,3 +85,20 @@ def first_process() -> Iterator[bool]:
     yield not several or distributed.get_rank() == 0
     if several:
         distributed.barrier()
+
+
+def _find_device(name: str) -> torch.device:
+    """`cpu`, `cuda`, `cuda:N`, `mps`, `gpu` for either kind, or `auto` for a GPU if there is one."""
+    gpu = torch.accelerator.current_accelerator(check_available=True)
+    if name == "cpu" or (name == "auto" and gpu is None):
+        return torch.device("cpu")
+    if gpu is not None and name in ("auto", "gpu"):
+        return gpu
+    if gpu is None:
+        raise InputError(
+            f"There is no device {name!r}: PyTorch {torch.__version__} finds no GPU here. Use cpu."
+        )
+    present = [gpu.type, *(f"{gpu.type}:{n}" for n in range(torch.accelerator.device_count()))]
+    if name not in present:
+        raise InputError(f"There is no device {name!r}. There are: cpu, {', '.join(present)}.")
+    return torch.device(name)

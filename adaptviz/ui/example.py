@@ -14,7 +14,7 @@ from adaptviz.core.capabilities import EditsObjects, Reopens
 from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace
-from adaptviz.data.question_files import picture_in
+from adaptviz.data.files import picture_in
 from adaptviz.errors import InputError
 from adaptviz.tasks import registry
 from adaptviz.ui import data_folder, downloads, model_lookup, view

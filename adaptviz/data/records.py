@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from torch import Tensor
 
 from adaptviz.core import labels
-from adaptviz.data import jsonstream, spreadsheet
+from adaptviz.data import text_files
 from adaptviz.data.examples import Example, answer_text
 from adaptviz.errors import InputError
 
@@ -58,12 +58,14 @@ def records(path: Path) -> Iterator[tuple[str, Any]]:
     """Each record, after the words by which a user can find it."""
     if path.suffix.lower() == ".parquet":
         return ((f"Row {n}", record) for n, record in enumerate(_parquet_rows(path), 1))
-    with jsonstream.open_text(path) as file:
+    with text_files.open_text(path) as file:
         is_json = path.suffix.lower() in RECORDS[:3] or file.read(1000).lstrip().startswith(("{", "["))
     if is_json:
-        return ((f"Record {n}", record) for n, record in enumerate(jsonstream.records(path, "questions"), 1))
+        return (
+            (f"Record {n}", record) for n, record in enumerate(text_files.json_records(path, "questions"), 1)
+        )
     known = {_plain(name) for field, names in NAMES.items() for name in names if field != "number"}
-    return ((f"Line {n}", row) for n, row in spreadsheet.rows(path, lambda name: _plain(name) in known))
+    return ((f"Line {n}", row) for n, row in text_files.csv_rows(path, lambda name: _plain(name) in known))
 
 
 def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
@@ -76,11 +78,6 @@ def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
                 yield from batch.to_pylist()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} is not a Parquet file, or is cut short.") from error
-
-
-def check_columns(place: str, columns: Sequence[str]) -> None:
-    if twice := [name for name, count in Counter(columns).items() if count > 1]:
-        raise InputError(f'{place} has two columns named "{twice[0]}". Rename or remove one.')
 
 
 def read_record(record: object, place: str, takes: Collection[str] = _BOTH) -> Example:

@@ -6,7 +6,7 @@ import torch
 
 import adaptviz
 from adaptviz.data import Example
-from adaptviz.data.question_records import read_questions
+from adaptviz.data.records import read_questions
 
 RECORDS = [
     {"question": 'Is the "big", red; cube there?', "image": "a.png", "answer": "yes", "family": 3},

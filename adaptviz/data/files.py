@@ -12,8 +12,8 @@ from adaptviz.core.inputs import Perception
 from adaptviz.core.model import Model
 from adaptviz.core.scoring import normal_answer
 from adaptviz.data.examples import DataFiles, Dataset, Example, answer_text
-from adaptviz.data.jsonstream import open_text
-from adaptviz.data.question_records import RECORDS, read_questions
+from adaptviz.data.records import RECORDS, read_questions
+from adaptviz.data.text_files import open_text
 from adaptviz.errors import InputError
 
 PICTURES = ".png .jpg .jpeg .jfif .webp .bmp .tif .tiff .gif .heic .heif .avif .ppm .pgm"
