@@ -1,9 +1,10 @@
-"""Exits on a pretrained classifier, beside the plain model: python benchmarks/exits.py STAGE ...
+"""Exits on a pretrained classifier, beside the plain model: python benchmarks/exits.py STAGE ... [--bfloat16]
 
-fine-tune SENTENCES OUT    a 12-block classifier to try: BERT on the even rows of tune.csv. The odd rows go to OUT/tune.csv
-fit MODEL DATA FILE        the time and memory of `add_exits`, beside one plain pass over the same data
-
-`adaptviz speed` measures the result.
+fine-tune SENTENCES OUT   a 12-block classifier: BERT on the even rows of tune.csv. The odd rows go to OUT/tune.csv
+fit MODEL FILE DATA       `add_exits`, with its time and memory
+pass MODEL CSV            the time of one plain pass, to set that against
+calibrate MODEL FILE CSV  gives the file the confidence threshold for a risk of 3%
+speed MODEL FILE CSV BATCH [EXAMPLES]
 """
 
 import argparse
@@ -11,17 +12,18 @@ import resource
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import torch
-from transformers import AutoModelForSequenceClassification
+from transformers import AutoModelForImageClassification, AutoModelForSequenceClassification
 
 import adaptviz
-from adaptviz.exits import Pretrained
+from adaptviz.exits import Pretrained, load_exits
 
 BERT = "google-bert/bert-base-uncased"
 BATCH = 32
-SAMPLED = 5
+SAMPLED = 8
 """The plain pass is timed on one batch in so many."""
 
 
@@ -55,34 +57,57 @@ def fine_tune(sentences: Path, out: Path, batch: int = 16, rate: float = 5e-5) -
     table[1::2].to_csv(out / "tune.csv", index=False)
 
 
-def fit(name: str, data: Path, file: Path) -> None:
-    """In seconds of CPU. The plain pass gets its texts in order of length, which is its fastest."""
+def fit(network: Any, file: str, data: str) -> None:
     began = time.process_time()
-    model = adaptviz.add_exits(name, data, progress=False)
-    fitting = time.process_time() - began
+    model = adaptviz.add_exits(network, data, progress=False)
+    seconds = time.process_time() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     model.save(file)
-    print(model.report, flush=True)
-
-    base, texts = Pretrained.named(name), sorted(pd.read_csv(data)["text"], key=len)
-    network, tokenizer = base.network(AutoModelForSequenceClassification), base.tokenizer()
-    began = time.process_time()
-    with torch.inference_mode():
-        for start in range(0, len(texts), BATCH)[SAMPLED // 2 :: SAMPLED]:
-            network(**tokenizer(texts[start : start + BATCH], padding=True, return_tensors="pt"))
-    plain = SAMPLED * (time.process_time() - began)
     print(
-        f"Loading and fitting on {len(texts):,} texts: {fitting:.0f} s, {fitting / plain:.2f} plain passes of {plain:.0f} s. "
-        f"Peak {peak:.2f} GB. A file of {file.stat().st_size / 1e6:.2f} MB."
+        f"{model.report}\n{seconds:.0f} s of CPU, peak {peak:.2f} GB, a file of {Path(file).stat().st_size / 1e6:.2f} MB"
     )
 
 
+@torch.inference_mode()
+def plain_pass(network: Any, data: str) -> None:
+    """In order of length, which is its fastest."""
+    texts, tokenizer = (
+        sorted(pd.read_csv(data)["text"], key=len),
+        Pretrained(network.name_or_path).tokenizer(),
+    )
+    began = time.process_time()
+    for start in range(0, len(texts), BATCH)[SAMPLED // 2 :: SAMPLED]:
+        network(**tokenizer(texts[start : start + BATCH], padding=True, return_tensors="pt"))
+    print(f"{SAMPLED * (time.process_time() - began):.0f} s of CPU")
+
+
+def calibrate(network: Any, file: str, data: str) -> None:
+    model = load_exits(file, network)
+    result = adaptviz.evaluate(model, data=data)
+    rule = adaptviz.calibrate(result, adaptviz.Confidence, risk=0.03)
+    model.with_rule(rule).save(file)
+    print(rule, result.replay(rule))
+
+
+def speed(network: Any, file: str, data: str, batch: str, examples: str | None = None) -> None:
+    table = pd.read_csv(data, nrows=int(examples) if examples else None)
+    print(adaptviz.measure_speed(load_exits(file, network), table, int(batch)))
+
+
+STAGES = {"fit": fit, "pass": plain_pass, "calibrate": calibrate, "speed": speed}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("stage", choices=("fine-tune", "fit"))
-    parser.add_argument("paths", nargs="+")
+    parser.add_argument("stage", choices=("fine-tune", *STAGES))
+    parser.add_argument("arguments", nargs="+")
+    parser.add_argument("--bfloat16", action="store_true", help="for the plain model and its exits alike")
     args = parser.parse_args()
-    if args.stage == "fit":
-        fit(args.paths[0], *map(Path, args.paths[1:]))
+    if args.stage == "fine-tune":
+        fine_tune(*map(Path, args.arguments))
     else:
-        fine_tune(*map(Path, args.paths))
+        source = Pretrained.named(args.arguments[0])
+        is_text = "Sequence" in source.read_json()["architectures"][0]
+        loaded = source.network(
+            AutoModelForSequenceClassification if is_text else AutoModelForImageClassification
+        )
+        STAGES[args.stage](loaded.bfloat16() if args.bfloat16 else loaded, *args.arguments[1:])

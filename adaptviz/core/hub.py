@@ -308,6 +308,10 @@ class Pretrained:
 
     @contextmanager
     def _loading(self, part: str) -> Iterator[None]:
+        """Without Transformers' bar, so that a refusal is the only line."""
+        from transformers.utils.logging import set_tqdm_hook
+
+        users_hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
         try:
             yield
         except Exception as error:  # the tokenizers library raises plain Exceptions
@@ -318,6 +322,8 @@ class Pretrained:
             raise InputError(
                 f"Cannot load the {part} of {self}: {' '.join(str(error).split())[:300]}"
             ) from error
+        finally:
+            set_tqdm_hook(users_hook)
 
 
 def fingerprint(weights: nn.Module | Mapping[str, Tensor]) -> str:
@@ -452,10 +458,6 @@ def hub_file(model: str, name: str, progress: Progress = lambda _: None) -> Path
     source = Pretrained(model, files=[name])
     source.download(progress)
     return source.file(name)
-
-
-def hub_weights(model: str) -> dict[str, Tensor]:
-    return Pretrained(model).weights()
 
 
 def resnet_key(key: str) -> str:

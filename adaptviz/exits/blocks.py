@@ -91,11 +91,14 @@ class Blocks:
                     f"The blocks of {self.label} do not take a tensor first and return one first."
                 )
             self._calls = blocks
-            self._direct = [_follows(*pair) and _is_plain(pair[0]) for pair in pairwise(blocks)] + [
-                _is_plain(blocks[-1])
+            followed = [*(_follows(*pair) for pair in pairwise(blocks)), True]
+            self._direct = [
+                _is_plain(call) and at_once for call, at_once in zip(blocks, followed, strict=True)
             ]
+            """The blocks that need nothing of the forward pass, which spares running a costly stem again."""
             for module in {call.module for call in blocks}:
-                module.forward = partial(self._visit, module.forward)
+                # Outside the module's hooks, so that a hook or a profiler sees only the blocks that run.
+                vars(module)["_call_impl"] = partial(self._visit, module._call_impl)
             if not _same(own, lambda: self.finish(example, self.states(example)[-1])):
                 raise InputError(
                     f"The output of {self.label} does not follow from its last block's state alone."
@@ -127,9 +130,7 @@ class Blocks:
 
     def advance(self, inputs: Inputs, state: Tensor | None, n: int) -> Tensor:
         """State `n`, from the one before. Block 1 needs none."""
-        if (
-            state is not None and self._direct[n - 1]
-        ):  # nothing of the forward pass is needed, such as a costly stem
+        if state is not None and self._direct[n - 1]:
             module, args, kwargs, _ = self._calls[n - 1]
             args, kwargs = _with_state(args, kwargs, state.clone())  # a block may work in place
             advanced: Tensor = _first(module(*args, **kwargs))
@@ -172,7 +173,7 @@ class Blocks:
         return [logits]
 
     def _visit(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """Stands in for each block's forward."""
+        """Stands in for each call of a block."""
         plan = _pass.get(None)
         if plan is None:
             return forward(*args, **kwargs)
@@ -200,11 +201,7 @@ class Blocks:
             state = state.clone()  # the head may work in place
         else:
             state = given if call.state.shape == shape else given.new_zeros(len(given), *shape[1:])
-        return (
-            state
-            if isinstance(call.output, Tensor)
-            else type(call.output)([state, *[None] * (len(call.output) - 1)])
-        )
+        return state if isinstance(call.output, Tensor) else (state, *[None] * (len(call.output) - 1))
 
     def _watch(self, example: Inputs) -> tuple[Tensor, list[_Call]]:
         """The network's logits, and every module's calls in the order in which they end."""

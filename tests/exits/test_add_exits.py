@@ -79,7 +79,7 @@ def test_replaying_equals_asking(model):
 
 def test_a_block_gets_only_the_texts_that_go_on_and_only_their_padding(model):
     shapes, blocks, model = [], model.adapter.blocks, model.with_rule(Confidence(threshold=0.999))
-    last = blocks.network.get_submodule(blocks.names[-1]).intermediate
+    last = blocks.network.get_submodule(blocks.names[-1])
     steps = dict(zip(NEW, model.predict(NEW).steps, strict=True))
     early = max((text for text in NEW if steps[text] < 4), key=len)
     late = min((text for text in NEW if steps[text] == 4), key=len)

@@ -99,7 +99,7 @@ def test_what_happens_between_blocks_is_kept_and_the_original_is_untouched(betwe
     blocks, state = Blocks(network, x[:2], NAMES), None
     for n in (1, 2, 3):
         state = blocks.advance(x, state, n)
-    assert network.training and network.first.weight.requires_grad and "forward" not in vars(network.first)
+    assert network.training and network.first.weight.requires_grad and "_call_impl" not in vars(network.first)
     assert blocks.resumes and torch.equal(blocks.finish(x, state), network.eval()(x))
 
 

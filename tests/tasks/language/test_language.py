@@ -78,7 +78,7 @@ def test_each_step_is_the_model_cut_off_after_that_layer(tmp_path, architecture,
 
 def test_predict_runs_no_layer_after_the_last_tokens_stop(tiny):
     model, ran = tiny[1].with_rule(adaptviz.Fixed(threshold=2)), []
-    with model.lens.network.transformer.h[2].mlp.register_forward_hook(lambda *_: ran.append(1)):
+    with model.lens.network.transformer.h[2].register_forward_pre_hook(lambda *_: ran.append(1)):
         got = model.predict([TEXT, "the dog"])
     assert not ran and got.steps == [2, 2]
     assert got.answers == [model.ask(question=text).answer for text in (TEXT, "the dog")]
