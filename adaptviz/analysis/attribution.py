@@ -1,26 +1,28 @@
 """What mattered at each step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, pairwise, product
 from typing import Any, Literal
 
 import torch
 from captum.attr import FeatureAblation
 from torch import Tensor
 
-from adaptviz.analysis.integration import Score, integrate
-from adaptviz.analysis.occlusion import region_credit, word_credit
+from adaptviz.analysis.integrated_gradients import Score, integrate
 from adaptviz.core.capabilities import Differentiable, Probe
-from adaptviz.core.model import Model
-from adaptviz.core.pictures import Box
+from adaptviz.core.model import Input, Model
+from adaptviz.core.pictures import Box, cover
 from adaptviz.core.trace import Trace
 from adaptviz.core.wrap import require_model
 from adaptviz.errors import InputError
+from adaptviz.halting.arrays import finite
 from adaptviz.halting.loop import Step, StepModel, record
 
 Target = Literal["answer", "contrast", "halting"]
 Method = Literal["gradients", "ablation"]
+Progress = Callable[[float], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,7 @@ class Attribution:
 
 
 def explain(
-    network: StepModel, probe: Probe, score: Score, method: Method, progress: Callable[[float], object]
+    network: StepModel, probe: Probe, score: Score, method: Method, progress: Progress
 ) -> tuple[dict[str, Tensor], Tensor, Tensor | None]:
     """Credit [N, ...] for each of the probe's inputs, the change [N], and the error [N] if known."""
     inputs, last = tuple(probe.inputs.values()), network.max_steps
@@ -133,7 +135,7 @@ def attribute(
     method: Method | None = None,
     pixels: bool = False,
     against: str | None = None,
-    progress: Callable[[float], object] = lambda _: None,
+    progress: Progress = lambda _: None,
 ) -> Attribution:
     """Credit for every step of a trace that `model` made, over words and objects, or over pixels.
 
@@ -157,9 +159,9 @@ def attribute(
         credit, change, error = explain(model, probe, score, method, progress)
         return result(change=change, error=error, frame=probe.frame, **_by_part(credit, probe))
     if part == "words":
-        words = word_credit(model, trace, score, progress)
+        words = _word_credit(model, trace, score, progress)
         return result(change=words.sum(1), error=None, words=words)
-    regions = region_credit(model, trace, score, progress)
+    regions = _region_credit(model, trace, score, progress)
     assert trace.picture
     return result(change=regions.sum((1, 2)), error=None, pixels=regions, frame=(0, 0, *trace.picture.size))
 
@@ -170,3 +172,43 @@ def _by_part(credit: dict[str, Tensor], probe: Probe) -> dict[str, Any]:
         return {"pixels": credit["pixels"].sum(1) if credit["pixels"].ndim == 4 else credit["pixels"]}
     attributes = {name: credit["objects"][..., columns].sum(-1) for name, columns in probe.attributes.items()}
     return {"words": credit["words"].sum(-1), "attributes": attributes}
+
+
+# For a model that offers no probe: leave out one word, or cover one region, and run it again.
+
+
+def _drops(
+    model: Model, trace: Trace, altered: Iterator[Input], count: int, score: Score, progress: Progress
+) -> Tensor:
+    """[N, count]: how much the score falls from the trace's own input to each altered one."""
+    whole = model.recall(trace), model.read(trace.question)
+    scores: list[Tensor] = []
+    for batch in model.batches(chain([whole, whole], altered)):
+        scores.extend(finite(score(model.run(batch))))  # infinity less infinity would be NaN
+        progress(len(scores) / (count + 2))
+    first, again, *others = scores
+    if not first.allclose(again, rtol=1e-2, atol=1e-2):
+        raise InputError(
+            f"{model.name} gave two results for one input, so differences would be noise. Call .eval() on its modules."
+        )
+    return (first - torch.stack(others)).T.clone()
+
+
+def _word_credit(model: Model, trace: Trace, score: Score, progress: Progress) -> Tensor:
+    """[N, words]"""
+    if len(trace.words) < 2:
+        raise InputError("Leaving out a word needs a question of at least two.")
+    perception, words = model.recall(trace), trace.words
+    shorter = ((perception, model.read(model.join(words[:i] + words[i + 1 :]))) for i in range(len(words)))
+    return _drops(model, trace, shorter, len(words), score, progress)
+
+
+def _region_credit(model: Model, trace: Trace, score: Score, progress: Progress) -> Tensor:
+    """[N, rows, columns], over the whole picture."""
+    if (picture := trace.picture) is None:
+        raise InputError("This trace has no picture.")
+    wording, side = model.read(trace.question), model.regions
+    across, down = (list(pairwise(i * length / side for i in range(side + 1))) for length in picture.size)
+    boxes: list[Box] = [(left, top, right, bottom) for (top, bottom), (left, right) in product(down, across)]
+    covered = ((model.see(cover(picture, box)), wording) for box in boxes)
+    return _drops(model, trace, covered, len(boxes), score, progress).reshape(-1, side, side)

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from adaptviz.analysis.estimates import Estimate, Sample, summarise
-from adaptviz.analysis.estimates import amount as amount
+from adaptviz.analysis.estimates import Estimate, Sample, amount, summarise
 from adaptviz.analysis.measures import left_out_of_cost
 from adaptviz.analysis.operations import Ledger, OperationCounter
 from adaptviz.core.capabilities import Costs, CountsCosts
@@ -22,7 +21,7 @@ from adaptviz.core.pictures import PictureSource
 from adaptviz.core.wrap import require_model
 from adaptviz.errors import InputError
 
-SAMPLES = {5: 0.0, 9: 0.01, 17: 0.02, 33: 1.0}
+SAMPLES = {5: 0.002, 9: 0.01, 17: 0.02, 33: 1.0}
 """So many examples are counted, if that leaves their mean with no larger a relative error than this."""
 PERCEPTION = "seeing the picture"
 

@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 
 from adaptviz.analysis.attribution import target_score
-from adaptviz.analysis.integration import integrate
+from adaptviz.analysis.integrated_gradients import integrate
 from adaptviz.core.capabilities import Differentiable, EditsObjects
 from adaptviz.core.model import Model
 from adaptviz.core.trace import Trace

@@ -106,9 +106,6 @@ class OperationCounter(FlopCounterMode):
         return super()._count_flops(func_packet, out, args, kwargs)
 
 
-counter = OperationCounter
-
-
 class _Call(NamedTuple):
     inputs: list[Tensor]
     outputs: list[Tensor]

@@ -12,7 +12,7 @@ from adaptviz.analysis.comparison import FamilyDifference, Verdict, compare
 from adaptviz.analysis.estimates import FEWEST_EXAMPLES, counted
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping, example_labels, grouped, of_whole_examples
 from adaptviz.analysis.measures import Paired, shared_rows
-from adaptviz.analysis.series import distinct_names as distinct_names
+from adaptviz.analysis.series import distinct_names
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
 from adaptviz.errors import InputError

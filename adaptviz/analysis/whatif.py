@@ -184,4 +184,5 @@ def _picture_warnings(model: Model, trace: Trace) -> list[str]:
         return []
     trusted = replace(model.recall(trace), warnings=[])
     again = model.with_rule(trace.rule).trace(trusted, model.read(trace.question))
+    again = again.replace(stop_at=trace.stop_at, key=trace.key)  # a doubt about the stop is not the picture's
     return [warning for warning in trace.warnings if warning not in again.warnings]

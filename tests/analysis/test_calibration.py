@@ -191,6 +191,20 @@ def test_too_few_examples_says_how_many_it_needs():
     assert isinstance(calibrate(uniform(45, np.random.default_rng(0)), Confidence), Confidence)
 
 
+def test_only_labelled_examples_vouch_for_accuracy():
+    result = uniform(100, np.random.default_rng(0))
+    few = replace(result, table=result.table.assign(answer=["a"] * 30 + [None] * 70))
+    with pytest.raises(InputError, match="this evaluation has 30"):
+        calibrate(few, loss="accuracy")
+
+
+def test_a_last_step_that_is_worse_than_the_stop_is_called_a_poor_standard():
+    result = uniform(100, np.random.default_rng(0))
+    mixed = replace(result, table=result.table.assign(answer="b", prediction="b"))
+    assert "poor standard" in calibration(mixed, Confidence, 0.05, 0.9, "answer").warnings[0]
+    assert not calibration(result, Confidence, 0.05, 0.9, "answer").warnings
+
+
 def test_where_no_threshold_is_safe_every_step_runs():
     result = uniform(50, np.random.default_rng(0))
     sure = replace(result, signals=result.signals | {"confidence": np.ones((50, 2), np.float32)})

@@ -113,30 +113,26 @@ def test_without_labels_the_last_step_is_the_standard():
     assert "higher agreement with the last step" in str(verdict)
 
 
-def seeds_with_families(rng, gaps, noise):
-    """Three seeds, each with its own habit in each family of 12 examples. One more family has only 3."""
-    family = np.append(np.repeat(np.arange(len(gaps)), 12), [len(gaps)] * 3)
-    means = (5 + np.append(gaps + noise * rng.normal(size=len(gaps)), 3 * rng.normal()) for _ in range(3))
-    return [
-        tabled(np.round(m[family] + rng.random(len(family)) - 0.5).clip(1, 12), family=family) for m in means
-    ]
+def test_the_families_intervals_are_widened_for_their_number():
+    a, b = np.random.default_rng(4).integers(1, 9, (2, 63))
+    family = np.arange(63) // 12
+    verdict = compare(tabled(a, family=family), tabled(b, family=family))
+    found = next(each.steps for each in verdict.families if each.family == "2")
+    expected = stats.ttest_rel(b[24:36], a[24:36]).confidence_interval(1 - 0.05 / 5)
+    assert (found.low, found.high) == pytest.approx(expected) and verdict.too_small == ("5",)
 
 
-def test_a_family_differs_only_beyond_the_seeds_noise_and_the_number_of_families():
-    rng, none = np.random.default_rng(4), np.zeros(12)
-    alarms = [
-        any(f.clear for f in compare(*(seeds_with_families(rng, none, 0.7) for _ in "ab")).families)
-        for _ in range(12)
-    ]
-    assert sum(alarms) <= 1
-    first, second = (
-        seeds_with_families(rng, none, 0.3),
-        seeds_with_families(rng, 3.0 * (np.arange(12) == 7), 0.3),
-    )
-    verdict = compare(first, second)
-    assert [f.family for f in verdict.families if f.clear] == ["7"] and verdict.too_small == ("12",)
+def test_a_family_differs_only_beyond_the_seeds_noise():
+    def seeds(*each):
+        return [
+            tabled(np.repeat(steps, 12), family=np.repeat(["noisy", "lucky", "real"], 12)) for steps in each
+        ]
+
+    # In "noisy" the seeds overlap. In "lucky" they agree, but by less than they vary elsewhere.
+    verdict = compare(seeds([2, 3, 2], [4, 3, 2], [6, 3, 3]), seeds([4, 4, 9], [6, 4, 10], [8, 4, 9]))
+    assert [each.family for each in verdict.families if each.clear] == ["real"]
     assert verdict.where.startswith(
-        "1 of 12 families differs beyond the seeds’ noise (1 more is too small to judge). They differ most on “7”: +"
+        "1 of 3 families differs beyond the seeds’ noise. They differ most on “real”: +7.00"
     )
 
 

@@ -92,6 +92,18 @@ def test_a_loss_that_chance_explains_is_no_finding():
     assert not kinds(replace(result, table=result.table.assign(cluster=pictures)))
 
 
+def test_the_gravest_finding_comes_first():
+    found = [finding.kind for finding in diagnose(planted(halt=STEPS > 0, wrong_by=6.0))]
+    assert found == ["always-first", "collapsed", "ignores-input", "overconfident"]
+
+
+@pytest.mark.parametrize(("count", "found"), [(269, False), (270, True)])
+def test_nearly_all_is_nine_in_ten(count, found):
+    chosen = (torch.arange(COUNT) < count)[:, None]
+    assert ("always-first" in kinds(planted(halt=chosen | (STEPS > 5)))) == found
+    assert ("never-stops" in kinds(planted(halt=~chosen & SOLVED))) == found
+
+
 def test_its_examples_show_the_fault():
     result = planted(right=SOLVED & ((STEPS < 7) | (NOISE[:, :1, 0] < 0.5)))
     (finding,) = diagnose(result)

@@ -1,6 +1,19 @@
 import pytest
+import torch
 
-from adaptviz import Block, Change, InputError, Remove, Reword, StopAt, what_if
+from adaptviz import (
+    Block,
+    Change,
+    Fixed,
+    InputError,
+    Model,
+    Remark,
+    Remove,
+    Reword,
+    StopAt,
+    attribute,
+    what_if,
+)
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +73,32 @@ def test_a_block_outlives_later_edits(model, trace):
     assert after.image_attention[0, watched - (other < watched)] == 0
     assert after.logits.equal(what_if(model, trace, [Block(watched, 1), Remove(other)]).logits)
     assert after.removed == [trace.objects[other]]
+
+
+def test_a_doubt_about_one_stop_does_not_outlive_it():
+    class Hesitant(Model):
+        kind, takes = "toy", ("question",)
+
+        def start(self, perceptions, wordings):
+            return torch.zeros(len(wordings), 2)
+
+        def step(self, state, n):
+            return state, {"logits": state}
+
+        def arrays(self, *given):
+            return super().arrays(*given) | {"warnings": [Remark("Too soon.", steps=[1])]}
+
+    model = Hesitant(name="toy", rule=Fixed(), max_steps=3, answers=["no", "yes"])
+    early = what_if(model, model.ask(question="is it"), [StopAt(1)])
+    assert (
+        early.warnings == ["Too soon."] and not what_if(model, early, [Reword(0, "was"), StopAt(2)]).warnings
+    )
+
+
+def test_an_edited_trace_is_explained_as_edited(model, trace):
+    after = what_if(model, trace, [Remove(0), Block(1, 2)])
+    credit = attribute(model, after, method="ablation")
+    assert credit.objects.shape[1] == len(trace.objects) - 1
+    assert not credit.objects[1].allclose(
+        attribute(model, what_if(model, trace, [Remove(0)]), method="ablation").objects[1]
+    )

@@ -1,15 +1,19 @@
 """The Compare page in headless Chromium."""
 
 import re
+from pathlib import Path
 
 import pytest
 from accessibility import violations
-from browsing import eventually, settle
+from browsing import changing, eventually, running_app, settle
 from made_up import stopping_at
 from PIL import Image
 from playwright.sync_api import expect
 
+import adaptviz
 from adaptviz.analysis import stored
+from adaptviz.tasks import registry
+from adaptviz.ui.compare.selection import shipped_entry
 
 
 def choose(page, label, option):
@@ -23,10 +27,11 @@ def test_all_90_families_fit_one_screen_and_a_cell_leads_to_its_example_and_back
     names = page.get_by_role("rowheader")
     expect(names).to_have_count(90)
     expect(page.get_by_role("grid")).to_be_in_viewport(ratio=1)
-    act, dact = (stored.evaluation(name).families()[:90] for name in ("clevr-act", "clevr-dact"))
-    widest = act.loc[(act["mean_steps"] - dact["mean_steps"]).abs().idxmax()]
+    clevr = registry.comparisons()["CLEVR’s 90 families"]
+    widest = adaptviz.compare(*(shipped_entry(name, clevr).runs for name in clevr.first)).families[0]
+    expect(page.get_by_role("link", name=widest.family)).to_be_in_viewport()
     choose(page, "Sort by", "Sort by difference")
-    expect(names.first).to_have_text(f"{widest['family']} {widest['name']}")
+    expect(names.first).to_have_text(widest.family)
     names.first.hover()
     expect(page.locator(".tip i")).to_contain_text("?")
     page.locator("td.share.filled").first.click()
@@ -43,9 +48,9 @@ def test_all_90_families_fit_one_screen_and_a_cell_leads_to_its_example_and_back
 
 
 def test_by_keyboard_alone(page, app):
-    page.goto(f"{app}/compare?fold=true")
+    page.goto(f"{app}/compare?fold=true&clevr=clevr-act&clevr=clevr-dact")
     expect(page.get_by_role("rowheader")).to_have_count(9)
-    page.get_by_role("button", name="Export").focus()
+    page.get_by_role("button", name="Export").last.focus()
     for key in ("Tab", "ArrowDown", "ArrowRight"):
         page.keyboard.press(key)
     table = stored.evaluation("clevr-act").table
@@ -97,3 +102,26 @@ def test_ones_own_evaluation_in_either_theme_and_on_a_phone(page, app, scheme, w
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
     page.reload()
     expect(page.get_by_text("“a.parquet (yours)” is missing")).to_be_visible()
+
+
+def test_the_manuals_classifier_goes_from_tensors_through_compare_to_predict(page, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(# classifier\.py\n.*?)```", manual, re.S)[1], made := {})
+    result, rule = made["result"], made["rule"]
+    with running_app("classifier.parquet", cwd=tmp_path) as (url, _):
+        page.goto(url)
+        page.locator("td.share.filled").last.click()
+        page.locator(".st-key-listed a").first.click()
+        page.wait_for_url(re.compile("case="))
+        row = result.table.iloc[int(re.search(r"case=[^&]*%3A(\d+)", page.url)[1])]
+        expect(page.locator(".answer")).to_have_text(row["prediction"])
+        expect(page.get_by_role("slider", name="Step")).to_have_value(str(row["steps"]))
+        page.goto(f"{url}/compare?view=Other+rules&risk=0.02")
+        with changing(page):
+            page.get_by_role("button", name=f"Use Confidence {rule.threshold:g}").click()
+        expect(page.get_by_test_id("stMetricValue").first).to_have_text(
+            f"{result.replay(rule).mean_steps:.2f}"
+        )
+    deployed = adaptviz.wrap(made["network"], takes="array").with_rule(rule).predict(made["x"][2000:])
+    assert list(deployed.steps) == result.replay(rule).table["steps"].tolist()
