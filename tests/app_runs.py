@@ -32,8 +32,8 @@ def _script(page):
 class Tab:
     """One browser tab. `opened` is what it has opened on the Open page, by name."""
 
-    def __init__(self, page="ask", opened=None, **parameters):
-        self.app = AppTest.from_function(_script, args=[page], default_timeout=120)
+    def __init__(self, title="ask", opened=None, **parameters):
+        self.app = AppTest.from_function(_script, args=[title], default_timeout=120)
         self.app.session_state["opened"] = dict(opened or {})
         self.go(parameters)
 

@@ -41,7 +41,7 @@ def sentences():
     return Evaluation.from_traces(map(trace, (["A", " cat"], [" cat", " sat"], ["A", " dog"])))
 
 
-def tabled(steps, right=None, model="mine", rule=None, details=None, **columns):
+def tabled(steps, right=None, model="mine", rule=None, details=None, last=12, **columns):
     """An evaluation of only its stops, and of whether each answer is `right`. Example i asks "q i"."""
     table = pd.DataFrame({"question": [f"q {i}" for i in range(len(steps))], "steps": steps} | columns)
     table["prediction"] = "yes" if right is None else np.where(right, "yes", "no")
@@ -49,7 +49,7 @@ def tabled(steps, right=None, model="mine", rule=None, details=None, **columns):
     return Evaluation(
         model=model,
         rule=rule or ACT(),
-        max_steps=12,
+        max_steps=last,
         answers=["no", "yes"],
         table=table,
         details=details or {},

@@ -39,6 +39,14 @@ def evaluation(name: str) -> "Evaluation":
 
 
 @cache
+def families(name: str) -> set[str]:
+    """Those of a shipped evaluation, without reading the rest of it."""
+    import pyarrow.parquet as pq
+
+    return set(pq.ParquetFile(RESULTS / f"{name}.parquet").read(["family"])["family"].unique().to_pylist())
+
+
+@cache
 def training_runs() -> dict[str, TrainingRun]:
     return {path.stem: TrainingRun.load(path) for path in sorted(RESULTS.glob("*.run"))}
 

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 def export_menu(
-    thing: "Exportable | Callable[[], Exportable]", stem: str = "", *, opened: bool = False
+    thing: "Exportable | Callable[[], Exportable]",
+    stem: str = "",
+    *,
+    opened: bool = False,
+    label: str = "Export",
 ) -> None:
     """A button that opens the settings and the download. A function is called only while it is open.
 
@@ -22,7 +26,7 @@ def export_menu(
     key = f"export-menu-{stem}"
     if opened:
         st.session_state.setdefault(key, True)
-    menu = st.popover("Export", icon=":material/download:", key=key, on_change="rerun")
+    menu = st.popover(label, icon=":material/download:", key=key, on_change="rerun")
     if menu.open:
         with menu, st.container(width=420):
             try:

@@ -76,9 +76,7 @@ def test_other_examples_and_other_families_are_said():
 
 def test_many_groups_and_steps_say_what_is_merged_and_left_out():
     groups = [*range(170), *range(10, 170)]
-    table = stops(
-        [stopping_at([100] * 10 + [5] * 320, groups, last=100, picture=None)], "family", "family", False
-    )
+    table = stops([tabled([100] * 10 + [5] * 320, family=groups, last=100)], "family", "family", False)
     assert table.rows == [str(group) for group in range(10, 170)]
     assert table.columns[1] == (5, 8) and np.array(table.panels[0].values)[:, 1].tolist() == [100] * 160
     assert "The other 10, with 3.0%" in table.notes[1] and "holds 4 steps" in table.notes[2]

@@ -25,11 +25,13 @@ MINE = stopping_at(STOPS, ["x", "y"] * 30, costs=[10, 10, 10, 40], fixed_cost=30
 
 
 def compare(opened=None, **parameters):
-    return Tab("compare_page", opened, **parameters)
+    return Tab("compare", opened, **parameters)
 
 
 def heatmap(tab):
-    return json.loads(tab.app.get("bidi_component")[0].proto.json)[0]
+    return next(
+        data for each in tab.app.get("bidi_component") if "panels" in (data := json.loads(each.proto.json)[0])
+    )
 
 
 def models(tab):
@@ -85,7 +87,8 @@ def test_a_listed_example_opens_with_its_model_rule_answer_and_stop(view, rule):
     name = view["clevr"]
     tab = compare(**view | {"clevr": [name, "clevr-mac"]})
     link, label = links(tab)[0], listed(tab)[0].proto.label.replace("\\", "")
-    (trace,) = Tab(**link).traces
+    trace, *beside = Tab(**link).traces
+    assert len(beside) == ("beside" in link)
     assert (trace.model, trace.rule) == (name, rule or stored.evaluation(name).rule)
     assert label.startswith(f"{trace.question} → **“{trace.answer}”")
     assert f"at step {trace.steps}" in label or view["view"] == "Disagreements"
@@ -261,9 +264,9 @@ def test_a_set_that_ships_only_ids_reads_its_questions_from_the_users_folder(mon
     monkeypatch.setattr(stored, "evaluation", lambda _: ids)
     tab = compare()
     assert "Give it." in tab.text and heatmap(tab)["panels"][0]["examples"][0][0] == ""
-    assert "No questions here" in tab.set("folder", "~nobody/else").alerts
+    assert "No questions here" in tab.set("folder", str(tmp_path.parent)).alerts
     assert heatmap(tab.set("folder", str(tmp_path)))["panels"][0]["examples"][0][0] == "Is it a bird?"
-    assert not tab.url
+    assert str(tmp_path) not in str(tab.url)
 
 
 def test_an_evaluated_digit_opens_with_its_picture(tmp_path):
@@ -286,7 +289,7 @@ def test_a_question_evaluated_from_pixels_opens_on_its_picture_once_the_folder_i
 
 def on_screen(tab):
     charts = [chart.proto.spec for chart in tab.app.get("plotly_chart")]
-    tables = [table.proto.json for table in tab.app.get("bidi_component")]
+    tables = [each.proto.json for each in tab.app.get("bidi_component") if "panels" in each.proto.json]
     return charts, tables, links(tab), tab.text
 
 

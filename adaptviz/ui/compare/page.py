@@ -10,6 +10,7 @@ from adaptviz.ui.compare.examples import LIST_KEYS
 from adaptviz.ui.compare.heatmaps import counted_stops, heatmaps
 from adaptviz.ui.compare.other_rules import other_rules
 from adaptviz.ui.compare.selection import Selection, pick, shipped_entry, shipped_sets
+from adaptviz.ui.export_menu import export_menu
 from adaptviz.ui.parts import plain
 
 VIEWS = {
@@ -27,7 +28,10 @@ VIEWS = {
 def show() -> None:
     # The head is one element however many notices it has, so that they do not rebuild the view below.
     with st.container(key="compare-head", gap="xsmall"):
-        selection = pick()
+        pickers = st.container(horizontal=True, vertical_alignment="center", key="pickers")
+        selection = pick(pickers)
+        with pickers:
+            export_menu([entry.runs for entry in selection.entries], "comparison", label="Share")
         with st.container(key="findings", gap=None):
             head.verdict(selection)
             head.training(selection)

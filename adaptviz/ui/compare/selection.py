@@ -1,7 +1,6 @@
 """Which evaluations the Compare page shows: shipped ones, the user's own, or both, with their seeds pooled."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,9 +8,10 @@ from functools import lru_cache
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from adaptviz.analysis import stored
-from adaptviz.analysis.measures import can_show_cost
+from adaptviz.analysis.measures import can_show_cost, shared_rows
 from adaptviz.analysis.series import distinct_names, series
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_table import natural_key
@@ -62,13 +62,15 @@ class Selection:
         return [run for entry in self.entries for run in entry.runs]
 
     def whole_set(self) -> list[Entry]:
-        """The chosen models, and all the others of their set."""
+        """The chosen models, and all the others of their set that have some of the same examples."""
         chosen = {source for entry in self.entries for source in entry.sources}
         others = [
             name for name in names_in(self.comparison) if not chosen & {name, *stored.set_ups().get(name, ())}
         ]
         taken = [entry.title for entry in self.entries]
-        return [*self.entries, *_entries(_pooled(others), self.comparison, taken)]
+        with st.spinner("Opening the set’s other models"):
+            found = _entries(_pooled(others), self.comparison, taken)
+        return [*self.entries, *(e for e in found if shared_rows([self.entries[0].first, e.first]).size)]
 
 
 def _in_order(names: Iterable[str]) -> list[str]:
@@ -79,7 +81,14 @@ def names_in(comparison: Comparison) -> list[str]:
     """The user's files, or the shipped set-ups of one set."""
     if comparison is YOURS:
         return _in_order(opened.own(Evaluation))
-    return _in_order(name for name in stored.set_ups() if name.startswith(f"{comparison.key}-"))
+    return _in_order(name for name, seeds in stored.set_ups().items() if _belongs(seeds[0], comparison))
+
+
+def _belongs(name: str, comparison: Comparison) -> bool:
+    """Whether this shipped evaluation has any of the set's examples."""
+    if not name.startswith(f"{comparison.key}-"):
+        return False
+    return not comparison.families or not stored.families(name).isdisjoint(map(str, comparison.families))
 
 
 def shipped_sets() -> list[Comparison]:
@@ -87,9 +96,9 @@ def shipped_sets() -> list[Comparison]:
     return [comparison for comparison in registry.comparisons().values() if names_in(comparison)]
 
 
-def pick() -> Selection:
-    """The pickers, and what is missing of what the view names."""
-    with st.container(horizontal=True, vertical_alignment="center", key="pickers"):
+def pick(row: DeltaGenerator) -> Selection:
+    """The pickers in this row, and under it what is missing of what the view names."""
+    with row:
         comparison = _pick_set()
         names = _pick_models(comparison)
         known = {*opened.own(Evaluation), *stored.evaluation_names(), *stored.set_ups()}
@@ -212,8 +221,8 @@ def _titles(groups: Sequence[tuple[str, ...]], taken: Sequence[str]) -> list[str
     runs = [[own[name] for name in group] for group in groups]
     files = [re.sub(r" \(yours,? ?(\d*)\)$", r" \1", group[0]).strip() for group in groups]
     names = distinct_names(runs, files)
-    counts = Counter([*taken, *stored.set_ups(), *stored.evaluation_names()])
-    return [f"{name} (yours)" if counts[name] else name for name in names]
+    in_use = {*taken, *stored.set_ups(), *stored.evaluation_names()}
+    return [f"{name} (yours)" if name in in_use else name for name in names]
 
 
 def shipped_entry(name: str, comparison: Comparison) -> Entry:
@@ -223,13 +232,13 @@ def shipped_entry(name: str, comparison: Comparison) -> Entry:
 
 def _shipped_entry(sources: tuple[str, ...], comparison: Comparison) -> Entry:
     title = stored.set_up_of(sources[0]) if len(sources) > 1 else sources[0]
-    of_the_set = comparison if sources[0].startswith(f"{comparison.key}-") else None
+    of_the_set = comparison if _belongs(sources[0], comparison) else None
     return Entry(
         title, tuple(_shown(stored.evaluation(name), title, of_the_set) for name in sources), sources, True
     )
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=256)
 def _shown(run: Evaluation, title: str, comparison: Comparison | None = None) -> Evaluation:
     """Under the page's title, by which figures also know its seeds, and with only the set's families."""
     if comparison and comparison.families:
@@ -242,7 +251,7 @@ def _with_questions(entries: list[Entry]) -> list[Entry]:
     """Where shipped evaluations hold only ids, offer to read the questions from the user's folder."""
 
     def in_set(entry: Entry, comparison: Comparison) -> bool:
-        return entry.shipped and entry.name.startswith(f"{comparison.key}-")
+        return entry.shipped and _belongs(entry.name, comparison)
 
     needing = next((c for c in shipped_sets() if c.folder and any(in_set(e, c) for e in entries)), None)
     if needing is None:
