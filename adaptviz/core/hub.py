@@ -72,6 +72,8 @@ class Pretrained:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "files", tuple(self.files))  # a card holds a list, which has no hash
+        if any(".." in part or part.startswith(("/", "\\")) for part in (self.revision or "", *self.files)):
+            raise InputError(f"A revision or file of {self.name} names a place outside it.")
 
     @classmethod
     def named(cls, source: str | Path) -> Self:

@@ -20,11 +20,11 @@ from adaptviz.exits.backbone import Backbone
 from adaptviz.exits.blocks import Named
 from adaptviz.exits.classifier import Classifier, Fitted
 from adaptviz.exits.fitting import Exits, best_ridges, fit_exits, fit_temperatures, out_of_fold
-from adaptviz.exits.gates import Contest
+from adaptviz.exits.gates import Contest, fit_gates
 from adaptviz.exits.model import record_features
 from adaptviz.exits.report import Report
 from adaptviz.exits.speed import LEAST_TURNS, Turn, classifier_rivals, speedup
-from adaptviz.halting import IGNORED, Confidence, Fixed, Rule
+from adaptviz.halting import IGNORED, Confidence, Fixed, Rule, Signal
 from adaptviz.halting.rule import checked_rule
 
 LEAST_EXAMPLES, MOST_EXAMPLES = 8, 5000
@@ -73,8 +73,8 @@ def add_exits(
     answers    the classes' names, if the network has none
     """
     rule = None if rule is None else checked_rule(rule)
-    if rule is not None and rule.reads and not rule.reads.startswith("exact"):
-        raise InputError(f"Exits put out no signal named {rule.reads!r}. Choose another rule.")
+    if isinstance(rule, Signal):
+        raise InputError(f"Exits put out no signal named {rule.signal!r}. Choose another rule.")
     backbone = Backbone(network, blocks, tokenizer=tokenizer, processor=processor)
     reader = Classifier.unfitted(backbone, answers)
     dataset, available = _sampled(read_data(reader, data, labels=labels))
@@ -97,11 +97,12 @@ def add_exits(
     unseen = torch.cat([unseen, recording.logits[:, None]], 1) / temperature[:, None]
     seen = Contest.of(unseen, recording.labels.where(recording.labels >= 0, own), rivals=6)
     rule = rule or _steady_rule(unseen)
+    gates = fit_gates(rule, seen) if rule.needs_gates else None
 
     def model_on(rows: Tensor) -> Classifier:
         exits = fit(rows)
         exits.temperature = temperature
-        return reader.with_exits(Fitted(exits, None, seen, recording.keys)).with_gates(rule)
+        return reader.with_exits(Fitted(exits, gates, seen, recording.keys), rule)
 
     model = model_on(torch.arange(len(own)))
     report = _report(model, unseen, recording, dataset.name, available)

@@ -84,11 +84,17 @@ class Classifier(ExitModel):
         nothing = torch.zeros(0)
         return cls(card, Fitted(Exits([]), None, Contest(nothing, nothing), nothing), backbone)
 
-    def with_exits(self, fitted: Fitted) -> Self:
-        """The same network with these."""
+    def with_exits(self, fitted: Fitted, rule: Rule) -> Self:
+        """The same network with these exits, whose gates were fitted for `rule`."""
         config = {"blocks": self.adapter.blocks.names, "example": self.adapter.outline}
         answers = self.answers or answer_names(range(self.adapter.classes))
-        card = replace(self.card, config=config, answers=answers, pretrained=self._backbone.recorded)
+        card = replace(
+            self.card,
+            config=config,
+            rule=rule_to_json(rule),
+            answers=answers,
+            pretrained=self._backbone.recorded,
+        )
         return type(self)(card, fitted, self._backbone)
 
     @classmethod

@@ -70,8 +70,9 @@ class Contest(NamedTuple):
         return cls(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def fit_gates(rule: Rule, seen: Contest, *, seed: int = 0, updates: int = 300) -> Gates:
+def fit_gates(rule: Rule, seen: Contest, *, seed: int = 0, updates: int | None = None) -> Gates:
     """Gates for `rule` at its cost. It takes about a second, so every rule and cost can share one `Contest`."""
+    updates = updates or min(300, 80 + len(seen.logits) // 10)
     with torch.inference_mode(False):
         gates = Gates(seen.logits.shape[1], rule.open_gate_bias)
 

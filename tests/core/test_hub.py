@@ -146,6 +146,7 @@ def test_other_weights_of_the_same_shape_are_refused(hub):
     [
         ("some/modle", "no public model of that name. Check its spelling"),
         ("some/model@v9", "no such revision"),
+        ("some/model@../../elsewhere", "a place outside it"),
         ("no/such/folder", "neither a folder nor a name"),
         ("hf:", "After hf: comes"),
     ],
