@@ -447,21 +447,6 @@ def _cause(error: Exception | None, file: str) -> str:
     return f"{constants.ENDPOINT} did not send {file}. Check your connection and try again."
 
 
-def local_file(model: str, name: str) -> Path | None:
-    return Pretrained(model)._local(name)
-
-
-def missing_bytes(model: str, sizes: Mapping[str, int]) -> int:
-    """How much is still to download, of files with these names and sizes."""
-    return sum(size for name, size in sizes.items() if local_file(model, name) is None)
-
-
-def hub_file(model: str, name: str, progress: Progress = lambda _: None) -> Path:
-    source = Pretrained(model, files=[name])
-    source.download(progress)
-    return source.file(name)
-
-
 def resnet_key(key: str) -> str:
     """A key of torchvision's or timm's ResNet, as Transformers' own ResNet names it."""
     part = {"conv": "convolution", "bn": "normalization", "0": "convolution", "1": "normalization"}

@@ -3,6 +3,7 @@
 import math
 import re
 from abc import abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from threading import Lock
 from types import MappingProxyType
@@ -41,17 +42,19 @@ class ClassifierAdapter(Adapter):
         self.device, self.dtype = weight.device, weight.dtype
         prepared = self._prepare(example)
         self._names = list(prepared)
-        options = (
-            {"use_cache": False} if getattr(getattr(network, "config", None), "use_cache", False) else {}
-        )
-        self.blocks = Blocks(network, self._inputs(prepared), named, **options)
+        caches = getattr(getattr(network, "config", None), "use_cache", False)
+        self.blocks = Blocks(network, self._inputs(prepared), named, **{"use_cache": False} if caches else {})
         self.steps = len(self.blocks)
         if not self.blocks.resumes:
             raise InputError(
                 f"The blocks of {self.blocks.label} hand on more than one state, so it cannot be left between them."
             )
         with torch.no_grad():
-            shape = self.plain(example).shape
+            shape, states = self.plain(example).shape, self.blocks.states(self._inputs(prepared))
+        if any(len(state) != len(example) for state in states):
+            raise InputError(
+                f"The blocks of {self.blocks.label} do not have the examples as their first axis."
+            )
         if len(shape) != 2 or shape[1] < 2:
             raise InputError(
                 f"{self.blocks.label} is not a classifier: it gives {list(shape[1:])} numbers an example, not one for each of several classes."
@@ -117,9 +120,8 @@ class TextAdapter(ClassifierAdapter):
         self.most_tokens = min(tokenizer.model_max_length, _positions(network))
         pads = (getattr(config, "pad_token_id", None), tokenizer.pad_token_id, 0)
         self._names = list(self._tokenize(_PROBE))
-        self.padding = dict.fromkeys([*self._names, "hidden"], 0) | {
-            "input_ids": next(pad for pad in pads if pad is not None)
-        }
+        pad = next(pad for pad in pads if pad is not None)
+        self.padding = dict.fromkeys([*self._names, "hidden"], 0) | {"input_ids": pad}
         super().__init__(network, _PROBE, named)
         self._check_padding()
 
@@ -133,9 +135,8 @@ class TextAdapter(ClassifierAdapter):
             for n in range(2, self.steps + 1):
                 state = self.block(state, n)[0]
             alone = self.plain(_PROBE[:1]).float().cpu()
-            fits = (self.finish(state) - alone).abs().max() <= max(
-                1e-3, 20 * torch.finfo(self.dtype).eps
-            ) * alone.abs().max()
+            rounding = max(1e-3, 20 * torch.finfo(self.dtype).eps) * alone.abs().max()
+            fits = (self.finish(state) - alone).abs().max() <= rounding
         if not fits:
             raise InputError(
                 f"What {self.blocks.label} makes of a text depends on its padding, so texts cannot leave a batch one by one."
@@ -159,9 +160,8 @@ class TextAdapter(ClassifierAdapter):
         return {name: self._padded(tokens[name], self.padding[name]) for name in self._names}
 
     def _padded(self, rows: Sequence[Sequence[int]], value: float) -> Tensor:
-        return pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], True, value).to(
-            self.device
-        )
+        tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+        return pad_sequence(tensors, batch_first=True, padding_value=value).to(self.device)
 
     def readable(self, text: str) -> str:
         """As much of a text as the network has room for."""
@@ -174,17 +174,9 @@ class TextAdapter(ClassifierAdapter):
     def looking(self, given: Sequence[Any]) -> dict[str, Any]:
         if not self._tokenizer.is_fast:  # it cannot say which word a token came from
             return {}
-        words = []
-        for text, spans in zip(
-            given, self._tokenize(given, return_offsets_mapping=True)["offset_mapping"], strict=True
-        ):
-            starts, (begins, ends) = [word.start() for word in re.finditer(r"\S+", text)], np.array(spans).T
-            words.append(np.where(ends > begins, np.searchsorted(starts, ends - 1, "right") - 1, -1).tolist())
-        return {
-            "look": True,
-            "word": self._padded(words, -1),
-            "words": max(len(text.split()) for text in given),
-        }
+        spans = self._tokenize(given, return_offsets_mapping=True)["offset_mapping"]
+        word = self._padded(list(map(_word_numbers, given, spans)), -1)
+        return {"look": True, "word": word, "words": max(len(text.split()) for text in given)}
 
     def block(self, state: State, n: int) -> tuple[State, Step]:
         mask = state["attention_mask"]
@@ -201,6 +193,12 @@ class TextAdapter(ClassifierAdapter):
     def _is_causal(self) -> bool:
         """Then the first token sees only itself."""
         return any(getattr(module, "is_causal", False) for module in self.blocks.network.modules())
+
+
+def _word_numbers(text: str, spans: Sequence[tuple[int, int]]) -> list[int]:
+    """For each token's span of characters, the word in which it ends, or −1 for a mark such as [SEP]."""
+    starts = [word.start() for word in re.finditer(r"\S+", text)]
+    return [bisect_right(starts, end - 1) - 1 if end > begin else -1 for begin, end in spans]
 
 
 def _positions(network: nn.Module) -> int:
@@ -256,6 +254,9 @@ class ArrayAdapter(ClassifierAdapter):
 
     def given(self, batch: Sequence[Input]) -> list[Any]:
         return [perception.features for perception, _ in batch]
+
+    def looking(self, given: Sequence[Any]) -> dict[str, Any]:
+        return {}  # there are no words or patches to show attention on
 
     def _prepare(self, given: Sequence[Any]) -> dict[str, Tensor]:
         batch = default_collate(list(given))

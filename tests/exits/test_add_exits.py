@@ -15,6 +15,7 @@ from tiny_classifiers import (
     texts,
     word_pieces,
 )
+from tokenizers import normalizers
 from torch import nn
 
 import adaptviz
@@ -107,6 +108,13 @@ def test_a_text_that_is_too_long_is_cut_with_a_warning(model):
     trace = model.ask(question="good " * 100)
     assert len(trace.words) == 30 and "first 32 tokens" in trace.warnings[0]
     assert not model.ask(question="good " * 30).warnings
+
+
+def test_a_text_of_which_the_tokenizer_keeps_nothing_is_answered():
+    tokenizer = word_pieces()
+    tokenizer.backend_tokenizer.normalizer = normalizers.BertNormalizer()
+    model = adaptviz.add_exits(text_classifier(), FITTED[:12], Fixed(), tokenizer=tokenizer, progress=False)
+    assert model.ask(question="\u200b").answer == model.predict(["\u200b"]).answers[0]
 
 
 def test_a_saved_file_keeps_the_rule_and_the_gates_and_refuses_other_weights(tmp_path):
@@ -206,6 +214,15 @@ def test_a_plain_module_takes_tensors_and_is_needed_to_open_its_file(tmp_path):
         adaptviz.load(tmp_path / "exits.safetensors")
     with pytest.raises(InputError, match="other weights than this Sequential"):
         load_exits(tmp_path / "exits.safetensors", plain_module(seed=1))
+
+
+def test_blocks_that_do_not_have_the_examples_first_are_refused():
+    class TimeFirst(nn.Sequential):
+        def forward(self, x):
+            return super().forward(x.transpose(0, 1)).mean(0)
+
+    with pytest.raises(InputError, match="examples as their first axis"):
+        adaptviz.add_exits(TimeFirst(nn.Linear(3, 3), nn.Linear(3, 3)), torch.randn(20, 5, 3), progress=False)
 
 
 def test_exits_that_only_memorise_are_said_not_to_help():
