@@ -38,7 +38,7 @@ def draw(chart: Chart | Heatmap) -> go.Figure:
         "title": title | {"x": 0, "xref": "container", "y": 1, "yanchor": "top"},
         "meta": {"conditions": chart.conditions},
         "height": layout.pop("height") + 15 * lines,
-        "margin": {"l": 10, "r": 10, "t": (90 if "annotations" in layout else 48) + 15 * lines, "b": 10},
+        "margin": {"l": 10, "r": 10, "t": (90 if isinstance(chart, Heatmap) else 56) + 15 * lines, "b": 10},
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
     }
     return go.Figure(marks, common | layout)
@@ -65,7 +65,7 @@ def _axis(axis: Axis) -> dict[str, Any]:
 def _chart(chart: Chart) -> tuple[list[Mark], dict[str, Any]]:
     span = chart.top - chart.bottom
     y = chart.y or Axis(range=(chart.bottom - 0.03 * span, chart.top + 0.05 * span))
-    series, shapes = list(chart.series), []
+    series, shapes, labels = list(chart.series), [], []
     if not chart.y:
         over = [n for s in series for n, v in enumerate(s.values) if v is not None and v > chart.top + 1e-6]
         if over:
@@ -75,10 +75,19 @@ def _chart(chart: Chart) -> tuple[list[Mark], dict[str, Any]]:
             )
     if chart.stop and y.range:
         at = chart.x.places[chart.stop - 1]
-        series.append(Series("stops", y.range, "curve", NEUTRAL, [at, at], dash="dot"))
+        series.append(Series("stops", y.range, "curve", NEUTRAL, [at, at], "dot", shown="unnamed"))
+        labels.append(
+            {"text": "stop", "x": at, "y": 1, "yref": "y domain", "yanchor": "bottom", "showarrow": False}
+        )
         shapes.append(shaded(edges(chart.x)[chart.stop], edges(chart.x)[-1], 0.1))
     marks = [mark for each in series for mark in _marks(each, chart.x)]
-    layout = {"xaxis": _axis(chart.x), "yaxis": _axis(y), "shapes": shapes, "showlegend": True}
+    layout = {
+        "xaxis": _axis(chart.x),
+        "yaxis": _axis(y),
+        "shapes": shapes,
+        "annotations": labels,
+        "showlegend": True,
+    }
     if any(each.style == "tally" for each in series):
         layout["barmode"] = "overlay"
     return marks, layout | {"height": 420 if chart.y else 360}

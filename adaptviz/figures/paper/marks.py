@@ -168,11 +168,15 @@ def _edges(centers: NDArray[np.float64], cells: int) -> NDArray[np.float64]:
     return np.concatenate([centers[:1] - halves[0], centers + np.append(halves, halves[-1])[:cells]])
 
 
+def _is_share(reference: str | None) -> bool:
+    return str(reference).endswith(("paper", "domain"))
+
+
 def _located(plot: Plot, part: Any, x: list[Any], y: list[Any]) -> tuple[Transform, Any, Any]:
     """Each coordinate is a value on its axis, or a share of the plot."""
     transforms, places = [], []
     for reference, scale, values in ((part.xref, plot.x, x), (part.yref, plot.y, y)):
-        is_share = str(reference).endswith(("paper", "domain"))
+        is_share = _is_share(reference)
         transforms.append(plot.axes.transAxes if is_share else plot.axes.transData)
         places.append(np.array(values, float) if is_share else scale.places(values))
     return blended_transform_factory(*transforms), places[0], places[1]
@@ -196,9 +200,9 @@ def shape(plot: Plot, part: Any) -> None:
 
 def annotation(plot: Plot, part: Any) -> None:
     transform, x, y = _located(plot, part, [part.x], [part.y])
-    if plot.x.kind == "log" and not str(part.xref).endswith(("paper", "domain")):
+    if plot.x.kind == "log" and not _is_share(part.xref):
         x = 10**x  # Plotly places annotations, unlike shapes, by the exponent
-    if plot.y.kind == "log" and not str(part.yref).endswith(("paper", "domain")):
+    if plot.y.kind == "log" and not _is_share(part.yref):
         y = 10**y
     offset, arrow = [part.xshift or 0, part.yshift or 0], None
     if part.showarrow is not False:
@@ -211,6 +215,7 @@ def annotation(plot: Plot, part: Any) -> None:
         xycoords=transform,
         textcoords="offset points",
         arrowprops=arrow,
+        annotation_clip=not _is_share(part.xref) and (not _is_share(part.yref) or 0 <= part.y <= 1),
         ha=part.xanchor if part.xanchor in ("left", "right") else "center",
         va=part.yanchor if part.yanchor in ("top", "bottom") else "center",
         rotation=-(part.textangle or 0),

@@ -26,9 +26,8 @@ def figure_bytes(
 ) -> bytes:
     """Without `captions`, its title and its conditions go into the file's properties, for a paper's own caption."""
     layout, several = figure.layout, len([*figure.select_xaxes()]) > 1
-    with blank_sheet(
-        width or (7.0 if several or layout.annotations else 5.5), font_size, captions=captions
-    ) as page:
+    heatmaps = any(mark.type == "heatmap" for mark in figure.data)
+    with blank_sheet(width or (7.0 if several or heatmaps else 5.5), font_size, captions=captions) as page:
         title, conditions = plain(layout.title.text, "bold"), plain(layout.title.subtitle.text)
         if title and captions:
             page.text(title, "bold")
@@ -54,6 +53,8 @@ def draw_figure(column: Column, figure: go.Figure, aspect: float) -> None:
         for plot in _owners(plots, shape):
             marks.shape(plot, shape)
     titles, rows = _annotate(plots, layout), _rows(plots)
+    if not titles and any(str(part.yref).endswith("domain") and part.y >= 1 for part in layout.annotations):
+        column.skip(0.7)
     for row in rows:
         _Row(column, row, titles, aspect / len(rows)).lay_out(list(plots.values()))
     for mesh, settings in scales:
@@ -177,9 +178,12 @@ class _Row:
             plot: [each for each in every if each.x is plot.x and not each.axes.xaxis.get_visible()]
             for plot in self.plots
         }
-        sides = {each: self._side(each) for plot in self.plots for each in (plot, *over[plot])}
+        sides, names = {}, [name for plot in self.plots for _, name in plot.y.named_ticks()]
+        small = max(map(text_width, names), default=0) > 0.35 * self.column.width
+        for plot in self.plots:
+            sides |= {each: self._side(each, small) for each in (plot, *over[plot])}
         gap = 0.7 * self.sheet.font_size
-        for count in range(len(self.plots), 0, -1):
+        for count in sorted({-(-len(self.plots) // n) for n in range(1, len(self.plots) + 1)}, reverse=True):
             bands = [self.plots[start : start + count] for start in range(0, len(self.plots), count)]
             margins = [[self._margins(plot, band, over[plot], sides) for plot in band] for band in bands]
             taken = max(sum(map(sum, own)) for own in margins) + gap * count
@@ -194,9 +198,9 @@ class _Row:
                 left += before + width + after + gap
             self._place(band, lefts, width, over)
 
-    def _side(self, plot: Plot) -> float:
+    def _side(self, plot: Plot, small: bool) -> float:
         """How far its y axis reaches out, with its title."""
-        labels = plot.y.dress(plot.axes.yaxis, self.height, 0.35 * self.column.width)
+        labels = plot.y.dress(plot.axes.yaxis, self.height, small=small)
         title = wrapped(plot.y.title, self.height + 2 * self.sheet.line)
         plot.axes.set_ylabel(title, labelpad=2)
         return labels + _lines([title]) * self.sheet.line

@@ -50,10 +50,10 @@ class Scale:
         names = map(plain, values if labels is None else labels)
         return list(zip(self.places(values).tolist(), names, strict=False))
 
-    def dress(self, axis: Any, length: float, room: float = math.inf) -> float:
+    def dress(self, axis: Any, length: float, *, small: bool = False) -> float:
         """Set a Matplotlib axis, `length` points long, once its marks are drawn.
 
-        Returns how far its ticks' labels reach from it. Names that would reach beyond `room` are set smaller.
+        Returns how far its ticks' labels reach from it.
         """
         settings, size, upright = self.settings, mpl.rcParams["font.size"], axis.axis_name == "y"
         limits = self._limits(axis)
@@ -64,7 +64,7 @@ class Scale:
         numbers = all(re.fullmatch(r"[-−+]?[\d.,]+(e-?\d+)?\S?", label) for _, label in ticks)
         if numbers and not upright:  # the reader can fill in the others
             ticks = ticks[:: max(1, math.ceil(len(ticks) * (widest + 0.6 * size) / length))]
-        share = SMALL if len(ticks) > DENSE or widest > room else 1
+        share = SMALL if len(ticks) > DENSE or small else 1
         turned = not upright and not numbers and share * widest * len(ticks) > length
         axis.set_ticks([place for place, _ in ticks], [label for _, label in ticks])
         axis.set_ticks([], minor=True)
