@@ -102,7 +102,8 @@ def _with_names(result: Evaluation, others: Sequence[Evaluation]) -> pd.DataFram
             continue
         theirs = other.table[table.columns].fillna("").set_axis(other.ids).reindex(result.ids)
         alike = theirs[(theirs["family"] == table["family"].array).fillna(False)].groupby("family").first()
-        table = table.assign(**{name: table["family"].map(alike[name]).fillna(table[name]) for name in alike})
+        known = {name: table["family"].map(alike[name]).astype("string") for name in alike}
+        table = table.assign(**{name: column.fillna(table[name]) for name, column in known.items()})
     return table
 
 

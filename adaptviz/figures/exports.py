@@ -18,9 +18,18 @@ from adaptviz.core.labels import plain
 from adaptviz.core.trace import Trace
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
-from adaptviz.figures import compare, selection, tables
+from adaptviz.figures import compare, tables
 from adaptviz.figures.axes import costs_so_far
-from adaptviz.figures.export_options import FONT_SIZE, Options, parse_steps
+from adaptviz.figures.export_options import (
+    FONT_SIZE,
+    Options,
+    check_names,
+    model_names,
+    parse_steps,
+    step_axes,
+    with_models,
+    with_steps,
+)
 from adaptviz.figures.frontiers import frontier, steps_against_cost
 from adaptviz.figures.heatmaps import step_heatmaps
 from adaptviz.figures.other_rules import rule_replay
@@ -203,7 +212,7 @@ def offer(thing: Exportable, kind: str) -> Offer:
         return Offer({}, [], steps=False, sized=False)
     if isinstance(given, _Results):
         return Offer({name: name.capitalize() for name in _charts(given)}, [], False, True, True)
-    return Offer({}, selection.model_names(given), bool(selection.step_axes(given)), True, True)
+    return Offer({}, model_names(given), bool(step_axes(given)), True, True)
 
 
 def file_name(thing: Exportable, kind: str, options: Options, stem: str = "") -> str:
@@ -222,8 +231,8 @@ def file_name(thing: Exportable, kind: str, options: Options, stem: str = "") ->
 
 def _figure_bytes(figure: go.Figure, kind: str, options: Options) -> bytes:
     options.only("a figure", *_SIZES)
-    figure = figure if options.models is None else selection.with_models(figure, options.models)
-    figure = figure if options.steps is None else selection.with_steps(figure, options.steps)
+    figure = figure if options.models is None else with_models(figure, options.models)
+    figure = figure if options.steps is None else with_steps(figure, options.steps)
     captions = options.captions is not False
     return figure_bytes(figure, kind, options.width, options.font_size or FONT_SIZE, captions=captions)
 
@@ -246,7 +255,7 @@ def _results_bytes(results: _Results, kind: str, options: Options) -> bytes:
         return _figure_bytes(figure, kind, replace(options, chart=None, cost=None))
     options.only(f"a .{kind} file", "models", *["cost"] * (kind == "html"))
     if options.models is not None:
-        selection.check_names(options.models, results.names())
+        check_names(options.models, results.names())
         kept = [name in options.models for name in results.names()]
         results = _Results(list(compress(results.models, kept)), list(compress(results.runs, kept)))
     models, runs = results

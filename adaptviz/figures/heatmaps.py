@@ -1,15 +1,18 @@
-"""Where each kind of example stops, for several models on one colour scale."""
+"""Where each kind of example stops, for several models on one colour scale: as a figure, or for our pages."""
+
+from typing import Any
 
 import plotly.graph_objects as go
 
 from adaptviz.analysis.estimates import amount
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping, groupings
+from adaptviz.analysis.measures import left_out_of_cost
 from adaptviz.analysis.series import distinct_names
 from adaptviz.analysis.stops import Order, Stops, stops
 from adaptviz.chart import Axis, Cells, Heatmap
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures.compare import Results, conditions, cost_by_step, cost_title, effort_of, seed_lists
-from adaptviz.figures.palette import AMBER, INDIGO, VIOLET
+from adaptviz.figures.palette import AMBER, INDIGO, NEUTRAL, VIOLET
 from adaptviz.figures.plotly_figures import draw
 
 
@@ -82,3 +85,33 @@ def _steps(table: Stops, result: Evaluation, cost: bool) -> Axis:
         return axis
     ticks = list(enumerate(map(amount, cost_by_step(result)), 1))[:: 1 + last * len(table.panels) // 10]
     return axis._replace(title=cost_title([result]), ticks=ticks)
+
+
+def heatmap_data(table: Stops, cost: bool = False) -> dict[str, Any]:
+    """For web/heatmap.js. With `cost`, columns are labelled with what a stop there has cost."""
+    firsts, names = [seeds[0] for seeds in table.runs], distinct_names(table.runs)
+    left_out = dict.fromkeys(part for run in firsts for part in left_out_of_cost(run) if cost)
+    panels = [
+        panel._asdict()
+        | {
+            "color": firsts[panel.place].rule.color,
+            "costs": cost and [amount(each) for each in cost_by_step(firsts[panel.place])],
+            "score": "as at the last step" if firsts[panel.place].accuracy is None else "right",
+        }
+        for panel in table.panels
+    ]
+    return {
+        "rows": table.rows,
+        "columns": table.columns,
+        "panels": panels,
+        "difference": table.difference,
+        "first": names[0],
+        "differing": [
+            f"{names[1]} minus {names[0]}: {table.differing[row]}" if row in table.differing else ""
+            for row in table.rows
+        ],
+        "noun": ROW_NAMES[table.by][0],
+        "unit": firsts[0].details.get("cost_unit", ""),
+        "uncounted": ", nor ".join(left_out),
+        "colors": [VIOLET, AMBER if table.difference else INDIGO, NEUTRAL],
+    }

@@ -24,7 +24,7 @@ from adaptviz.errors import InputError
 from adaptviz.figures import web, wording
 from adaptviz.figures.axes import chart_data, numbered_axis
 from adaptviz.figures.frontiers import frontier_chart
-from adaptviz.figures.heatmap_table import heatmap_data
+from adaptviz.figures.heatmaps import heatmap_data
 from adaptviz.figures.training_runs import training_data
 from adaptviz.figures.viewer import viewer_data
 from adaptviz.figures.viewer_state import StepView

@@ -86,7 +86,7 @@ def chart(figure: Any, stem: str, caption: str) -> None:
     shown = figure
     if conditions := (figure.layout.meta or {}).get("conditions", ""):
         # They move from the subtitle to the caption, because Plotly cannot wrap them on a phone.
-        shown = type(figure)(figure).update_layout(title_subtitle_text="")
+        shown = type(figure)(figure).update_layout(title_subtitle_text="", margin_t=56)
     st.plotly_chart(shown, key=f"chart {stem}", config={"displayModeBar": False})
     _footer(figure, stem, f"{caption} {plain(conditions)}".strip())
 

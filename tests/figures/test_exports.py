@@ -242,7 +242,7 @@ def test_the_command_takes_the_same_settings(run, refused, tmp_path):
 
 
 def test_a_table_keeps_doubts_and_edits_and_each_objects_number(model, trace):
-    after = adaptviz.what_if(model, adaptviz.what_if(model, trace, [Remove(0)]), [Remove(0), Block(0, 2)])
+    after = adaptviz.what_if(model, adaptviz.what_if(model, trace, [Remove(0)]), [Remove(0), Block(1, 2)])
     after = Trace.load(after.replace(warnings=["Too dark."]).to_bytes())
     before, edited = (pd.read_csv(io.BytesIO(export_bytes(each, "csv"))) for each in (trace, after))
     objects = [[name for name in table if name.startswith("object")] for table in (before, edited)]

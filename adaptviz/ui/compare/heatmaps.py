@@ -7,8 +7,7 @@ import streamlit as st
 
 from adaptviz.analysis.grouping import ROW_NAMES, groupings
 from adaptviz.analysis.stops import Moment, Order, Stops, stops
-from adaptviz.figures.heatmap_table import heatmap_data
-from adaptviz.figures.heatmaps import heatmap_figure
+from adaptviz.figures.heatmaps import heatmap_data, heatmap_figure
 from adaptviz.figures.web import stylesheet
 from adaptviz.ui import controls, view
 from adaptviz.ui.compare import head
