@@ -174,7 +174,7 @@ class EarlyExit:
         return _Going(state, carry, going.rows, going.so_far), outputs
 
     def _wait(self, going: _Going, n: int) -> Iterator[Stopped]:
-        shapes = layout(self._padded(going, dict.fromkeys(self.padding, 0)))
+        shapes = layout(self._padded(going, dict.fromkeys(self._ragged(going), 0)))
         if n in self.waiting and self.waiting[n][0] != shapes:
             yield from self._resume(n)
         _, parts = self.waiting.setdefault(n, (shapes, []))
@@ -186,10 +186,13 @@ class EarlyExit:
         _, parts = self.waiting.pop(n)
         going, ours = parts[0], []
         if len(parts) > 1:
-            widths = {name: max(part.state[name].shape[1] for part in parts) for name in self.padding}
+            widths = {name: max(part.state[name].shape[1] for part in parts) for name in self._ragged(going)}
             going = map_state(lambda *fellows: torch.cat(fellows), *(self._padded(p, widths) for p in parts))
             ours = [] if torch.is_grad_enabled() else tensors(going.state)
         yield from self._go_on(*self._step(going, n + 1), n + 1, ours)
+
+    def _ragged(self, going: _Going) -> list[str]:
+        return [name for name in self.padding if name in going.state]
 
     def _padded(self, going: _Going, widths: Mapping[str, int]) -> _Going:
         """With the second axis of the named entries of its state cut or padded to these widths."""

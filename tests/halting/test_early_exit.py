@@ -44,7 +44,7 @@ def batches(positions=()):
 
 @pytest.mark.parametrize("rule", [DACT(), ACT(), PonderNet(), Confidence(), KL(threshold=1)], ids=repr)
 @pytest.mark.parametrize("positions", [(), (2,)], ids=str)
-@pytest.mark.parametrize("padding", [{}, {"words": 1.0}], ids=str)
+@pytest.mark.parametrize("padding", [{}, {"words": 1.0, "absent": 0.0}], ids=str)
 @torch.no_grad()
 def test_pooled_batches_stop_as_the_replay_does(rule, positions, padding):
     model, given = Playback(padding=padding), batches(positions)
