@@ -46,13 +46,12 @@ def test_more_stands_out_on_any_page():
 
 @pytest.mark.parametrize("chart", ["heatmaps", "difference"])
 def test_exporting_heatmaps_whose_families_differ(chart, run, tmp_path):
-    mine = stopping_at([1, 2, 3], ["cats", 7, None])
+    mine = stopping_at([1] * 10 + [2, 3], ["cats"] * 10 + [7, None])
     replace(mine, table=mine.table.assign(group="g")).save(tmp_path / "mine.parquet")
     svg = tmp_path / "steps.svg"
     assert run("export", "photo-act", tmp_path / "mine.parquet", "--chart", chart, "-o", svg)[0] == 0
-    assert all(
-        text in svg.read_text("utf-8") for text in ("cats", "0 exist", "not all evaluated on the same")
-    )
+    said = " ".join(re.findall(r">([^<]*)</text>", svg.read_text("utf-8")))
+    assert all(text in said for text in ("cats", "0 exist", "not all evaluated on the same"))
 
 
 def test_the_generators_families_stay_apart_through_to_the_heatmap(model, clevr_files):

@@ -76,8 +76,8 @@ def test_a_training_runs_page_has_its_history_and_opens_the_probe(page, opened, 
 
 def test_it_says_what_it_left_out(pair):
     said = report.report_html([[each] for each in pair], budget=report.Budget(traces=2, megabytes=1))
-    assert "count all 40 results, and the page holds 12 of them" in said
-    assert "For 10 examples it has only each step’s guess and confidence, to keep the page small" in said
+    assert "count all 40 results, and the page holds 13 of them" in said
+    assert "For 11 examples it has only each step’s guess and confidence, to keep the page small" in said
     stops_only = report.report_html([[pair[0].keeping("stops")]] * 5)
     assert "without the steps, which were not kept" in stops_only and "Only the first 4 have" in stops_only
 

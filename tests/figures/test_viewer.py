@@ -286,7 +286,7 @@ def test_two_language_models_show_the_same_place_in_the_text(page, show):
     show([small.tokens(whole), small.tokens(cut)])
     page.get_by_role("option", name="␣is").first.click()
     expect(page.locator("[aria-selected=true]")).to_have_text(["␣is1", "␣is1"])
-    page.get_by_role("option", name="␣E 1").click()
+    page.get_by_role("option", name="␣E").last.click()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".answers .subject")).to_have_text(["At token 2, “␣Eiffel”", "At token 3, “iffel”"])
 

@@ -9,6 +9,9 @@ const DASHES = { dash: "7 3", dot: "2 3", dashdot: "8 3 2 3", longdash: "12 4" }
 const MARKERS = {
   square: "M-.85,-.85H.85V.85H-.85Z",
   diamond: "M0,-1.2L1.2,0L0,1.2L-1.2,0Z",
+  x: "M-1,-.5L-.5,-1L0,-.5L.5,-1L1,-.5L.5,0L1,.5L.5,1L0,.5L-.5,1L-1,.5L-.5,0Z",
+  cross: "M-1.1,-.4H-.4V-1.1H.4V-.4H1.1V.4H.4V1.1H-.4V.4H-1.1Z",
+  star: "M0,-1.3L.3,-.4H1.25L.5,.15L.75,1.05L0,.5L-.75,1.05L-.5,.15L-1.25,-.4H-.3Z",
   "triangle-up": "M-1.1,.9L0,-1.1L1.1,.9Z",
   "triangle-down": "M-1.1,-.9L0,1.1L1.1,-.9Z",
 };
