@@ -4,6 +4,7 @@ import html
 import math
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import plotly.graph_objects as go
@@ -111,13 +112,10 @@ def _marks(series: Series, axis: Axis) -> list[Mark]:
         if ends:
             reach = {"arrayminus": _distances(values, ends[0]), "array": _distances(values, ends[1])}
             mark[key] = reach | {"thickness": 1, "width": 0, "color": series.color}
+    if series.style == "tally":
+        mark["width"] = 0.28 * min(right - left for left, right in pairwise(edges(axis)))
     if series.style in ("bar", "tally"):
-        thin = (
-            {"width": 0.28 * min(b - a for a, b in zip(edges(axis), edges(axis)[1:], strict=False))}
-            if series.style == "tally"
-            else {}
-        )
-        return [mark | {"type": "bar", "marker": {"color": series.color}} | thin]
+        return [mark | {"type": "bar", "marker": {"color": series.color}}]
     dotted = series.style == "dot"
     mark |= {
         "type": "scatter",

@@ -34,6 +34,8 @@ Json = dict[str, Any]
 Models = Sequence[Sequence[Evaluation]]
 """The seeds of each."""
 MOST_PANELS, PER_CELL, PICTURE_SIDE = 4, 3, 360
+MOST_REPLAYED = 200_000
+"""Of an evaluation with more answers, the frontier has its own stop alone, which is quick."""
 
 
 class Budget(NamedTuple):
@@ -117,7 +119,7 @@ def _about(models: Models) -> list[str]:
 def _frontier(models: Models, cost: bool) -> tuple[Json | None, str]:
     """The chart, or why there is none. One model alone is set against itself, stopped at each step."""
     results = [run for seeds in models for run in seeds]
-    if len(models) == 1 and all(run.signals for run in results):
+    if len(models) == 1 and all(run.signals and len(run.answered) <= MOST_REPLAYED for run in results):
         depths = range(results[0].max_steps, 0, -(1 + results[0].max_steps // 13))
         results += [run.replay(Fixed(threshold=depth)) for run in models[0] for depth in depths]
     try:
@@ -189,8 +191,9 @@ class _Examples:
     def _whole(self, run: Evaluation, number: int) -> Json | None:
         if not run.has_traces or self.traces_left <= 0 or self.bytes_left <= 0:
             return None
-        view = viewer_data(StepView.of([self._with_small_picture(run.trace(number))]))
-        self.traces_left, self.whole = self.traces_left - 1, self.whole + 1
+        trace = self._with_small_picture(run.trace(number))
+        view, self.whole = viewer_data(StepView.of([trace])), self.whole + 1
+        self.traces_left -= 1 + len(trace.positions) // 20  # each position has its own charts
         self.bytes_left -= len(web.deflated(view))
         return view
 

@@ -2,19 +2,20 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from itertools import compress
+from typing import Any
 
+import pandas as pd
 import plotly.graph_objects as go
 
+from adaptviz.analysis.estimates import FEWEST_EXAMPLES, counted
 from adaptviz.chart import Axis, Cells, Chart, Heatmap, Series
 from adaptviz.core.training_run import TrainingRun
 from adaptviz.errors import InputError
 from adaptviz.figures.axes import chart_data, numbered_axis, short
 from adaptviz.figures.palette import AMBER, INDIGO, SERIES
 from adaptviz.figures.plotly_figures import draw
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_GROUPS, MOST_RECORDS = 100, 200
 """That the view draws of a run. It says so when there are more."""
@@ -71,7 +72,18 @@ def curves(runs: Sequence[TrainingRun]) -> list[Chart]:
     ]
 
 
-def shown_groups(run: TrainingRun) -> list[int]:
+def _folded(run: TrainingRun) -> TrainingRun:
+    """With the groups that are too small to judge as one last row, unless all are."""
+    small = run.group_of.bincount() < FEWEST_EXAMPLES
+    if small.all() or not small.any():
+        return run
+    kept = list(compress(run.groups, (~small).tolist()))
+    rows = ((~small).cumsum(0) - 1).masked_fill(small, len(kept))
+    label = f"({counted(int(small.sum()), 'small group')})"
+    return replace(run, groups=[*kept, label], group_of=rows[run.group_of.long()])
+
+
+def _shown_groups(run: TrainingRun) -> list[int]:
     """The heatmap's rows: all groups, or the largest."""
     return sorted(run.group_of.bincount().argsort(descending=True, stable=True)[:MOST_GROUPS].tolist())
 
@@ -102,7 +114,7 @@ def _gate_chart(run: TrainingRun, record: int, color: str) -> Chart:
 
 def training_data(runs: Sequence[TrainingRun]) -> dict[str, Any]:
     """All that web/training.js draws."""
-    thinned = [run.thinned(MOST_RECORDS) for run in runs]
+    thinned = [_folded(run.thinned(MOST_RECORDS)) for run in runs]
     sides = [
         _side(run, len(whole.updates), color) | {"name": name}
         for run, whole, (name, color) in zip(thinned, runs, names_and_colors(runs), strict=True)
@@ -113,7 +125,7 @@ def training_data(runs: Sequence[TrainingRun]) -> dict[str, Any]:
 
 
 def _side(run: TrainingRun, records: int, color: str) -> dict[str, Any]:
-    rows, notes = shown_groups(run), _omissions(run)
+    rows, notes = _shown_groups(run), _omissions(run)
     if records > len(run.updates):
         notes.append(f"{len(run.updates)} of its {records:,} records are shown, evenly spaced.")
     if (broken := run.terms.get("probe: not a number")) is not None and (broken > 0).any():
@@ -147,7 +159,7 @@ def training_figures(
     if not runs or not all(isinstance(run, TrainingRun) for run in runs):
         raise InputError("Give one or more training runs, as from adaptviz.TrainingRun.load.")
     records = [len(run.updates) - 1 if update is None else run.record_at(update) for run in runs]
-    figures, said = {"Stops": draw(_heatmap(runs, records))}, _conditions(runs)
+    figures, said = {"Stops": draw(_heatmap([*map(_folded, runs)], records))}, _conditions(runs)
     if gates := [
         series._replace(
             name=f"{name}, update {int(run.updates[record]):,}: {series.name}",
@@ -170,7 +182,7 @@ def _heatmap(runs: Sequence[TrainingRun], records: Sequence[int]) -> Heatmap:
     sizes: dict[str, list[int]] = {}
     panels = []
     for run in runs:
-        for row in shown_groups(run):
+        for row in _shown_groups(run):
             sizes.setdefault(run.groups[row], []).append(int((run.group_of == row).sum()))
     for run, record, (name, _) in zip(runs, records, names_and_colors(runs), strict=True):
         shares = dict(zip(run.groups, (100 * run.only([record]).stops()[0]).tolist(), strict=True))
@@ -191,10 +203,8 @@ def _heatmap(runs: Sequence[TrainingRun], records: Sequence[int]) -> Heatmap:
     )
 
 
-def training_table(runs: Sequence[TrainingRun]) -> "pd.DataFrame":
+def training_table(runs: Sequence[TrainingRun]) -> pd.DataFrame:
     """A row for each record of each run, with every curve and each group's mean steps."""
-    import pandas as pd  # the Training page opens without it
-
     tables = []
     for run, (name, _) in zip(runs, names_and_colors(runs), strict=True):
         columns = {"run": name, "update": run.updates, "mean_steps": run.mean_steps, "accuracy": run.accuracy}

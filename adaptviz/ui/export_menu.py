@@ -11,6 +11,10 @@ from adaptviz.figures.export_options import FONT_SIZE, FONT_SIZES, WIDTHS, Optio
 if TYPE_CHECKING:
     from adaptviz.figures.exports import Exportable
 
+_CAPTIONS = (
+    "The line under each panel. Without them, a figure’s title and conditions go into the file’s properties."
+)
+
 
 def export_menu(
     thing: "Exportable | Callable[[], Exportable]",
@@ -63,7 +67,7 @@ def _settings(thing: "Exportable", stem: str, key: str) -> None:
         if offer.steps and (typed := st.text_input("Steps", key=f"{key} steps", placeholder="all, or 1-4,8")):
             chosen["steps"] = parse_steps(typed)
     if offer.captions:
-        chosen["captions"] = st.checkbox("A line that explains each panel", True, key=f"{key} captions")
+        chosen["captions"] = st.checkbox("Captions", True, key=f"{key} captions", help=_CAPTIONS)
     options = Options(**chosen)
     content, name = exports.export_bytes(thing, kind, options), exports.file_name(thing, kind, options, stem)
     st.download_button("Download", content, name, on_click="ignore", type="primary", key=f"{key} download")

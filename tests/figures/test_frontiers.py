@@ -4,9 +4,10 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from made_up import stopping_at
 
-from adaptviz import ACT, InputError, figures
+from adaptviz import ACT, Adaptive, InputError, TrainingLogger, figures
 from adaptviz.figures.export_options import Options
 from adaptviz.figures.exports import export_bytes
 
@@ -86,3 +87,15 @@ def test_heatmaps_show_where_answers_settle_beside_where_the_rule_stops():
     unlabelled = replace(late, table=late.table.assign(answer=None))
     stops, settles = figures.step_heatmaps(unlabelled, settles=True).data
     assert (list(stops.z[0]), list(settles.z[0])) == ([0, 0, 0, 100], [0, 50, 50, 0])
+
+
+def test_a_training_runs_small_groups_are_folded_and_its_frontier_is_its_last_record(tmp_path):
+    probe, groups = torch.tensor([[1.0, 0, -9]] * 10 + [[1.0, 0, 9]] * 2), [*"b" * 10, "a", "c"]
+    network = Adaptive([torch.nn.Identity()] * 4, torch.nn.Identity(), ACT())
+    with TrainingLogger(tmp_path / "mine.run", network, probe, [0] * 9 + [1] * 3, groups) as log:
+        log.step(loss=0.25)
+    stops = figures.training_figures(log.run)["Stops"]
+    assert stops.layout.yaxis.ticktext == ("b", "(2 small groups)")
+    assert stops.layout.yaxis2.ticktext == ("10", "2") and list(stops.data[0].z[1]) == [100, 0, 0, 0]
+    (point,) = figures.frontier([log.run]).data
+    assert (point.x, point.y) == ((3.5,), (75,))
