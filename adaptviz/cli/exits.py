@@ -18,7 +18,7 @@ from adaptviz.errors import InputError
 if TYPE_CHECKING:
     from adaptviz import Rule
 
-RISK = 0.03
+RISK, CONFIDENCE = 0.03, 0.9
 
 
 def _add_flags(command: ArgumentParser) -> None:
@@ -79,34 +79,45 @@ def _rule(args: Namespace) -> Rule | None:
     return None if kind is Confidence and not given else kind(**given)
 
 
+def _check_calibration(args: Namespace) -> None:
+    """Before the fitting, which takes minutes."""
+    from adaptviz.analysis.calibration import examples_needed
+    from adaptviz.data import Dataset, read_data
+    from adaptviz.exits.backbone import Backbone
+    from adaptviz.exits.classifier import Classifier
+
+    examples = read_data(Classifier.unfitted(Backbone(args.network), None), args.calibrate)
+    if args.data.exists() and args.calibrate.samefile(args.data):
+        raise InputError("--calibrate needs other examples than --data, or its guarantee would not hold.")
+    size = len(examples.examples) if isinstance(examples, Dataset) else examples.size
+    if size and size < (needed := examples_needed(args.risk or RISK, CONFIDENCE)):
+        raise InputError(
+            f"This risk needs at least {needed:,} examples to calibrate on, and {args.calibrate} has {size:,}."
+        )
+
+
 def _add(args: Namespace) -> None:
     from adaptviz.analysis.calibration import calibration
     from adaptviz.core.hub import Pretrained
 
     rule = _rule(args)
     Pretrained.named(args.network).check_apart(args.output)
-    if args.calibrate and not args.calibrate.exists():
-        raise InputError(f"There is no file or folder {args.calibrate}.")
-    if args.calibrate and args.data.exists() and args.calibrate.samefile(args.data):
-        raise InputError("--calibrate needs other examples than --data, or its guarantee would not hold.")
+    if args.calibrate:
+        _check_calibration(args)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print("Warning:", message, file=sys.stderr)
         model = adaptviz.add_exits(args.network, args.data, rule)
-    model.save(args.output)  # a calibration that is refused must not lose the fitting
     report = model.report
     summary = asdict(report) | {"helps": report.helps, "verdict": report.verdict, "output": str(args.output)}
     lines = [str(report)]
     if args.calibrate:
         result = adaptviz.evaluate(model, data=args.calibrate, progress=True)
-        found = calibration(result, rule or adaptviz.Confidence, args.risk or RISK, 0.9, "answer")  # type: ignore[arg-type]
-        model.with_rule(found.rule).save(args.output)
-        summary["calibration"] = found.to_json()
+        kind = rule if isinstance(rule, adaptviz.Threshold) else adaptviz.Confidence
+        found = calibration(result, kind, args.risk or RISK, CONFIDENCE, "answer")
+        model, summary["calibration"] = model.with_rule(found.rule), found.to_json()
         steps = f"{found.replayed.mean_steps:.2f} of {model.max_steps} blocks"
-        lines += [
-            f"Calibrated on {found.examples:,} examples of {args.calibrate.name}: {found.code}, in {steps}.",
-            found.promise,
-            *found.warnings,
-        ]
+        lines += [f"{found.basis} The rule is now {found.code}, in {steps}.", found.promise, *found.warnings]
+    model.save(args.output)
     print(json.dumps(summary) if args.json else "\n".join([*lines, f"Saved {args.output}."]))
 
 

@@ -300,6 +300,7 @@ def test_the_commands_go_from_a_csv_file_to_a_measured_speed(folder, tmp_path, c
     for flags in (
         ["--cost", "1"],
         ["--calibrate", tune],
+        ["--calibrate", other],  # too few for a risk of 3%
         ["--risk", "0.1"],
         ["-o", str(folder / "model.safetensors")],
     ):
