@@ -36,11 +36,8 @@ class Backbone:
         self.source: Pretrained | None
         """Where its files are, if it has any."""
         if isinstance(network, nn.Module):
-            self.source, config, found = (
-                _origin(network),
-                getattr(network, "config", None),
-                type(network).__name__,
-            )
+            self.source, found = _origin(network), type(network).__name__
+            config = getattr(network, "config", None)
             self.name = found if self.source is None else self.source.name
         elif isinstance(network, str | os.PathLike | Pretrained):
             self.source = network if isinstance(network, Pretrained) else Pretrained.named(os.fspath(network))
@@ -53,7 +50,7 @@ class Backbone:
             )
         given = "question" if tokenizer is not None else "picture" if processor is not None else None
         is_plain = isinstance(network, nn.Module) and not hasattr(network, "main_input_name")
-        takes = (given or "array") if is_plain else _input_of(found) or (self._network and given)
+        takes = (given or "array") if is_plain else _input_of(found) or (given if config else None)
         if not takes:
             raise InputError(
                 f"{self.name} is a {found}, not a classifier of texts or pictures. Give one that was fine-tuned to classify."
@@ -74,7 +71,7 @@ class Backbone:
 
     def _open(self, array: Any) -> ClassifierAdapter:
         network, prepare, is_text = self._network, self._prepare, self.takes == "question"
-        if network and self.takes == "array":
+        if network is not None and self.takes == "array":
             return ArrayAdapter(network, [array, array], self._blocks)
         if prepare is None:
             if self.source is None:
@@ -97,7 +94,9 @@ class Backbone:
         found = fingerprint(self.adapter().blocks.network)
         if self.source is None:
             return {"fingerprint": found}
-        return replace(self.source if self._network else self.source.pinned(), fingerprint=found).to_json()
+        return replace(
+            self.source.pinned() if self._network is None else self.source, fingerprint=found
+        ).to_json()
 
 
 def _input_of(architecture: str) -> str | None:
@@ -105,12 +104,14 @@ def _input_of(architecture: str) -> str | None:
 
 
 def _origin(network: nn.Module) -> Pretrained | None:
-    """Where Transformers loaded it from."""
+    """Where Transformers loaded it from, unless that is a folder that has gone."""
     if not (name := getattr(network, "name_or_path", "")):
         return None
     if Path(name).is_dir():
         return Pretrained(name).pinned()
-    return Pretrained(name, getattr(network.config, "_commit_hash", None))
+    return (
+        None if Path(name).is_absolute() else Pretrained(name, getattr(network.config, "_commit_hash", None))
+    )
 
 
 def _class_names(name: str, config: Any) -> list[str]:

@@ -83,9 +83,9 @@ class Report:
         return reasons
 
     def __str__(self) -> str:
-        used = f"{self.examples:,}" + (
-            f" of the {self.available:,}" if self.available > self.examples else ""
-        )
+        used = f"{self.examples:,}"
+        if self.available > self.examples:
+            used += f" of the {self.available:,}"
         lines = [
             self.verdict,
             f"On {used} examples of {self.data}, each judged by exits fitted without it:",

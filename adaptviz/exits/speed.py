@@ -138,10 +138,8 @@ def measure_speed(model: Model, data: Any, batch_size: int = 1, *, progress: boo
     ):
         if isinstance(model, Classifier):
             inputs = [item.input for item in sorted(Inputs(model, batch), key=lambda item: item.place)]
-            rivals, fitted = (
-                classifier_rivals(model, model.adapter.given(inputs)),
-                fitted + model.fitted_on(inputs),
-            )
+            rivals = classifier_rivals(model, model.adapter.given(inputs))
+            fitted += model.fitted_on(inputs)
         else:
             rivals = Rivals(partial(model.predict, batch), partial(_all_steps, model, batch))
         if not turns:
