@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from adaptviz.analysis.costs import with_counted_costs
-from adaptviz.analysis.predict import Outcome, Stopping, with_label
+from adaptviz.analysis.predict import Outcome, Stopping, prepared, with_label
 from adaptviz.core.capabilities import ReadsData
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.evaluation_builder import EvaluationBuilder
@@ -57,14 +57,14 @@ def evaluate(
     replayable  runs all N steps, so that other rules can be replayed. Without it each example really stops,
                 which is faster and gives the same answers and steps
     """
-    model = wrap(model, takes="array") if isinstance(model, Adaptive) else require_model(model)
+    model = wrap(model) if isinstance(model, Adaptive) else require_model(model)
     if data is not None and questions is not None and not isinstance(data, str | os.PathLike):
         raise InputError("The examples are given twice. Give them as data= alone.")
     if data is None and not isinstance(questions, str | os.PathLike):
         questions, data = None, questions
     paths = {"questions": questions, "scenes": scenes, "images": images, "data": mnist}
     files = DataFiles(**{name: Path(path) for name, path in paths.items() if path}, degrees=degrees)
-    model = model if batch_size is None else model.with_batch_size(batch_size)
+    model = prepared(model, data, batch_size)
     dataset = read_data(model, data, labels=labels, groups=groups, files=files)
     return evaluate_dataset(model, dataset, replayable=replayable, progress=progress)
 

@@ -1,22 +1,27 @@
 """Really stopping on a data set: no step after an example's stop is computed."""
 
 import copy
+import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
+from PIL import Image
 from torch import Tensor
 
 from adaptviz.core.labels import answer_names
 from adaptviz.core.model import Model, Predictions
+from adaptviz.core.pictures import Picture
 from adaptviz.core.trace import Trace
+from adaptviz.core.wrap import WrappedModel
 from adaptviz.data.examples import Inputs, Item
 from adaptviz.data.sources import read_data
 from adaptviz.errors import InputError
 from adaptviz.halting import Fixed
 from adaptviz.halting.loop import EarlyExit, Stopped
+from adaptviz.halting.rule import is_ours
 
 
 class Outcome(NamedTuple):
@@ -50,9 +55,10 @@ class Stopping:
 
     def ended(self, batches: Iterable[list[Item]]) -> Iterator[Ended]:
         """In the order in which they stop."""
+        draws = self.model.rule.random or not is_ours(type(self.model.rule))
         for batch in batches:
             self._going.update(enumerate(batch, self._loop.count))
-            keys = torch.tensor([self.model.key(*item.input) for item in batch])
+            keys = torch.tensor([self.model.key(*item.input) for item in batch]) if draws else None
             began = time.perf_counter()
             state = self.model.start([item.perception for item in batch], [item.wording for item in batch])
             yield from self._named(self._loop.add(state, keys), began)
@@ -98,10 +104,20 @@ def with_label(model: Model, item: Item, *, one_answer: bool = False) -> Item:
     return item if label is None else item._replace(wording=replace(item.wording, label=label))
 
 
+def prepared(model: Model, data: Any, batch_size: int | None) -> Model:
+    """The model as it will run on this data."""
+    if isinstance(model, WrappedModel) and model.undecided and data is not None:
+        first = data[0] if isinstance(data, list | tuple) and data else None
+        folder = isinstance(data, str | os.PathLike) and os.path.isdir(data)  # noqa: PTH112 (it may be any text)
+        if not (folder or isinstance(first, str | os.PathLike | Image.Image | Picture)):
+            model = model.for_arrays()
+    return model if batch_size is None else model.with_batch_size(batch_size)
+
+
 @torch.inference_mode()
 def predict(model: Model, data: Any, batch_size: int | None = None) -> Predictions:
     """See `Model.predict`."""
-    model = model if batch_size is None else model.with_batch_size(batch_size)
+    model = prepared(model, data, batch_size)
     inputs = Inputs(model, read_data(model, data))
     stopping, found = Stopping(model), {}
     for outcomes, chances in stopping.ended(inputs.batches()):

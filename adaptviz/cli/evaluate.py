@@ -36,8 +36,10 @@ def _flags(command: ArgumentParser) -> None:
 
 
 def _run(args: Namespace) -> None:
-    replayable = bool(args.save) and args.save.suffix.lower() != ".csv"  # a table holds only the stops
     model = chosen_model(args)
+    to_compare = bool(args.save) and args.save.suffix.lower() != ".csv"  # a table holds only the stops
+    # Ordinary data may have no labels, and then only the last step can say how good the stops are.
+    replayable = to_compare or bool(args.data and not isinstance(model, adaptviz.capabilities.ReadsData))
     result = adaptviz.evaluate(
         model,
         args.questions,
@@ -84,7 +86,7 @@ def _run(args: Namespace) -> None:
                 f"; {result.position_accuracy:.2%} right, of {result.positions['answer'].count():,} positions"
             )
         print(summary)
-    how = "running all steps to save them" if replayable else "with early exit"
+    how = "running all steps" if replayable else "with early exit"
     print(f"Time:       {result.details['seconds']:.2f} s of reasoning, {how}")
     if result.mean_cost:
         print(adaptviz.savings(result))

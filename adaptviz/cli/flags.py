@@ -65,7 +65,7 @@ def data_folder(args: Namespace) -> Path | None:
 def chosen_model(args: Namespace) -> Model:
     from adaptviz.cli.named_model import named_model
 
-    model = named_model(args.model, "array" if getattr(args, "data", None) else "picture")
+    model = named_model(args.model)
     if args.rule:
         model = model.with_rule(_threshold_rule(args.rule, args.threshold))
     elif args.threshold is not None:

@@ -13,13 +13,13 @@ from adaptviz.halting import Adaptive
 from adaptviz.tasks.registry import load
 
 
-def named_model(name: str, takes: str = "picture") -> Model:
-    """What `adaptviz.load` gives, or for `file.py:factory` what `factory()` returns. An `Adaptive` `takes` that."""
+def named_model(name: str) -> Model:
+    """What `adaptviz.load` gives, or for `file.py:factory` what `factory()` returns."""
     if not _names_code(name):
         return load(name)
     model = _call_factory(name)
     if isinstance(model, Adaptive):
-        model = wrap(model, takes=takes)
+        model = wrap(model)
     if not isinstance(model, Model):
         raise InputError(
             f"{name} returned {type(model).__name__}. It must return a model, such as adaptviz.wrap(...)."

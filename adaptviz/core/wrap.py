@@ -1,5 +1,6 @@
 """A user's own network as a model: two functions, or an `Adaptive`."""
 
+import copy
 import inspect
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -27,6 +28,7 @@ Start = Callable[..., Any]
 StepFunction = Callable[[Any, int], tuple[Any, Mapping[str, Any]]]
 UNNAMED = "model"
 INPUTS = ("picture", "question")
+_ARRAY_BATCH = 128
 _MOST_OUTPUTS = 16_000_000
 """The numbers that a batch may put out in all its steps, unless the user sets its size."""
 _MODE = threading.RLock()
@@ -48,8 +50,10 @@ class WrappedModel(Model):
         self._start, self._step, self._words, self.takes = start, step, words, takes
         super().__init__(**model)
         self._grid = grid
-        self.batch_size = 128 if "array" in takes else 16
+        self.batch_size = _ARRAY_BATCH if "array" in takes else 16
         self._sized, self._outputs_each = False, 0
+        self.undecided = False
+        """Whether it takes pictures only because no one said what its `Adaptive` takes."""
         if "picture" not in takes:
             self.prompt = "Type an input, and press Enter"
 
@@ -74,6 +78,13 @@ class WrappedModel(Model):
     def with_batch_size(self, batch_size: int) -> Self:
         other = super().with_batch_size(batch_size)
         other._sized = True
+        return other
+
+    def for_arrays(self) -> Self:
+        """The same `Adaptive`, given arrays as they are."""
+        other = copy.copy(self)
+        other.takes, other.kind, other.undecided = ("array",), "your own array", False
+        other.batch_size = self.batch_size if self._sized else _ARRAY_BATCH
         return other
 
     def networks(self) -> list[nn.Module]:
@@ -144,6 +155,7 @@ def wrap(
 
     `wrap(adaptive)` hands an `Adaptive` the pictures or arrays, and `wrap(start, adaptive)` what `start` returns.
     """
+    undecided = isinstance(start, Adaptive) and takes is None
     if isinstance(start, Adaptive):
         network = start
         start, step, takes = (lambda x, _=None: _as_input(x, network)), network, takes or "picture"
@@ -171,6 +183,7 @@ def wrap(
         max_steps=int(steps),
         answers=() if answers is None else answers,
     )
+    model.undecided = undecided
     return model if batch_size is None else model.with_batch_size(batch_size)
 
 

@@ -141,7 +141,8 @@ class Inputs:
             wording = self.model.read(example.question)
         except InputError as error:
             what = "Question" if "picture" in self.model.takes else "Example"
-            raise InputError(f"{what} {place + 1}: {error}") from error
+            cause = f": {error}" if example.question.strip() else " has no text."
+            raise InputError(f"{what} {place + 1}{cause}") from error
         if wording.unknown or wording.corrected:
             self._unknown.update([*wording.unknown, *wording.corrected])
         return wording

@@ -221,3 +221,19 @@ def test_a_stream_of_unknown_length_must_fit_its_labels(network):
     for labels in (Y[:5], [0] * 24):
         with pytest.raises(InputError, match="labels has"):
             adaptviz.evaluate(network, data=iter(X), labels=labels)
+
+
+def test_a_network_named_on_the_command_line_takes_a_table_without_labels(run, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import adaptviz, torch\n"
+        "def build(): return adaptviz.Adaptive([torch.nn.Identity()] * 3, torch.nn.Identity(), adaptviz.Patience())"
+    )
+    FRAME[list("abcd")].to_csv(tmp_path / "x.csv")
+    code, out, _ = run(
+        "evaluate", "--model", tmp_path / "mine.py:build", "--data", tmp_path / "x.csv", "--json"
+    )
+    assert code == 0 and [json.loads(out)[key] for key in ("accuracy", "agreement", "mean_steps")] == [
+        None,
+        1,
+        2,
+    ]
