@@ -158,6 +158,7 @@ def test_links_and_flags_in_the_text_exist(name):
     text = PAGES[name].read_text(encoding="utf-8")
     for target in re.findall(r"\]\((?!\w+:)([^)#\s]+)", text):
         assert (PAGES[name].parent / target).exists(), target
-    sources = [*ROOT.glob("adaptviz/cli/*.py"), *ROOT.glob("benchmarks/*.py"), *ROOT.glob("examples/*.py")]
+    places = ("adaptviz/cli/*.py", "adaptviz/tasks/*/__init__.py", "benchmarks/*.py", "examples/*.py")
+    sources = [path for place in places for path in ROOT.glob(place)]
     code = "".join(path.read_text(encoding="utf-8") for path in [*sources, ROOT / "start.py"])
     assert [flag for flag in re.findall(r"`(--[\w-]+)", text) if f'"{flag}"' not in code] == []

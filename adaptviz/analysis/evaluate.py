@@ -66,14 +66,11 @@ def evaluate(
     files = DataFiles(**{name: Path(path) for name, path in paths.items() if path}, degrees=degrees)
     model = prepared(model, data, batch_size)
     dataset = read_data(model, data, labels=labels, groups=groups, files=files)
-    return evaluate_dataset(model, dataset, replayable=replayable, progress=progress)
+    return _run(model, dataset, replayable, progress)
 
 
 @torch.inference_mode()
-def evaluate_dataset(
-    model: Model, dataset: Dataset | Stream, *, replayable: bool = True, progress: bool = False
-) -> Evaluation:
-    """`evaluate`, for examples that have been read."""
+def _run(model: Model, dataset: Dataset | Stream, replayable: bool, progress: bool) -> Evaluation:
     inputs = Inputs(model, dataset)
     if replayable:
         check_size(inputs.size or 0, model.max_steps)

@@ -6,12 +6,11 @@ import torch
 import torch.nn.functional as F
 
 import adaptviz
-from adaptviz import ACT, DACT, Confidence, Evaluation, Fixed, PonderNet, diagnose
+from adaptviz import ACT, DACT, Confidence, Evaluation, Fixed, PonderNet, diagnose, evaluate
 from adaptviz.analysis import stored
-from adaptviz.analysis.evaluate import evaluate_dataset
 from adaptviz.core.evaluation_builder import EvaluationBuilder
-from adaptviz.core.examples import Dataset, Example
 from adaptviz.core.pictures import read_picture
+from adaptviz.data import Dataset, Example
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
 
 FIVE = {"always-first", "never-stops", "ignores-input", "no-gain", "overthinks"}
@@ -141,4 +140,4 @@ def test_it_finds_that_the_tutorials_network_gains_nothing(name, gains):
         digit, turn = image.split()
         return model.see_distorted(read_picture(sample_digit(digit)), int(turn), 0.1)
 
-    assert ("no-gain" not in kinds(evaluate_dataset(model, Dataset("digits", examples, look)))) == gains
+    assert ("no-gain" not in kinds(evaluate(model, data=Dataset("digits", examples, look)))) == gains

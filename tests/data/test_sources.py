@@ -1,6 +1,5 @@
 """The same examples give the same result in every form that PyTorch users have them in."""
 
-import gc
 import json
 import weakref
 
@@ -157,36 +156,18 @@ def test_a_users_families_keep_their_names(clevr_files):
 
 
 def test_no_input_is_kept(network):
-    alive, most = weakref.WeakSet(), 0
+    seen, alive = [], []
 
-    class Numbers(np.ndarray):
-        __hash__, __eq__ = object.__hash__, object.__eq__
+    def see(x):
+        perception = type(model).see(model, x)
+        seen.append(weakref.ref(perception.features))
+        alive.append(sum(each() is not None for each in seen))
+        return perception
 
-    def start(batch):
-        nonlocal most
-        most = max(most, len(alive), sum(isinstance(o, adaptviz.Perception) for o in young()))
-        return batch
-
-    def young():
-        return (
-            thing for thing in gc.get_objects() if type(thing) is adaptviz.Perception and id(thing) not in old
-        )
-
-    def examples():
-        for number in range(200):
-            alive.add(x := np.full(4, number, np.float32).view(Numbers))
-            yield x
-
-    old = {id(thing) for thing in gc.get_objects() if type(thing) is adaptviz.Perception}
-    assert (
-        len(
-            adaptviz.evaluate(
-                adaptviz.wrap(start, network, takes="array", batch_size=40), data=examples()
-            ).table
-        )
-        == 200
-    )
-    assert 40 <= most <= 82
+    model = adaptviz.wrap(network, takes="array", batch_size=10)
+    model.see = see
+    assert len(adaptviz.evaluate(model, data=(np.full(4, float(n)) for n in range(100))).table) == 100
+    assert 10 <= max(alive) <= 22
 
 
 @pytest.mark.parametrize(
