@@ -1,8 +1,9 @@
 """The step viewer, mounted in the app. It runs in the browser."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -11,6 +12,19 @@ from adaptviz.figures.viewer_state import StepView
 from adaptviz.figures.web import stylesheet
 from adaptviz.ui import view
 from adaptviz.ui.parts import web_file
+
+
+def mount(key: str, css: str, data: Mapping[str, Any], **callbacks: Any) -> dict[str, Any]:
+    """Show traces or training runs. Gives where the user is in them, as told when they turn to Export."""
+    component = st.components.v2.component(
+        f"adaptviz_{key}", html='<div id="viewer"></div>', css=css, js=web_file("viewer-mount.js")
+    )
+    # A change of the view takes the viewer's state out of the URL, and mounting anew puts it back.
+    data = {**data, "query": view.current().query}
+    # In a list, because Streamlit searches a dictionary for tables, and loads pandas to do so.
+    told = component(key=key, data=[data], on_shown_change=lambda: None, **callbacks).shown
+    state: dict[str, Any] = json.loads(told or "{}")
+    return state if state.get("id") == data["id"] else {}
 
 
 def step_viewer(
@@ -32,30 +46,9 @@ def step_viewer(
         if on_cover and (box := st.session_state["viewer"].get("covered")):
             on_cover(tuple(box))
 
-    mount = st.components.v2.component(
-        "adaptviz_viewer",
-        html='<div id="viewer"></div>',
-        css=stylesheet("viewer"),
-        js=web_file("viewer-mount.js"),
-    )
-    data = viewer_data(replace(shown, remark="")) | {  # the page says that itself
-        "pickable": bool(on_pick),
-        "coverable": bool(on_cover),
-        "showQuestion": show_question,
-        # A change of the view takes the viewer's state out of the URL, and mounting anew puts it back.
-        "query": view.current().query,
-    }
-    # In a list, because Streamlit searches a dictionary for tables, and loads pandas to do so.
-    told = mount(
-        key="viewer",
-        data=[data],
-        on_picked_change=picked,
-        on_covered_change=covered,
-        on_shown_change=lambda: None,
-    ).shown
-    state = json.loads(told or "{}")
-    if state.get("id") != data["id"]:
-        return shown
+    data = viewer_data(replace(shown, remark=""))  # the page says that itself
+    data |= {"pickable": bool(on_pick), "coverable": bool(on_cover), "showQuestion": show_question}
+    state = mount("viewer", stylesheet("viewer"), data, on_picked_change=picked, on_covered_change=covered)
     step, position = state.get("step"), state.get("position")
     return replace(
         shown,

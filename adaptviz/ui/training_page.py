@@ -1,7 +1,6 @@
 """Training: train a small network here, or follow your own, and see its halting change on one scrubber."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -20,7 +19,8 @@ from adaptviz.ui import controls, view
 from adaptviz.ui.export_menu import export_menu
 from adaptviz.ui.lesson import Trainer, trainer
 from adaptviz.ui.opened import not_open, own, uploaded
-from adaptviz.ui.parts import Waiting, chart, plain, refusals, remembered, web_file
+from adaptviz.ui.parts import Waiting, chart, plain, refusals, remembered
+from adaptviz.ui.step_viewer import mount
 
 if TYPE_CHECKING:
     from adaptviz.figures.exports import Exportable
@@ -217,27 +217,13 @@ def _gravest(run: TrainingRun) -> Finding | None:
 
 def _scrubber_and_export(runs: Sequence[TrainingRun], bar: Any) -> None:
     data = remembered("training data", runs, lambda: training_data(runs))
-    update = _scrubber(data)
+    step = mount("training", stylesheet("viewer", "training"), data).get("step")
+    update = int(data["updates"][:step][-1]) if step else None
     with bar:
         titles = ["Stops", *["Gates"] * any(side["series"] for side in data["sides"])]
         titles += [*(curve["title"] for curve in data["curves"]), TABLE, PAGE]
         title = controls.select("To export", "figure", titles, width=200)
         export_menu(partial(_exported, runs, title, update), "training")
-
-
-def _scrubber(data: Mapping[str, Any]) -> int | None:
-    """Show the runs. Gives the update on screen, which the browser tells when the user turns to Export."""
-    mount = st.components.v2.component(
-        "adaptviz_training",
-        html='<div id="viewer"></div>',
-        css=stylesheet("viewer", "training"),
-        js=web_file("viewer-mount.js"),
-    )
-    told = mount(key="training", data=[{**data, "query": view.current().query}], on_shown_change=lambda: None)
-    state, updates = json.loads(told.shown or "{}"), data["updates"]
-    if state.get("id") != data["id"] or not state.get("step"):
-        return None
-    return int(updates[: state["step"]][-1])
 
 
 def _exported(runs: Sequence[TrainingRun], title: str, update: int | None) -> "Exportable":

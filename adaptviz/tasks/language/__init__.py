@@ -19,7 +19,7 @@ def _open(name: str) -> Model:
 TASK = Task(
     kind="language",
     title="a text to continue",
-    first_choices={"hf:distilbert/distilgpt2": "Continues a text, layer by layer"},
+    first_choices={"hf:distilbert/distilgpt2": "Text: the next word"},
     prefix="hf:",
     open=_open,
     examples=("hf:distilbert/distilgpt2", "hf:HuggingFaceTB/SmolLM2-135M-Instruct"),

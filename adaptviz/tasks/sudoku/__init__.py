@@ -38,10 +38,9 @@ def _lab() -> Lab:
 TASK = Task(
     kind="sudoku",
     title="a Sudoku puzzle",
-    first_choices={"sudoku-dact": "Solves a Sudoku, cell by cell"},
+    first_choices={"sudoku-dact": "Sudoku: DACT"},
     architectures=("sudoku",),
     build=_build,
-    examples=("sudoku-dact",),
     lab=_lab,
     comparisons=(
         Comparison(
