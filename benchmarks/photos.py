@@ -164,7 +164,9 @@ def premises(model: PhotoModel, args: argparse.Namespace) -> None:
         denial = model.denial(model.run([(seen, wording) for wording in asked])["logits"][:, -1])
         denials["there"].append(denial[: len(there)])
         denials["absent"].append(denial[len(there) :])
-    threshold = float(torch.cat(denials["there"]).quantile(1 - FALSE_ALARMS)) if args.choose else model.absent
+    if args.choose:  # under one half, the model would not have said no
+        type(model).absent = round(max(0.5, float(torch.cat(denials["there"]).quantile(1 - FALSE_ALARMS))), 2)
+    threshold = model.absent
     print(f"Doubted, from a probability of {threshold:.2f} for “no”:")
     for name, parts in denials.items():
         warned = (torch.cat(parts) >= threshold).float()

@@ -56,6 +56,8 @@ BLIP_TASK = Task(
     title="any photo",
     architectures=("blip-exits",),
     build=_build,
+    first_choices={"blip-dact": "Photos: DACT"},
+    automatic="blip-dact",
     lab=_blip_lab,
 )
 SMOLVLM_TASK = Task(
@@ -63,7 +65,6 @@ SMOLVLM_TASK = Task(
     title="any photo, on the older SmolVLM",
     architectures=("vlm-exits",),
     build=_build,
-    automatic="vlm-dact",
     lab=_smolvlm_lab,
     comparisons=(replace(_GQA, title="GQA’s real photos", key="vlm", first=("vlm-act", "vlm-dact")),),
 )

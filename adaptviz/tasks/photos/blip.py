@@ -275,7 +275,7 @@ class BlipModel(PhotoModel):
     """The exits choose among the card's `answers`. Any other comes from the decoder, as the last step."""
 
     backbone_kind = Blip
-    absent = 0.8
+    absent = 0.66
     notes = (
         "A step is a layer of BLIP, in which the question’s words attend to the photo. The last step is its "
         "decoder, which can write any answer and does not look again.",

@@ -100,7 +100,7 @@ def photo(gqa):
 
 def trained(prefix, write, gqa, root):
     write(root / "backbone")
-    names = [f"{prefix}-{rule}" for rule in ("dact", "act", "pondernet", "dact-0")]
+    names = [f"{prefix}-{rule}" for rule in ("dact", "act", "pondernet", "act-0")]
     places = ["--data", gqa, "--backbone", root / "backbone", "--out", root / "checkpoints", "--scale", 0.05]
     assert main(["train", *names, *map(str, places)]) == 0
     return adaptviz.load(root / "checkpoints" / f"{prefix}-dact.safetensors")

@@ -130,7 +130,7 @@ def test_a_study_stores_ids_and_the_stops_of_the_real_models(tiny, gqa, photo, r
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)  # without bfloat16 the two are exactly equal
     prefix = tiny.name.removesuffix("-dact")
     assert run("study", prefix, "--data", gqa, "--models", file_of(tiny).parent, "--out", tmp_path)[0] == 0
-    for rule in ("act", "pondernet", "dact-0"):
+    for rule in ("act", "pondernet", "act-0"):
         stored = adaptviz.Evaluation.load(tmp_path / "results" / f"{prefix}-{rule}.parquet")
         model = adaptviz.load(file_of(tiny, rule))
         got, trace = model.predict(gqa), model.ask(photo, VEHICLE)

@@ -96,4 +96,4 @@ def test_calibration_error_and_the_threshold_of_doubt():
     true, overrated = (torch.rand(50_000, generator=generator) < confidence * share for share in (1, 0.8))
     assert calibration_error(confidence, true) < 0.01
     assert calibration_error(confidence, overrated) == pytest.approx(0.1, abs=0.01)
-    assert doubt_threshold(confidence, true) == pytest.approx(0.46, abs=0.02)  # (0.46 + 1) / 2 are right
+    assert doubt_threshold(confidence, true) == pytest.approx(0.44, abs=0.02)  # (0.44 + 1) / 2 are right

@@ -37,7 +37,6 @@ from adaptviz.exits import (
     first_and_mean,
     fit_exits,
     fit_gates,
-    fit_temperatures,
     out_of_fold,
 )
 from adaptviz.halting import rule_to_json
@@ -46,7 +45,7 @@ from adaptviz.tasks.photos.blip import BLIP, FULL, Blip, BlipAdapter, BlipModel
 from adaptviz.tasks.photos.lab.recording import Cache, Recorded, TuningSet, Weights, has_bfloat16, pinned
 from adaptviz.tasks.photos.lab.study import Family, study
 from adaptviz.tasks.photos.model import loaded, located
-from adaptviz.training import Options, Recipe, seeded
+from adaptviz.training import Batch, Options, Recipe, seeded, train_recorded
 
 RIDGE = 1000.0
 RANKS = (32, 160)
@@ -56,9 +55,12 @@ IMITATION = 0.3
 """The weight of the decoder's own answers beside a known one."""
 LISTED = 2
 """An answer is listed if GQA or the decoder gives it about so many photos."""
-TRUSTED = 0.73
+TRUSTED = 0.72
 """So many of the answers that are not doubted should be right."""
+TYPICAL_LEAD = 0.1
 SEEDS = 3
+_AS_PUBLISHED = "blip-dact-paper"
+"""DACT with the paper's cost. The other DACT models have `fit_stopping_gates`."""
 
 
 def record(blip: Blip, state: State) -> Recorded:
@@ -141,8 +143,12 @@ class Fitted:
 
     @cached_property
     def temperature(self) -> Tensor:
-        """[steps]"""
-        return fit_temperatures(self.unseen, self.labels.where(self.data.known, -100))
+        """[steps]: at which each step is as sure, on average, as it is right on GQA.
+
+        The likeliest temperature would leave the decoder too sure, as it weighs answers far down the list.
+        """
+        logits, labels = self.unseen[self.data.known], self.labels[self.data.known]
+        return torch.tensor([_matching_temperature(own, labels) for own in logits.unbind(1)])
 
     @cached_property
     def contest(self) -> Contest:
@@ -167,6 +173,39 @@ class Fitted:
         return steps, confidence, right
 
 
+def _matching_temperature(logits: Tensor, labels: Tensor) -> float:
+    accuracy, low, high = (logits.argmax(1) == labels).float().mean(), 0.5, 2.0
+    for _ in range(8):
+        middle = (low + high) / 2
+        too_sure = (logits / middle).softmax(1).amax(1).mean() > accuracy
+        low, high = (middle, high) if too_sure else (low, middle)
+    return (low + high) / 2
+
+
+def fit_stopping_gates(rule: Rule, seen: Contest, *, seed: int = 0, updates: int | None = None) -> Gates:
+    """DACT's gates, with a cost on the steps that its bound really takes.
+
+    The paper's cost is Σ p_n. These gates would lower it by setting p_1 to a third for every question, which
+    turns the answer into a running average and stops nothing: the bound needs p_n · (N − n) to be under the
+    answer's lead. So a step is charged here by how far it is from that.
+    """
+    gates = Gates(seen.logits.shape[1], rule.open_gate_bias)
+    left = torch.arange(seen.logits.shape[1]).flip(0)
+
+    def loss(batch: Batch, progress: float) -> Tensor:
+        h, right = gates.from_signs(batch["signs"]), torch.zeros(len(batch["signs"]), dtype=torch.long)
+        threat = h.sigmoid().cumprod(1) * left
+        steps = (threat / (threat + TYPICAL_LEAD)).sum(1)
+        return (
+            DACT(cost=0).loss(batch["logits"], h, right) + (rule.ramped(progress).ponder_cost or 0) * steps
+        ).mean()
+
+    train_recorded(
+        gates.parameters(), seen._asdict(), loss, updates=updates or 300, batch_size=256, rate=0.1, seed=seed
+    )
+    return gates.requires_grad_(False)
+
+
 def doubt_threshold(confidence: Tensor, right: Tensor) -> float:
     """The lowest confidence from which `TRUSTED` of the answers are right."""
     enough = (t for t in range(101) if right[confidence >= t / 100].float().mean() >= TRUSTED)
@@ -174,7 +213,7 @@ def doubt_threshold(confidence: Tensor, right: Tensor) -> float:
 
 
 @lru_cache(1)
-def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -> tuple[Card, Fitted]:
+def _fitted(source: str, folder: Path | None, runs: Path, scale: float) -> tuple[Card, Fitted]:
     TuningSet.examples_in(folder)  # refuses before the network is fetched
     base = pinned(Blip, BLIP, source)
     here = located(base, BLIP, "ADAPTVIZ_BLIP")
@@ -186,6 +225,7 @@ def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -
         config={},
         answers=fitted.answers.listed,
         pretrained=base.to_json(),
+        method="BLIP, never stopping",
         summary=f"Exits and gates on a frozen BLIP, fitted on {data.name}.",
     )
     return card, fitted
@@ -193,7 +233,7 @@ def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -
 
 def train_exits(name: str, options: Options) -> tuple[Card, nn.Module]:
     """The exits that every rule shares, as a model that always runs to the decoder."""
-    card, fitted = _fitted(options.backbone, options.data, options.runs, options.scale)
+    card, fitted = _fitted(options.backbone or BLIP.name, options.data, options.runs, options.scale)
     exits = fitted.exits(torch.arange(len(fitted.labels)))
     exits.temperature = fitted.temperature
     return _finished(replace(card, name=name), Fixed(), None, fitted, options), Weights(
@@ -212,8 +252,14 @@ def train_gates(rule: Rule, name: str, options: Options) -> tuple[Card, nn.Modul
             f"{options.path(FULL)} was trained on other data or weights. Give --out another folder."
         )
     rule = rule if options.cost is None else replace(rule, cost=options.cost)  # type: ignore[call-arg]
-    gates = fit_gates(rule, fitted.contest, seed=options.seed, updates=options.scaled(300))
-    card = _finished(replace(card, name=name), rule, gates, fitted, options)
+    card, fit = replace(card, name=name, method=f"BLIP, {rule.label}"), fit_gates
+    if isinstance(rule, DACT) and name.startswith(_AS_PUBLISHED):
+        card = replace(card, method="BLIP, DACT with the paper’s cost")
+    elif isinstance(rule, DACT):
+        summary = f"{card.summary} Its cost is on the steps that it really takes, not on the paper’s Σ pₙ."
+        card, fit = replace(card, summary=summary), fit_stopping_gates
+    gates = fit(rule, fitted.contest, seed=options.seed, updates=options.scaled(300))
+    card = _finished(card, rule, gates, fitted, options)
     return card, Weights(weights | gates.state_dict(prefix="gates."))
 
 
@@ -225,7 +271,6 @@ def _finished(card: Card, rule: Rule, gates: Gates | None, fitted: Fitted, optio
         card,
         rule=rule_to_json(rule),
         config={"doubt": doubt_threshold(confidence, right)},
-        method=f"BLIP, {rule.label if gates else 'never stopping'}",
         training=[*card.training, fitted.data.stage(options, held_out=held_out)],
     )
 
@@ -242,15 +287,17 @@ def _decide(model: BlipModel, walked: Step, n: int) -> Step:
     return walked | ({"gate_logits": model.gates(walked["logits"], n)} if model.gates else {})
 
 
+# The plain names have the costs at which unseen tuning photos took just under 85% of the steps.
 _NAMED: dict[str, Rule] = {
-    "blip-dact": DACT(cost=0.03),
-    "blip-act": ACT(cost=0.03),
-    "blip-pondernet": PonderNet(prior=0.1, beta=0.03),
+    "blip-dact": DACT(cost=0.06),
+    "blip-act": ACT(cost=0.05),
+    "blip-pondernet": PonderNet(prior=0.2, beta=0.04),
 }
 _RULES = _NAMED | {
-    **{f"blip-dact-{cost:g}": DACT(cost=cost) for cost in (0.0, 0.1, 0.3)},
-    **{f"blip-act-{cost:g}": ACT(cost=cost) for cost in (0.0, 0.1, 0.3)},
-    **{f"blip-pondernet-{prior:g}": PonderNet(prior=prior, beta=0.03) for prior in (0.3, 0.6)},
+    **{f"blip-dact-{cost:g}": DACT(cost=cost) for cost in (0.02, 0.1)},
+    **{f"{_AS_PUBLISHED}-{cost:g}": DACT(cost=cost) for cost in (0.0, 0.06, 0.3)},
+    **{f"blip-act-{cost:g}": ACT(cost=cost) for cost in (0.0, 0.2)},
+    "blip-pondernet-0.5": PonderNet(prior=0.5, beta=0.04),
 }
 RECIPES = {FULL: Recipe(train_exits)} | {
     seeded(name, seed): Recipe(

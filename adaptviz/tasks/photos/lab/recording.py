@@ -198,9 +198,9 @@ class Weights(nn.Module):
         return {name: tensor.detach().contiguous() for name, tensor in self.tensors.items()}
 
 
-def pinned(kind: type[Backbone], default: Pretrained, source: str | None) -> Pretrained:
+def pinned(kind: type[Backbone], default: Pretrained, source: str) -> Pretrained:
     """The network that `--backbone` names, with its revision and its weights' fingerprint."""
-    if source in (None, default.name):
+    if source == default.name:
         return default
-    base = replace(Pretrained.named(str(source)), files=default.files).pinned()
+    base = replace(Pretrained.named(source), files=default.files).pinned()
     return replace(base, fingerprint=fingerprint(kind.load(base).network))

@@ -123,7 +123,7 @@ class Fitted:
 
 
 @lru_cache(1)
-def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -> tuple[Card, Fitted]:
+def _fitted(source: str, folder: Path | None, runs: Path, scale: float) -> tuple[Card, Fitted]:
     TuningSet.examples_in(folder)  # refuses before the network is fetched
     base = pinned(SmolVLM, SMOLVLM, source)
     here = located(base, SMOLVLM, "ADAPTVIZ_VLM")
@@ -140,7 +140,7 @@ def _fitted(source: str | None, folder: Path | None, runs: Path, scale: float) -
 
 def train_exits(name: str, options: Options) -> tuple[Card, nn.Module]:
     """The exits that every rule shares, as a model that always runs to the last layer."""
-    card, fitted = _fitted(options.backbone, options.data, options.runs, options.scale)
+    card, fitted = _fitted(options.backbone or SMOLVLM.name, options.data, options.runs, options.scale)
     exits = fitted.exits(torch.arange(len(fitted.labels)))
     exits.temperature[:-1] = fit_temperatures(fitted.unseen, fitted.labels.where(fitted.data.known, -100))
     weights = exit_weights(exits, None) | {"heads.mix": fitted.mix, "heads.whole": fitted.whole}
@@ -155,7 +155,7 @@ def train_rule(rule: Rule, name: str, options: Options) -> tuple[Card, nn.Module
         raise InputError(f"{options.path(FULL)} was trained on {source}. Give --out another folder.")
     if "exits.temperature" not in weights:
         raise InputError(f"{options.path(FULL)} is from an earlier version. Delete it to train it again.")
-    _, fitted = _fitted(source, options.data, options.runs, options.scale)
+    _, fitted = _fitted(options.backbone or source, options.data, options.runs, options.scale)
     rule = rule if options.cost is None else replace(rule, cost=options.cost)  # type: ignore[call-arg]
     if rule.needs_gates:
         tempered = fitted.unseen / weights["exits.temperature"][:-1, None]

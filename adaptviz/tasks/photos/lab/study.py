@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 import adaptviz
-from adaptviz import Evaluation, InputError, Perception, State, Step, Wording, checkpoint
+from adaptviz import Evaluation, InputError, Perception, State, Step, Trace, Wording, checkpoint
 from adaptviz.data import Dataset, Example
 from adaptviz.tasks.photos import gqa, questions
+from adaptviz.tasks.photos.answers import unpacked
 from adaptviz.tasks.photos.lab.recording import Cache, by_photo
 from adaptviz.tasks.photos.model import Photo, PhotoModel, checksum, perceived, shared_weights, weights_digest
 from adaptviz.training import StudyFolders, run_study
@@ -41,7 +42,7 @@ def study(family: Family, folders: StudyFolders) -> None:
     asked = gqa.questions_in(folders.data)
     asked = dict(list(asked.items())[: folders.scaled(len(asked))])
     models: dict[str, list[Any]] = folders.seeds(family.prefix)
-    named = [f"{family.prefix}-{rule}" for rule in ("full", "dact", "act", "pondernet")]
+    named = [f"{family.prefix}-{rule}" for rule in ("full", "dact", "act")]
     digests = {
         weights_digest(shared_weights(_file(folders, each)[1])) for seeds in models.values() for each in seeds
     }
@@ -54,19 +55,20 @@ def study(family: Family, folders: StudyFolders) -> None:
     typical = sorted(examples, key=lambda example: len(example.question))[len(examples) // 2]
     costs = adaptviz.count_costs(full, *gqa.example_in(folders.data, typical._asdict()))
     trust: dict[str, dict[str, Any]] = {}
+    template, _ = recording.evaluated(full, replayable=False)
 
     def evaluate(model: PhotoModel) -> Evaluation:
-        result = adaptviz.evaluate(
-            recording.replay(model), data=recording.dataset, replayable=model.name in named
-        )
-        if model.name in named:
-            trust[model.name] = _trust(result)
+        if model.name in named[1:]:  # these keep what other rules would read
+            result, doubts = recording.evaluated(model, replayable=True)
+            trust[model.name] = _trust(result, doubts)
+        else:
+            result = recording.stopped(model, template)
         result = result.keeping("rounded").with_costs(costs.steps, costs.fixed, "FLOPs")
-        details = {name: value for name, value in result.details.items() if name != "seconds"}
         return replace(
             result,
             table=result.table.assign(question=None, scene=list(asked)),
-            details=details | {"control": model is full, "head_costs": costs.heads, "warnings": []},
+            details=model.details()
+            | {"control": model is full, "cost_unit": "FLOPs", "head_costs": costs.heads},
         )
 
     summary = run_study(folders, models, evaluate, figures=_by_kind)
@@ -101,28 +103,55 @@ class Recording:
             parts.append(family.walk(full, cache, seen[name], wordings))
             self.rows |= {full.key(seen[name], each): row for row, each in enumerate(wordings, count)}
             count += len(wordings)
+        self.keys = [full.key(seen[example.image], full.read(example.question)) for example in examples]
         self.walked = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
         self.dataset = Dataset(
             f"{len(examples):,} GQA questions about {len(seen)} photos", examples, seen.__getitem__
         )
 
-    def replay(self, model: PhotoModel) -> PhotoModel:
-        """`model`, which looks up what it would compute as all the others do."""
+    def evaluated(
+        self, model: PhotoModel, *, replayable: bool
+    ) -> tuple[Evaluation, list[tuple[float, bool]]]:
+        """By a `model` that looks its walk up. Also each answer's confidence, and whether it had a warning."""
+        doubts = {}
 
         def start(perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
-            return {
-                "rows": torch.tensor(
-                    [self.rows[model.key(*pair)] for pair in zip(perceptions, wordings, strict=True)]
-                )
-            }
+            return {"rows": torch.tensor([self.rows[key] for key in map(model.key, perceptions, wordings)])}
 
-        def step(state: State, n: int) -> tuple[State, Step]:
-            walked = {name: values[state["rows"], n - 1] for name, values in self.walked.items()}
-            return state, self.family.decide(model, walked, n)
+        def describe(seen: Perception, wording: Wording, outputs: Step) -> Trace:
+            trace = model.describe(replace(seen, picture=None), wording, outputs)
+            doubts[trace.key] = trace.confidence, bool(trace.warnings)
+            return trace
 
-        replaying = copy.copy(model)
-        vars(replaying).update(start=start, step=step)
-        return replaying
+        looking_up = copy.copy(model)
+        vars(looking_up).update(
+            start=start,
+            step=lambda state, n: (state, self._step(model, state["rows"], n)),
+            describe=describe,
+        )
+        result = adaptviz.evaluate(looking_up, data=self.dataset, replayable=replayable)
+        return result, [doubts[key] for key in self.keys]
+
+    def stopped(self, model: PhotoModel, other: Evaluation) -> Evaluation:
+        """`other` with this model's stops and answers. A sweep has dozens of models, so its rule is only replayed."""
+        steps, answers = [], []
+        for keys in torch.tensor(self.keys).split(256):
+            rows = torch.tensor([self.rows[key] for key in keys.tolist()])
+            each = [self._step(model, rows, n) for n in range(1, model.max_steps + 1)]
+            gates = torch.stack([own["gate_logits"] for own in each], 1) if model.rule.needs_gates else None
+            stops, chances, _ = model.rule.replay(
+                torch.stack([own["logits"] for own in each], 1), gates, keys
+            )
+            steps += stops.tolist()
+            names = [model.classes.names(unpacked(row)) for row in each[-1]["written"]]
+            answers += [name(number) for name, number in zip(names, chances.argmax(1).tolist(), strict=True)]
+        table = other.table.assign(steps=steps, prediction=answers)
+        return replace(other, model=model.name, rule=model.rule, table=table, answers=sorted(set(answers)))
+
+    def _step(self, model: PhotoModel, rows: Tensor, n: int) -> Step:
+        return self.family.decide(
+            model, {name: values[rows, n - 1] for name, values in self.walked.items()}, n
+        )
 
 
 def _with_large_rows(examples: list[Example]) -> list[Example]:
@@ -146,12 +175,10 @@ def _by_kind(result: Evaluation) -> dict[str, Any]:
     return {name: {"accuracy": part.accuracy, "mean_steps": part.mean_steps} for name, part in parts.items()}
 
 
-def _trust(result: Evaluation) -> dict[str, Any]:
+def _trust(result: Evaluation, doubts: list[tuple[float, bool]]) -> dict[str, Any]:
     """How true the confidence is, and how often an answer with no warning is right."""
-    traces = map(result.trace, range(len(result.table)))
-    confidence, unwarned = map(
-        np.array, zip(*((each.confidence, not each.warnings) for each in traces), strict=True)
-    )
+    confidence, warned = map(np.array, zip(*doubts, strict=True))
+    unwarned = ~warned
     right = result.scores.fillna(0).to_numpy(float)
     return {
         "calibration_error": calibration_error(torch.from_numpy(confidence), torch.from_numpy(right)),
