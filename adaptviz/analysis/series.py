@@ -37,8 +37,11 @@ def _gathered(results: Sequence[Evaluation], key: Callable[[Evaluation], Hashabl
 
 def distinct_runs(runs: Sequence[Evaluation]) -> list[Evaluation]:
     """Each once. The same weights under the same rule would pass for two seeds that agree."""
-    alike = _gathered(runs, lambda run: (run.details.get("weights") or id(run), repr(run.rule)))
-    return [group[0] for group in alike]
+
+    def content(run: Evaluation) -> Hashable:
+        return run.details.get("weights") or id(run), repr(run.rule), run.table["steps"].to_numpy().tobytes()
+
+    return [group[0] for group in _gathered(runs, content)]
 
 
 def series(results: Sequence[Evaluation]) -> list[list[Evaluation]]:

@@ -23,6 +23,7 @@ VIEWS = {
     "Learning": views.learning,
     "Attention": views.attention,
 }
+_CLUSTERS = "Intervals are 95%. Examples that share a picture or a text are one cluster, and count as one draw in them."
 
 
 def show() -> None:
@@ -49,7 +50,8 @@ def _sources(selection: Selection) -> str:
         files = "" if entry.shipped else f" ({', '.join(entry.sources)})"
         models.setdefault(estimate(entry.first, "steps").conditions + marked, []).append(entry.title + files)
     notes = dict.fromkeys(note for run in selection.runs for note in run.details.get("notes", []))
-    return " ".join([*(f"{', '.join(names)}: {source}." for source, names in models.items()), *notes])
+    sources = [f"{', '.join(names)}: {source}." for source, names in models.items()]
+    return " ".join([*sources, *notes, _CLUSTERS])
 
 
 def warm_up() -> None:
