@@ -94,7 +94,12 @@ def photo_risks(repeats: int, name: str) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=400)
-    parser.add_argument("--photos", default="vlm-dact", help="a shipped evaluation that kept its steps")
+    parser.add_argument(
+        "--photos",
+        nargs="+",
+        default=["vlm-dact", "vlm-act"],
+        help="shipped evaluations that kept their steps",
+    )
     args = parser.parse_args()
     print("Coverage of a difference's 95% interval (seeds, their noise, the clusters' noise)")
     for setting in ((1, 0, 0), (1, 0, 2), (3, 0, 0), (3, 0, 2), (3, 1, 0), (3, 0.3, 1), (2, 1, 0)):
@@ -105,8 +110,8 @@ def main() -> None:
     print(
         "calibrate at 5% risk and 90% confidence: promise broken, and mean true risk; with clusters | without"
     )
-    for case in (0, 0.03, 0.1, 0.5, 0.9, args.photos):
-        risks = (photo_risks if case == args.photos else simulated_risks)(args.repeats, case)
+    for case in (0, 0.03, 0.1, 0.5, 0.9, *args.photos):
+        risks = (photo_risks if case in args.photos else simulated_risks)(args.repeats, case)
         print(
             f"  {case}:", " | ".join(f"{(r > 0.05).mean():.1%}, {r.mean():.2%}" for r in risks.T), flush=True
         )

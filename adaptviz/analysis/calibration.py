@@ -38,6 +38,8 @@ LOSSES: dict[Loss, str] = {
 }
 ENOUGH_CLUSTERS = 50
 """So many show how alike a cluster's examples are, whatever the risk."""
+CAUTION = 2
+"""On real photos a few hold most of the losses, so a sample often looks less alike than the world is."""
 
 
 def examples_needed(risk: float, confidence: float) -> int:
@@ -310,7 +312,7 @@ def _design_effect(
     if not effects:
         return float(np.average(sizes, weights=sizes))
     by_chance = 1 + 2 * math.sqrt(2 / len(sizes))
-    return float(min(max(effects), sizes.max())) if max(effects) > by_chance else 1.0
+    return float(min(CAUTION * max(effects), sizes.max())) if max(effects) > by_chance else 1.0
 
 
 def _cheapest(reached: NDArray[np.float32], losses: _Losses, allowed: float) -> float | None:

@@ -205,7 +205,9 @@ def attention(selection: Selection) -> None:
     }
     name = controls.select("Deletion curves of", "deletion-of", study["models"], formerly=renamed, width=260)
     chart(
-        figures.deletion_figure(study["models"][name]["deletion"], conditions=f"On {study['questions']} questions."),
+        figures.deletion_figure(
+            study["models"][name]["deletion"], conditions=f"On {study['questions']} questions."
+        ),
         "deletion",
         "The sooner a curve falls, the better that order finds the objects that matter.",
     )
