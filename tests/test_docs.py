@@ -27,7 +27,7 @@ from adaptviz.tasks.digits.samples import sample_digit
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 PLACEHOLDERS = {"NAME": "clevr-dact", "DIR": "images", "Q.json": "questions.json", "S.json": "scenes.json"}
-DOWNLOADS = re.compile(r"hf:|vlm-|photo-\w+[\"']\)\.ask|from_pretrained")
+DOWNLOADS = re.compile(r"hf:|vlm-|blip-|photo-\w+[\"']\)\.ask|from_pretrained")
 TRAINED = re.compile(r"runs/checkpoints/")
 OTHER_PROGRAMS = {"cd", "cp", "export", "git", "mkdir", "sudo", "wandb"}
 

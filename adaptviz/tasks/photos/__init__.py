@@ -66,5 +66,14 @@ SMOLVLM_TASK = Task(
     architectures=("vlm-exits",),
     build=_build,
     lab=_smolvlm_lab,
-    comparisons=(replace(_GQA, title="GQA’s real photos", key="vlm", first=("vlm-act", "vlm-dact")),),
+    comparisons=(
+        replace(
+            _GQA,
+            title="GQA’s real photos",
+            key="vlm",
+            first=("vlm-act", "vlm-dact"),
+            data="from GQA’s test-dev split, on the older SmolVLM. Most have no type in GQA. They were measured when "
+            "answers were ranked by their first token, so a few differ from today’s",
+        ),
+    ),
 )
