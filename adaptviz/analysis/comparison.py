@@ -207,7 +207,7 @@ def _figures(found: Difference) -> str:
     if math.isinf(found.high):
         return f"{second} against {first}; one cluster gives no interval"
     unit = " points" if found.first.kind == "share" else ""
-    return f"{second} against {first}; {LEVEL:.0%} interval {found.interval}{unit}"
+    return f"{second} against {first}, a difference of {found.interval}{unit} at {LEVEL:.0%}"
 
 
 def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:

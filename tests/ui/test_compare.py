@@ -182,9 +182,7 @@ def test_one_click_makes_the_calibrated_threshold_the_pages():
         f"Confidence {threshold} changes {changed:,} of" in tab.text
         and str(adaptviz.savings(replayed))[:70] in tab.text
     )
-    assert (
-        links(tab)[0]["confidence"] == [threshold] and "All the figures on this page are for it" in tab.text
-    )
+    assert links(tab)[0]["confidence"] == [threshold] and "The figures of this view are for it" in tab.text
 
 
 def seeds(name, stops_of_x):

@@ -58,7 +58,7 @@ function legend(data) {
   const other = data.panels.length > 1 ? "the other" : data.panels[0].model;
   const [low, high] = data.difference ? [`More often: ${data.first}`, other] : ["Share of the row: 0", "100%"];
   const hint = `Each row is a ${data.noun}, and each column a step. Click a cell for its examples.`;
-  const marked = data.differing.some(Boolean) ? ` ${DIFFERS} marks a real difference.` : "";
+  const marked = data.differing.some(Boolean) ? ` ${DIFFERS} marks a difference beyond chance.` : "";
   const uncounted = data.uncounted && ` Costs do not count ${data.uncounted}.`;
   return el("div", { class: "legend" }, el("span", {}, hint + marked + uncounted), el("span", { class: "scale" }, low, bar, high));
 }

@@ -15,7 +15,7 @@ from adaptviz.ui.compare.examples import case, dialog, example_list, open_list
 from adaptviz.ui.compare.selection import MOST_RUNS, Entry, Selection
 from adaptviz.ui.parts import plain
 
-LINKED_FAMILIES = 3
+LINKED_FAMILIES = 2
 diagnosed = lru_cache(maxsize=MOST_RUNS)(diagnose)
 _typical = lru_cache(maxsize=64)(typical_example)
 
@@ -50,11 +50,9 @@ def verdict(selection: Selection) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="differing"):
         clear = [family for family in found.families if family.clear][:LINKED_FAMILIES]
         if found.tally:
-            st.markdown(
-                plain(f"{found.tally}{' See both models on one of:' if clear else ''}"), width="content"
-            )
+            st.markdown(plain(f"{found.tally}{' See both on:' if clear else ''}"), width="content")
         for family in clear:
-            link_to_both(selection, family, f"◆ {plain(family.family)}: {plain(family)}")
+            link_to_both(selection, family, f"◆ {plain(family.family)}: {plain(family)} **→**")
 
 
 def link_to_both(selection: Selection, family: FamilyDifference, label: str, width: str = "content") -> None:

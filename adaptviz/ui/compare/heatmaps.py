@@ -120,7 +120,7 @@ def _cell(table: Stops, selection: Selection) -> None:
         head.link_to_both(
             selection,
             found,
-            plain(f"◆ Here {theirs} differs from {ours} by {found}. See both on one example"),
+            plain(f"◆ Here {theirs} differs from {ours} by {found}. See both on one example →"),
             "stretch",
         )
     st.caption(plain(f"{text} Click one to see its steps."))

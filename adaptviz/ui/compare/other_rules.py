@@ -58,6 +58,9 @@ def other_rules(selection: Selection) -> None:
             )
         with st.spinner("Replaying every example"):
             replayed = _replay(result, rule)
+        with st.container(horizontal=True):
+            for measure, each in _figures(replayed, selection.cost).items():
+                st.metric(_TITLES[measure], each.written(each.value))
         _against_its_own(result, replayed, selection.cost)
     with right:
         curves = st.container()
@@ -71,6 +74,8 @@ def other_rules(selection: Selection) -> None:
             "Each curve is one rule at all its thresholds; up and to the left is better. "
             f"The oracle knows {oracle}, and stops once the guess stays that.",
         )
+        if replayed.mean_cost:
+            st.caption(plain(f"At {rule_title(replayed.rule)}: {savings(replayed)}"))
     _changed(name, result, replayed)
 
 
@@ -103,9 +108,6 @@ def _figures(result: Evaluation, cost: bool) -> dict[Measure, Estimate]:
 
 def _against_its_own(result: Evaluation, replayed: Evaluation, cost: bool) -> None:
     now, own = _figures(replayed, cost), _figures(result, cost)
-    with st.container(horizontal=True):
-        for measure, found in now.items():
-            st.metric(_TITLES[measure], found.written(found.value))
     intervals = " and ".join(found.interval for found in now.values())
     conditions = next(iter(now.values())).conditions
     st.caption(plain(f"At {rule_title(replayed.rule)}: {intervals} (95%), {conditions}."))
@@ -114,8 +116,6 @@ def _against_its_own(result: Evaluation, replayed: Evaluation, cost: bool) -> No
             f"Under its own rule, {rule_title(result.rule)}: {' and '.join(each.brief for each in own.values())}."
         )
     )
-    if replayed.mean_cost:
-        st.caption(plain(savings(replayed)))
 
 
 def _calibrate(
@@ -169,7 +169,7 @@ def _offer(found: Calibration, label: str, replayed: Evaluation) -> None:
     wanted = {"replay": label if found.safe else Fixed.label, rule.name: rule.threshold, "page": None}
     in_use = replayed.rule == rule
     state = (
-        "All the figures on this page are for it."
+        "The figures of this view are for it."
         if in_use
         else f"The other figures are for {rule_title(replayed.rule)}."
     )
