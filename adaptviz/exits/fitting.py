@@ -107,17 +107,19 @@ def fit_exits(
 
 def _fit_exit(features: Tensor, target: Tensor, ridge: float, rank: int, slope: bool) -> Exit:
     width, outputs = features.shape[1], target.shape[1]
-    rank = min(rank, width, outputs)
+    rank = min(rank, width, outputs, len(features))
     exit = Exit(width, outputs, rank, slope)
     exit.mean, exit.spread, exit.bias = features.mean(0), _spread(features), target.mean(0)
     standard, rest = exit.standardise(features), target - exit.bias
     if slope:
         exit.scale = (standard[:, :outputs] * rest).mean(0)
         rest = rest - standard[:, :outputs] * exit.scale
-    gram = standard.T @ standard
-    weights = torch.linalg.solve(gram + ridge * torch.eye(width), standard.T @ rest)
+    if len(features) < width:  # the same solution, from the smaller of the two Gram matrices
+        weights = standard.T @ torch.linalg.solve(standard @ standard.T + ridge * torch.eye(len(rest)), rest)
+    else:
+        weights = torch.linalg.solve(standard.T @ standard + ridge * torch.eye(width), standard.T @ rest)
     # Reduced-rank regression: keep the directions in which the fitted values vary most.
-    directions = torch.linalg.eigh((weights.T @ gram @ weights).double()).eigenvectors[:, -rank:].float()
+    directions = torch.linalg.svd(standard @ weights, full_matrices=False).Vh[:rank].T
     exit.down, exit.up = weights @ directions, directions.T.contiguous()
     return exit
 
@@ -133,11 +135,15 @@ def best_ridges(features: Features, target: Tensor) -> list[float]:
     rest, best = target.float() - target.float().mean(0), []
     for own in features:
         standard = (own.float() - own.float().mean(0)) / _spread(own.float())
-        strengths, directions = torch.linalg.eigh((standard.T @ standard).double())
-        turned = standard @ directions.float()
+        if len(standard) < standard.shape[1]:
+            strengths, axes = torch.linalg.eigh(standard @ standard.T)
+            turned = axes * strengths.clamp(min=0).sqrt()
+        else:
+            strengths, axes = torch.linalg.eigh(standard.T @ standard)
+            turned = standard @ axes
         projected, errors = turned.T @ rest, []
         for ridge in RIDGES:
-            shrunk = turned / (strengths.float() + ridge)
+            shrunk = turned / (strengths + ridge)
             leverage = (shrunk * turned).sum(1, keepdim=True) + 1 / len(rest)
             errors.append(((rest - shrunk @ projected) / (1 - leverage)).square().mean())
         best.append(RIDGES[int(torch.stack(errors).nan_to_num(torch.inf).argmin())])

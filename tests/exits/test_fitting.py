@@ -14,6 +14,7 @@ from adaptviz.exits import (
     out_of_fold,
     restore_exits,
 )
+from adaptviz.exits.fitting import RIDGES
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +29,26 @@ def test_an_exit_finds_a_linear_map_at_its_rank_and_survives_saving():
     assert exits[0].down.shape == (12, 2)
     assert torch.allclose(exits(features)[:, 0], target, atol=0.01)
     assert torch.equal(restore_exits(exit_weights(exits, None))[0](features), exits(features))
+
+
+@pytest.mark.parametrize("examples", [12, 60], ids=["fewer than features", "more"])
+def test_an_exit_is_the_ridge_solution_and_its_penalty_the_best_on_examples_left_out(examples):
+    x = torch.randn(examples, 20)
+    x = (x - x.mean(0)) / x.std(0, correction=0)
+    y = x[:, :3] + torch.randn(examples, 3)
+
+    def ridge(x, y, penalty, at):
+        centred = x - x.mean(0)
+        return (at - x.mean(0)) @ torch.linalg.solve(
+            centred.T @ centred + penalty * torch.eye(20), centred.T @ y
+        ) + y.mean(0)
+
+    def left_out_error(penalty):
+        others = [torch.arange(examples) != i for i in range(examples)]
+        return sum((ridge(x[rows], y[rows], penalty, x[~rows]) - y[~rows]).square().sum() for rows in others)
+
+    assert torch.allclose(fit_exits([x], y, ridge=7.0)([x])[:, 0], ridge(x, y, 7.0, x), atol=1e-4)
+    assert best_ridges([x], y) == [min(RIDGES, key=left_out_error)]
 
 
 def test_a_slope_carries_what_a_low_rank_cannot():
