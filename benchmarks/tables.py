@@ -4,19 +4,12 @@ from collections.abc import Iterable, Sequence
 from statistics import mean, stdev
 
 from adaptviz.analysis import stored
-from adaptviz.tasks.clevr.questions.official import OFFICIAL
 
 
 def table(head: Sequence[object], rows: Iterable[list[object]]) -> None:
     for row in (head, ["---"] * len(head), *rows):
         print("|", " | ".join(map(str, row)), "|")
     print()
-
-
-def span(values: Iterable[float], form: str) -> str:
-    """The lowest to the highest."""
-    ordered = sorted(values)
-    return " to ".join(dict.fromkeys(format(value, form) for value in (ordered[0], ordered[-1])))
 
 
 def interval(values: Sequence[float], form: str) -> str:
@@ -27,16 +20,13 @@ def interval(values: Sequence[float], form: str) -> str:
 
 def zoo(kind: str) -> None:
     def row(name: str, figures: dict) -> list[object]:
-        result, seeds = stored.evaluation(name), figures["seeds"]
-        if kind == "clevr":
-            result = result.select(result.table["family"].astype(int) < len(OFFICIAL))
-        correlations = [seed.get("length_correlation") for seed in seeds[1:]] + [result.length_correlation()]
+        seeds = figures["seeds"]
+        correlations = [seed.get("length_correlation") for seed in seeds]
         return [
             f"`{name}`",
             f"{figures['cost']:g}" if figures["rule"] in ("dact", "act") else "",
             interval([100 * seed["accuracy"] for seed in seeds], ".2f"),
             interval([seed["mean_steps"] for seed in seeds], ".2f"),
-            span(result.families()["mean_steps"], ".1f"),
             "" if None in correlations else interval(correlations, ".2f"),
         ]
 
@@ -45,7 +35,7 @@ def zoo(kind: str) -> None:
         key=lambda item: (item[1]["rule"], item[1]["cost"] or 0, item[1]["mean_steps"]),
     )
     table(
-        ["Model", "Cost", "Right, %", "Mean steps", "Family means", "Steps with length"],
+        ["Model", "Cost", "Right, %", "Mean steps", "Steps with length"],
         (row(*item) for item in models),
     )
 

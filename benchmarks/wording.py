@@ -30,13 +30,13 @@ def score(asked: list[tuple[adaptviz.Trace, str]]) -> None:
 def typed(model: adaptviz.Model, path: Path) -> None:
     lines, rng = path.read_text("utf-8").splitlines()[-1000:], Random("typed questions")
     scenes = [random_scene(rng, 4 + i % 5) for i in range(14)]
-    rows = labelled("typed_answers.txt")
-    score(
-        [
+    for name in ("typed_answers.txt", "typed_answers_fresh.txt"):
+        print(name)
+        asked = [
             (model.ask(true_perception(scenes[int(scene)]), lines[int(line) - 1]), answer)
-            for line, scene, answer in rows
+            for line, scene, answer in labelled(name)
         ]
-    )
+        score(asked)
     read = [model.read(line) for line in lines]
     print(f"No unknown word: {sum(not w.unknown and not w.corrected for w in read) / len(read):.1%}")
     print(f"The same, with typos read as their near word: {sum(not w.unknown for w in read) / len(read):.1%}")

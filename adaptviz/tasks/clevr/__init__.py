@@ -41,9 +41,9 @@ TASK = Task(
     kind="clevr",
     title="a CLEVR picture",
     first_choices={
-        "clevr-dact": "Answers questions on shapes, and stops by DACT",
-        "clevr-act": "Answers questions on shapes, and stops by ACT",
-        "clevr-pondernet": "Answers questions on shapes, and stops by PonderNet",
+        "clevr-dact": "Shapes: DACT",
+        "clevr-act": "Shapes: ACT",
+        "clevr-pondernet": "Shapes: PonderNet",
     },
     architectures=("object-mac", "phrase-mac"),
     build=_build,
@@ -56,11 +56,11 @@ TASK = Task(
         Comparison(
             title="CLEVR’s 90 families",
             key="clevr",
-            first=("clevr-act", "clevr-dact"),
+            first=("clevr-act-joint", "clevr-dact-joint"),
             data="generated from CLEVR’s question families, about scenes never trained on",
             families=range(90),
             attention="attention",
-            attention_note="In training, hints from the questions’ programs told most of these models where to look, so a good match is partly taught.",
+            attention_note="The “joint” and “no-hints” models learned from answers alone. The others were told where to look in training, so their match is partly taught.",
         ),
         Comparison(
             title="Everyday CLEVR forms",

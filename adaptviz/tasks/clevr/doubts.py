@@ -20,8 +20,8 @@ from adaptviz.tasks.reasoner.references import ABSENT, AMBIGUOUS, SOUND, verdict
 EVERYDAY, OFFICIAL = "clevr-phrasing", "clevr-phrasing-official"
 EDGE = "<edge>"
 """Stands before the first word and after the last."""
-MOST_SURPRISE = 7.25
-"""The negative log-probability of one word. About 2% of the training questions go past it."""
+MOST_SURPRISE = 10.0
+"""The negative log-probability of one word. About one in eleven of the questions that people type goes past it."""
 _QUOTED = 4
 _KINDS = {word: kind for kind, words in {**ALIKE, "<number>": NUMBER_WORDS[3:]}.items() for word in words}
 

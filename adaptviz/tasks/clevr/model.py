@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from adaptviz import (
 )
 from adaptviz.data import Example
 from adaptviz.tasks.clevr.detection import detector, find
-from adaptviz.tasks.clevr.doubts import phrasing_warnings, reference_warnings
+from adaptviz.tasks.clevr.doubts import phrasing_of, phrasing_warnings, reference_warnings
 from adaptviz.tasks.clevr.perception import crowding, see_clevr, things, true_perception
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import ATTRIBUTES, COLUMNS, Thing, read_scenes
@@ -35,14 +35,14 @@ from adaptviz.tasks.reasoner.model import ObjectModel
 
 SCENES = checkpoint.SHIPPED / "scenes"
 """Our own renders of the scenes that the stored evaluations are about."""
-SAMPLES = 6
+SAMPLES = tuple(f"adaptviz_{i:03}.webp" for i in (0, 1, 2, 7, 4, 5))
+"""Pictures that the detector is sure of, since its doubt would stand beside every answer."""
 LEAST_CONFIDENCE = 0.85
 
 
 @cache
 def _samples() -> list[Sample]:
-    paths = sorted(SCENES.glob("*.webp"))[:SAMPLES]
-    return [Sample(f"Sample {i}", read_picture(path)) for i, path in enumerate(paths, 1)]
+    return [Sample(f"Sample {i}", read_picture(SCENES / name)) for i, name in enumerate(SAMPLES, 1)]
 
 
 class ClevrModel(ObjectModel):
@@ -59,6 +59,11 @@ class ClevrModel(ObjectModel):
         "three hop: material",
     )
 
+    @cached_property
+    def phrasing(self) -> str:
+        """The language model of the questions that it learned."""
+        return phrasing_of(self.card.vocabulary)
+
     def see(self, picture: PictureSource) -> Perception:
         return see_clevr(read_picture(picture))
 
@@ -68,17 +73,20 @@ class ClevrModel(ObjectModel):
         return super().describe(perception, wording, outputs)
 
     def _doubts(self, wording: Wording, outputs: Step) -> list[str]:
-        doubts = [] if wording.unknown else phrasing_warnings(wording.words)
+        if wording.unknown:  # that is doubt enough, and the checks below never met such a word
+            return []
+        doubts = phrasing_warnings(wording.words, self.phrasing)
         if self.network.references:
             by_step = self.network.references(outputs["control"][None], outputs["scores"][None])[0]
             doubts += reference_warnings(by_step, outputs["word_attention"], wording.words)
         best = float(outputs["logits"][-1].softmax(-1).max())
-        if best < LEAST_CONFIDENCE and not doubts and not wording.unknown:
+        if best < LEAST_CONFIDENCE and not doubts:
             return [f"The model is unsure: even its last step gives no answer more than {best:.0%}."]
         return doubts
 
     def suggest(self, perception: Perception) -> list[str]:
-        return [text for text in super().suggest(perception) if not phrasing_warnings(self.read(text).words)]
+        wordings = [self.read(text) for text in super().suggest(perception)]
+        return [w.text for w in wordings if not w.unknown and not phrasing_warnings(w.words, self.phrasing)]
 
     def samples(self) -> list[Sample]:
         return _samples()

@@ -123,7 +123,7 @@ def unfamiliar(found: Found) -> list[str]:
     """For a picture that is not of CLEVR's studio."""
     seen = "this does not look like one" if len(found.centers) else "it found none in this one"
     return [
-        f"This is not the kind of picture that the model knows, so do not trust its answer. It knows CLEVR pictures, of cubes, spheres and cylinders on a grey floor, and {seen}. For a photo use vlm-dact, and for a handwritten digit mnist-pondernet."
+        f"This is not the kind of picture that the model knows, so do not trust its answer. It knows CLEVR pictures, of cubes, spheres and cylinders on a grey floor, and {seen}. For a photo use blip-dact, and for a handwritten digit mnist-pondernet."
     ]
 
 

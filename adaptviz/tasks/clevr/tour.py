@@ -39,7 +39,7 @@ def tour(load: Callable[[str], Model]) -> list[TourStop]:
             "A hard one",
             {"model": DACT, "q": hard.question},
             f"It {_outcome(hard)}, where the easy one took {easy.steps}. "
-            "No one tells it how hard a question is: a gate, one number that it puts out at each step, decides.",
+            "Nothing tells it when to stop: a gate, one number that it puts out at each step, decides.",
         ),
         TourStop(
             "Why DACT may stop",

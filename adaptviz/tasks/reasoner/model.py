@@ -50,7 +50,8 @@ class ObjectModel(CheckpointModel[Reasoner]):
 
     batch_size = 256
     regions = 4
-    padding = MappingProxyType({"context": 0.0, "shares": 0.0, "word_mask": MASKED})
+    in_place = True
+    padding = MappingProxyType({"context": 0.0, "phrasing": 0.0, "shares": 0.0, "word_mask": MASKED})
     domain: ClassVar[Domain]
     columns: ClassVar[Mapping[str, slice]]
     """Where each attribute is among an object's features."""

@@ -26,6 +26,7 @@ def _near(place: Tensor, steps: Tensor) -> Tensor:
 class PhraseMAC(Reasoner):
     """Its answers are yes, no, the counts, and the attribute values, in that order.
 
+    `puts_off` lets it read the end of a question last. A new network would put off everything, so that comes later.
     `plain_gate` is the DACT authors' halting gate: one layer, on the control alone.
     """
 
@@ -40,11 +41,13 @@ class PhraseMAC(Reasoner):
         geometry: int,
         max_steps: int,
         width: int = 64,
+        puts_off: bool = False,
         plain_gate: bool = False,
         checks_references: bool = False,
     ) -> None:
         super().__init__()
         self.max_steps, self.attributes, self.pairs = max_steps, attributes, pairs
+        self.puts_off = puts_off
         d, k = width, width // 2
         r = self.relations = pairs(torch.zeros(1, 1, attributes + geometry)).shape[2]
         facts = attributes + COUNTS + 2 * (r + 2)
@@ -73,7 +76,7 @@ class PhraseMAC(Reasoner):
         with torch.no_grad():
             self.embedding.weight[:, k:] *= 0.05
             self.phrasing.bias.copy_(
-                torch.tensor([-0.5, -1.0])
+                torch.tensor([-0.5, -1.5])
             )  # about eight words a phrase, and none put off
             for layer in (self.phrasing, self.request, self.plan):
                 layer.weight *= 0.3
@@ -84,28 +87,33 @@ class PhraseMAC(Reasoner):
         context, question = self.encoder(embedded[..., :-known], (words != 0).sum(1))
         with torch.autocast(words.device.type, enabled=False):  # only the encoder is faster in bfloat16
             context, question, (batch, count) = context.float(), question.float(), present.shape
+            phrasing = 4 * self.phrasing(context) * (words != 0)[..., None]  # [B, L, 2]
             return {
                 "context": torch.cat([context, 2.4 * embedded[..., -known:]], -1),  # [B, L, D + A + R]
-                "shares": self._shares(context, words != 0),
+                "phrasing": phrasing,
+                "shares": self._shares(phrasing, words != 0),
                 "question": question,
                 "attributes": objects[..., : self.attributes].mT.contiguous(),  # [B, A, O]
                 "pairs": self.pairs(objects).transpose(1, 3).flatten(2),  # [B, O, R · O]
                 "object_mask": ~present * MASKED,
                 # For the last two steps: how each object stands to their attention, and whether it matched.
                 "related": objects.new_zeros(batch, 2 * (self.relations + 1), count),
+                "relation": objects.new_zeros(batch, 1, self.relations),  # that the last step's words named
                 "counts": objects.new_zeros(batch, 2, 1),
                 "found": objects.new_zeros(batch, self.kind.out_features),
                 "control": torch.zeros_like(question),
                 "memory": torch.zeros_like(question),
             }
 
-    def _shares(self, context: Tensor, real: Tensor) -> Tensor:
+    def _shares(self, phrasing: Tensor, real: Tensor) -> Tensor:
         """How much of each word each step reads, [B, L, N].
 
-        A word's step is the number of phrase ends after it. Or it is put off until after all the others,
-        as "how many are behind it" must be in "there is a cube; how many are behind it".
+        A word's step is the number of phrase ends after it. But the rest of a question may be put off until
+        last, as "how many are behind it" must be in "there is a cube; how many are behind it".
         """
-        ends, put_off = ((4 * self.phrasing(context)).sigmoid() * real[..., None]).chunk(2, -1)
+        ends, rest = (phrasing.sigmoid() * real[..., None]).chunk(2, -1)
+        put_off = 1 - (1 - rest * self.puts_off).cumprod(1)
+        ends = ends * (1 - torch.cat([put_off[:, 1:], put_off[:, -1:]], 1))
         total, steps = ends.sum(1, keepdim=True), torch.arange(self.max_steps, device=real.device)
         in_turn, last = (_near(place, steps) for place in (total - ends.cumsum(1), total + 1))
         return torch.lerp(in_turn, last, put_off) * real[..., None]
@@ -134,7 +142,9 @@ class PhraseMAC(Reasoner):
             [r + 1, 1], -1
         )  # for each of the last two steps
         used = (used + used.new_tensor([[1], [-1]])).sigmoid()
-        weights = (weights + used * F.pad(relation, (0, 1))[:, :, None]).flatten(2)
+        # A relation is to the last step's object. The one that the last step named may be to the object before.
+        named = torch.stack([relation, torch.cat([state["relation"], relation[:, :-1]], 1)], 2)
+        weights = (weights + used * F.pad(named, (0, 1))).flatten(2)
 
         # Read: one score an object. Its softmax is the attention, and its sigmoids are counted.
         masks = state["step_masks"][:, steps] if "step_masks" in state else state["object_mask"][:, None]
@@ -176,7 +186,13 @@ class PhraseMAC(Reasoner):
             "image_attention": attention,
             "scores": scores,
         }
-        changed = {"related": related, "counts": counts[:, -2:], "found": found, "memory": memory}
+        changed = {
+            "related": related,
+            "relation": relation[:, -1:],
+            "counts": counts[:, -2:],
+            "found": found,
+            "memory": memory,
+        }
         return state | changed | {"control": control[:, -1]}, outputs | (
             {"control": control} if self.references else {}
         )

@@ -7,12 +7,12 @@ import adaptviz
 from adaptviz.tasks.boxes.objects import Item
 from adaptviz.tasks.boxes.questions import PHOTOS
 from adaptviz.tasks.boxes.world import photo_world
-from adaptviz.tasks.clevr.questions import CLEVR
+from adaptviz.tasks.clevr.questions import CLEVR, EVERY_HOP_CLEVR
 from adaptviz.tasks.clevr.questions.official import OFFICIAL
 from adaptviz.tasks.clevr.questions.world import clevr_world
 from adaptviz.tasks.clevr.scenes import Thing, random_scene
 from adaptviz.tasks.reasoner.grammar import Speaker
-from adaptviz.tasks.reasoner.programs import Unsuitable, attended_sets, run_official
+from adaptviz.tasks.reasoner.programs import Unsuitable, attended_sets, droppable_hops, run_official
 
 WORLD = clevr_world(
     [
@@ -68,6 +68,28 @@ def test_everyday_operations_by_hand():
     for ambiguous in (("unique", None), ("commonest", "size"), ("query", "color")):
         with pytest.raises(Unsuitable):
             apply(*ambiguous, everything)
+
+
+def test_a_half_of_the_picture():
+    halves = [WORLD.apply("half", side, WORLD.scene).result for side in ("left", "right")]
+    assert halves == [0b0011, 0b1100]
+    with pytest.raises(Unsuitable):  # the first cube is on the line
+        WORLD.apply("half", "front", WORLD.scene)
+
+
+@pytest.mark.parametrize(("kind", "droppable"), [("cylinder", True), ("cube", False)])
+def test_a_hop_can_be_dropped_if_its_object_is_told_without_it(kind, droppable):
+    start = ("scene", []), ("filter_shape", [0], "sphere"), ("unique", [1]), ("relate", [2], "right")
+    program = official(*start, ("filter_shape", [3], kind), ("unique", [4]), ("query_color", [5]))
+    assert droppable_hops(WORLD, program) == [droppable]
+
+
+def test_the_contests_chains_need_every_hop():
+    def share(domain):
+        made = domain.generate(Random(0), [25, 27, 72, 74, 78, 80] * 10)
+        return sum(any(droppable_hops(clevr_world(scene), q.program)) for scene, q in made)
+
+    assert share(EVERY_HOP_CLEVR) == 0 < share(CLEVR)
 
 
 def test_photo_relations_by_hand():

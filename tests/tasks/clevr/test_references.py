@@ -83,7 +83,9 @@ def test_what_if_brings_the_warning_and_takes_it_away(model):
     assert adaptviz.what_if(model, absent, [adaptviz.Reword(4, "large")]).warnings == []
 
 
-def test_recording_at_once_is_the_same_as_stepping(model):
+@pytest.mark.parametrize("name", ["clevr-dact", "clevr-dact-joint"])
+def test_recording_at_once_is_the_same_as_stepping(name):
+    model = adaptviz.load(name)
     inputs = [SEEN, SEEN], [model.read("Is there a cube?"), model.read("What color is the cube left of it?")]
     at_once = model.run(list(zip(*inputs, strict=True)))
     torch.testing.assert_close(at_once, record(model, model.start(*inputs)), atol=1e-4, rtol=1e-4)

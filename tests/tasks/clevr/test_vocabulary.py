@@ -2,9 +2,9 @@ from random import Random
 
 import pytest
 
+import adaptviz
 from adaptviz.tasks.clevr.perception import true_perception
-from adaptviz.tasks.clevr.questions import CLEVR
-from adaptviz.tasks.clevr.scenes import Thing
+from adaptviz.tasks.clevr.scenes import Thing, random_scene
 
 SCENE = [
     Thing("large", "blue", "metal", "cube", -2, 0),
@@ -28,30 +28,57 @@ SCENE = [
         ("What shape is the non-matte thing?", "cube"),
     ],
 )
-def test_non_is_read_as_meant_and_the_reading_is_shown(model, question, answer):
+def test_non_is_understood(model, question, answer):
     trace = model.ask(true_perception(SCENE), question)
-    assert (trace.answer, trace.warnings) == (answer, [f"Read the question as “{' '.join(trace.words)}”."])
+    assert (trace.answer, trace.warnings) == (answer, [])
 
 
 @pytest.mark.parametrize(
-    ("question", "named"),
+    ("question", "answer"),
     [
-        ("How many non-blue things are left of the sphere?", "non blue"),
-        ("Isn't the sphere blue?", "not the sphere"),
-        ("Is the sphere not blue?", "not blue"),
-        ("How many cubes are not left of the sphere?", "not left of"),
-        ("How many things are not red and not green?", "not red and"),
-        ("Are there no cylinders?", "no"),
-        ("Is there a blue-green cube?", "blue green"),
+        ("Is the sphere not blue?", "no"),
+        ("How many cubes are not left of the sphere?", "0"),
+        ("How many things are not red and not green?", "2"),
+        ("Are there no cylinders?", "yes"),
+        ("Are there only cubes?", "no"),
+        ("Is there a cube on the left?", "yes"),
+        ("Is there a sphere on the left?", "no"),
+        ("How big is the smallest object?", "small"),
+        ("What color is the second object from the left?", "red"),
+        ("Is there a red cube or a yellow sphere?", "yes"),
+        ("Is there a red cube and a yellow sphere?", "no"),
+        ("Is there a yellow cube or a red sphere?", "no"),
     ],
 )
-def test_wording_that_it_would_misread_is_named(model, question, named):
-    (warning,) = model.read(question).warnings
-    assert "never learned" in warning and f"“{named}”" in warning
+def test_everyday_forms_are_answered_with_no_doubt(model, question, answer):
+    trace = model.ask(true_perception(SCENE), question)
+    assert (trace.answer, trace.warnings) == (answer, [])
 
 
-def test_the_negations_that_it_trained_on_pass_without_a_warning(model):
-    families = [i for i, family in enumerate(CLEVR.families) if family.group == "negation"]
-    texts = [q.text for _, q in CLEVR.generate(Random(0), families * 60, casual=0.6)]
-    assert sum(" not " in text for text in texts) > 150
-    assert [text for text in texts if "negation" in "".join(model.read(text).warnings)] == []
+def test_only_cubes_is_true_of_cubes_alone(model):
+    assert model.ask(true_perception(SCENE[:3]), "Are there only cubes?").answer == "yes"
+
+
+def test_the_second_from_the_left_is_found_in_any_scene(model):
+    scenes = [random_scene(Random(seed), 8) for seed in range(20)]
+    answers = [
+        model.ask(true_perception(s), "What color is the second object from the left?").answer for s in scenes
+    ]
+    assert answers == [sorted(scene, key=lambda thing: thing.x)[1].color for scene in scenes]
+
+
+@pytest.mark.parametrize("question", ["Is there a dog?", "Isn't the sphere blue?"])
+def test_what_it_never_learned_is_in_doubt(model, question):
+    assert model.ask(true_perception(SCENE), question).warnings
+
+
+@pytest.mark.parametrize("name", ["clevr-dact-joint", "clevr-dact-early-hints"])
+def test_a_model_that_never_learned_a_form_says_so(name):
+    assert adaptviz.load(name).ask(true_perception(SCENE), "Is there a cube on the left?").warnings
+
+
+def test_no_sample_or_suggestion_is_in_doubt(model):
+    for sample in model.samples():
+        seen = model.see(sample.picture)
+        assert seen.warnings == []
+        assert model.ask(seen, model.suggest(seen)[0]).warnings == []

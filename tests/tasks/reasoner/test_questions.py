@@ -46,7 +46,7 @@ def test_unknown_words_are_named(model, picture):
 
 @pytest.mark.parametrize("name", ["clevr-dact", "photo-dact"])
 @pytest.mark.parametrize(
-    "word", ["where", "parrot", "plate", "no", "mental", "house", "unmetallic", "3cubes"]
+    "word", ["where", "parrot", "plate", "never", "mental", "house", "unmetallic", "3cubes"]
 )
 def test_a_real_word_is_named_and_never_rewritten(name, word):
     wording = adaptviz.load(name).read(f"Is there a {word}?")
@@ -91,7 +91,7 @@ def test_refusals(model, text, cause):
         model.read(text)
 
 
-@pytest.mark.parametrize("name", ["clevr-dact", "clevr-gated-3"])
+@pytest.mark.parametrize("name", ["clevr-dact", "clevr-gated-3", "clevr-dact-joint"])
 def test_a_trace_is_the_same_alone_and_in_a_batch(name, scene):
     model = adaptviz.load(name)
     short, long = (

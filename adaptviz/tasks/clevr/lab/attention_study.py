@@ -25,6 +25,8 @@ MODELS = (
     "clevr-pondernet",
     "clevr-dact-early-hints",
     "clevr-dact-no-hints",
+    "clevr-dact-joint",
+    "clevr-act-joint",
 )
 QUESTIONS = 180
 SHARES = np.linspace(0, 1, 11)

@@ -11,8 +11,8 @@ from adaptviz.tasks.reasoner.lab.training import Stage, gate_recipe, reasoner_re
 from adaptviz.training import Recipe, seeded
 
 SEEDS = 3
-COST = 0.01
-"""Of the named pair: the highest that the paper tried for both."""
+COST = 0.05
+"""Of the named pair: the highest that the paper tried."""
 DACT_COSTS = (0, 0.001, 0.005, 0.01, 0.05)
 ACT_COSTS = (0, 0.00005, 0.0001, 0.0005, 0.001, 0.005, 0.01)
 """These two are the paper's."""
@@ -22,21 +22,25 @@ SHORT = Stage(
     domain=EVERY_HOP_CLEVR,
     architecture="phrase-mac",
     questions=200_000,
-    updates=800,
+    updates=1000,
     rate=8e-3,
     steps=2,
     longest=5,
-    score_penalty=0.001,
+    softness=0.001,
 )
-MEDIUM = replace(SHORT, parent="clevr-no-hints-short", updates=500, steps=3, longest=7)
-LONG = replace(MEDIUM, parent="clevr-no-hints-medium", updates=4000, steps=5, longest=99)
-LAST_STEP = replace(LONG, parent="clevr-no-hints-long", updates=400, rate=1e-3, steps=12, score_penalty=0)
+MEDIUM = replace(
+    SHORT, parent="clevr-no-hints-short", updates=600, steps=3, longest=7, config={"puts_off": True}
+)
+LONG = replace(
+    MEDIUM, parent="clevr-no-hints-medium", updates=3600, rate=6e-3, softness=0.0004, steps=5, longest=99
+)
+LAST_STEP = replace(LONG, parent="clevr-no-hints-long", updates=300, rate=1e-3, steps=12, softness=0)
 EVERY_STEP = replace(LAST_STEP, every_step=0.7)
-JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=500)
+JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=400)
 AUTHORS = replace(
     JOINT,
     parent="clevr-no-hints-last-step",
-    updates=1000,
+    updates=600,
     batch_size=64,
     optimizer="adam",
     rate=1e-4,
@@ -97,7 +101,7 @@ def _recipes() -> dict[str, Recipe]:
         recipes[_named(rule, "authors")] = reasoner_recipe(_as_authors(rule))
         if rule.ponder_cost != COST:
             recipes[_named(rule, "joint")] = reasoner_recipe(_joint(rule))
-    for (name, fields), rule in product(DIFFERENCES.items(), (ACT(cost=0), ACT(cost=COST))):
+    for (name, fields), rule in product(DIFFERENCES.items(), (ACT(cost=0), ACT(cost=ACT_COSTS[-1]))):
         ours = {field: getattr(JOINT, field) for field in fields}
         recipes[_named(rule, f"authors-but-our-{name}")] = reasoner_recipe(_as_authors(rule, **ours))
     for rule, seed in product((DACT(cost=COST), ACT(cost=COST)), range(SEEDS)):

@@ -38,12 +38,12 @@ _LAST = replace(
     _WORDING,
     parent="clevr-wording",
     steps=12,
-    updates=600,
+    updates=400,
     rate=2e-4,
     learns_words=False,
     summary="Trained with hints on where to look, and on every step’s answer.",
 )
-_TUNE = Stage(domain=EVERYDAY_CLEVR, parent="clevr-mac", questions=_WORDING.questions, updates=120, rate=3e-4)
+_TUNE = Stage(domain=CLEVR, parent="clevr-settled", updates=240, rate=3e-4)
 
 
 def _gate(rule: Rule, seed: int = 0) -> Recipe:
@@ -65,11 +65,17 @@ def _hinted() -> dict[str, Recipe]:
         recipes |= {f"clevr-{rule.name}{suffix}": _gate(rule) for rule in (DACT(cost=cost), ACT(cost=cost))}
     for suffix, prior in PRIORS.items():
         recipes[f"clevr-pondernet{suffix}"] = _gate(PonderNet(prior=prior))
-    for steps, (name, kind) in product((2, 3, 5, 9, 12), {"mac": "MAC", "gated": "Gated MAC"}.items()):
-        summary = f"A reasoner that had hints on where to look, tuned to answer at step {steps}."
-        stage = replace(_TUNE, steps=steps, config={"memory_gate": name == "gated"}, summary=summary)
-        recipes[f"clevr-{name}-{steps}"] = checked_recipe(
-            replace(stage, method=f"{kind} of fixed length, hinted")
+    for (name, kind), steps in product({"mac": "MAC", "gated": "Gated MAC"}.items(), (2, 3, 5, 9, 12)):
+        stage = replace(
+            _TUNE,
+            steps=steps,
+            config={"memory_gate": name == "gated"},
+            summary=f"A reasoner that had hints on where to look, tuned to answer at step {steps}.",
+            method=f"{kind} of fixed length, hinted",
+        )
+        # The parent answers at step 12 already, and those two do not ship.
+        recipes[f"clevr-{name}-{steps}"] = (
+            checked_recipe(stage) if steps < 12 else reasoner_recipe(stage, updates=40)
         )
     return recipes
 
@@ -86,7 +92,7 @@ def _further_gates() -> dict[str, Recipe]:
 
 def _early_hints() -> dict[str, Recipe]:
     """Hints in `clevr-base` only: the stages that teach it to answer early have none."""
-    tune = Stage(domain=CLEVR, parent="clevr-unhinted", updates=240, rate=3e-4, rule=DACT(cost=COSTS[""]))
+    tune = replace(_TUNE, parent="clevr-unhinted", rule=DACT(cost=COSTS[""]))
     return {
         "clevr-early-unhinted": reasoner_recipe(_EARLY, hints=False),
         "clevr-unhinted": reasoner_recipe(_LONGER, parent="clevr-early-unhinted", hints=False),

@@ -12,6 +12,7 @@ from adaptviz import CheckpointModel, Evaluation
 from adaptviz.data import Dataset
 from adaptviz.tasks.clevr.lab import contest
 from adaptviz.tasks.clevr.lab.render import render
+from adaptviz.tasks.clevr.model import SAMPLES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.questions.official import OFFICIAL
 from adaptviz.tasks.clevr.scenes import Thing, random_scene
@@ -19,8 +20,8 @@ from adaptviz.tasks.reasoner.lab.study import generated_dataset, length_figures,
 from adaptviz.training import StudyFolders, run_study
 
 COUNT = 200
-SAMPLES = 6
-"""The first ones are Ask's samples, and are rendered with more care."""
+CLEAREST = (7, 5, 8, 10, 4, 9)
+"""The numbers of objects in the first scenes, of which more must be in view."""
 
 
 @cache
@@ -29,11 +30,11 @@ def held_out_scenes(count: int) -> dict[str, list[Thing]]:
     rng, scenes = Random("held-out scenes"), dict[str, list[Thing]]()
     while len(scenes) < count:
         scene = random_scene(
-            rng, (7, 5, 8, 10, 4, 9)[len(scenes)] if len(scenes) < SAMPLES else 3 + len(scenes) % 8
+            rng, CLEAREST[len(scenes)] if len(scenes) < len(CLEAREST) else 3 + len(scenes) % 8
         )
         scene = [t._replace(x=round(t.x, 4), y=round(t.y, 4), rotation=round(t.rotation, 4)) for t in scene]
         owners = render(scene, width=90, samples=1).owners
-        if all((owners == i).sum() >= (18 if len(scenes) < SAMPLES else 9) for i in range(len(scene))):
+        if all((owners == i).sum() >= (18 if len(scenes) < len(CLEAREST) else 9) for i in range(len(scene))):
             scenes[f"adaptviz_{len(scenes):03}.webp"] = scene
     return scenes
 
@@ -41,13 +42,13 @@ def held_out_scenes(count: int) -> dict[str, list[Thing]]:
 def render_scenes(folders: StudyFolders) -> None:
     for i, (name, scene) in enumerate(tqdm(held_out_scenes(folders.scaled(COUNT)).items(), "rendering")):
         if not (path := folders.folder("scenes") / name).exists():
-            pixels = render(scene, seed=i, samples=folders.scaled(96 if i < SAMPLES else 8)).pixels
-            Image.fromarray(pixels).save(path, quality=95 if i < SAMPLES else 82)
+            pixels = render(scene, seed=i, samples=folders.scaled(96 if name in SAMPLES else 8)).pixels
+            Image.fromarray(pixels).save(path, quality=95 if name in SAMPLES else 82)
 
 
 PER_FAMILY = 100
 SWEPT_PER_FAMILY = 20
-"""For the further points of the contest's curves, of which little more than the means is shown."""
+"""For the points of a sweep, of which little more than the means is shown."""
 STAGES = {
     f"clevr-{stage}"
     for stage in (
@@ -84,9 +85,9 @@ def study_zoo(folders: StudyFolders) -> None:
 
     def evaluate(model: CheckpointModel[Any]) -> Evaluation:
         series = model.details()["series"]
-        if series not in contest.RECIPES:
+        if any(stage["stage"] == "clevr-wording" for stage in model.card.training):
             return stored_evaluation(model, everything)
-        if _ships(series):
+        if series in contest.RECIPES and _ships(series):
             return stored_evaluation(model, official(PER_FAMILY))
         return stored_evaluation(model, official(SWEPT_PER_FAMILY)).keeping("stops")
 

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from adaptviz import Card, Fixed, Rule, checkpoint
+from adaptviz import Card, Fixed, Rule, State, checkpoint
 from adaptviz.halting import rule_to_json, step_losses
 from adaptviz.tasks.reasoner.grammar import Domain
 from adaptviz.tasks.reasoner.lab.pool import Pool, learnable_words, shared_pool
@@ -48,8 +48,8 @@ class Stage:
     hints: bool = False
     every_step: float = 0.0
     """The share of the loss that is on every step's answer, and not on the rule's."""
-    score_penalty: float = 0.0
-    """A charge on large object scores, which fades. Attention that hardens on a guess learns no better one."""
+    softness: float = 0.0
+    """A fading charge on a `PhraseMAC`'s large scores, of objects and of phrase ends. A hard guess learns no better one."""
     longest: int = 99
     """The largest program that is asked about, not counting its filters."""
     learns_words: bool = False
@@ -154,30 +154,32 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Rea
     # Each stage of a lineage has its own order of questions; fine-tunes of one parent have the same.
     order = 100 * options.seed + len(card.training)
 
-    def steps(batch: Batch) -> dict[str, Tensor]:
-        return network.record(network.start(batch["words"], batch["objects"], batch["present"]))
+    def start(batch: Batch) -> State:
+        return network.start(batch["words"], batch["objects"], batch["present"])
 
     def batch(number: int, progress: float) -> Batch:
         longest = stage.longest if stage.parent else min(stage.longest, 3 + number // 50)
         return pool.batch(order, number, stage.batch_size, longest, stage.hints)
 
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
-        out, labels = steps(batch), batch["labels"]
+        state, labels = start(batch), batch["labels"]
+        out = network.record(state)
         rule = stage.rule.ramped(progress) if stage.gentle_start else stage.rule
         total = rule.loss(out["logits"], out["gate_logits"], labels).mean()
         if stage.every_step:
             total = total.lerp(step_losses(out["logits"], labels).mean(), stage.every_step)
         if stage.hints:
             total = total + HINT_WEIGHT * hint_loss(out["scores"], batch, stage.every_step > 0)
-        if stage.score_penalty:
-            charge = stage.score_penalty * min(1, 2 * (1 - progress))
-            total = total + charge * (out["scores"] * batch["present"][:, None]).square().mean()
+        if stage.softness:
+            scores = out["scores"] * batch["present"][:, None]
+            hardness = scores.square().mean() + state["phrasing"][..., 0].square().mean()
+            total = total + stage.softness * min(1, 2 * (1 - progress)) * hardness
         return total, {}
 
     def check() -> dict[str, float]:
         here = {key: value.to(network.embedding.weight.device) for key, value in held_out.items()}
         with torch.compiler.set_stance("force_eager"):
-            out = steps(here)
+            out = network.record(start(here))
         return _at_the_stop(stage.rule, out["logits"], out["gate_logits"], here["labels"])
 
     plan = Plan(
