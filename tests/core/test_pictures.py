@@ -133,7 +133,7 @@ def test_refusals_name_the_cause(picture, make, cause):
 def test_other_kinds_of_picture_are_not_answered_without_a_warning(model, color, size):
     noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8)).resize(size)
     (warning,) = model.ask(Image.new("RGB", size, color) if color else noise, QUESTION).warnings
-    assert "not the kind of picture" in warning and "vlm-dact" in warning
+    assert "not the kind of picture" in warning and "blip-dact" in warning
 
 
 def test_more_objects_than_it_trained_on(model, picture):
