@@ -43,7 +43,14 @@ FULL = "blip-full"
 ABOUT_NOTHING = ["what", "is", "the"]
 FADING = 0.8
 """How much of a step's map is carried into the next."""
-SUGGESTIONS = 5
+_TO_SUGGEST = (
+    "Is there a person?",
+    "Is this indoors or outdoors?",
+    "How many people are there?",
+    "What color is the {}?",
+    "Where is the {}?",
+    "What is next to the {}?",
+)
 _BLUR = torch.tensor([1.0, 4, 6, 4, 1]) / 16
 _MEAN = torch.tensor([0.48145466, 0.4578275, 0.40821073])
 _SPREAD = torch.tensor([0.26862954, 0.26130258, 0.27577711])
@@ -298,33 +305,15 @@ class BlipModel(PhotoModel):
         return Answers(self.card.answers)
 
     def suggest(self, perception: Perception) -> list[str]:
-        """About what it takes the photo to show. Those that it answers with no doubt come first."""
-        return list(_suggestions(self, perception.features))
-
-
-@lru_cache(16)
-def _suggestions(model: BlipModel, photo: Photo) -> list[str]:
-    seen = Perception(features=photo)
-    thing = model.ask(seen, "What is the main object in the photo?").answer
-    questions = [
-        f"What color is the {thing}?",
-        f"Where is the {thing}?",
-        f"What is next to the {thing}?",
-        "Is this indoors or outdoors?",
-        "Is there a person?",
-        "How many people are there?",
-        "What is this a photo of?",
-        "Is it day or night?",
-    ]
-    wordings = [model.read(question) for question in questions]
-    outputs = model.run([(seen, wording) for wording in wordings])
-    doubted = {
-        wording.text: bool(
-            model.describe(seen, wording, {name: rows[i] for name, rows in outputs.items()}).warnings
-        )
-        for i, wording in enumerate(wordings)
-    }
-    return sorted(questions, key=doubted.__getitem__)[:SUGGESTIONS]
+        """Questions that it answers with no doubt, some about what it takes the photo to show."""
+        thing = self.ask(perception, "What is the main object in the photo?").answer
+        wordings = [self.read(question.format(thing)) for question in _TO_SUGGEST]
+        outputs = self.run([(perception, wording) for wording in wordings])
+        traces = [
+            self.describe(perception, wording, {name: rows[i] for name, rows in outputs.items()})
+            for i, wording in enumerate(wordings)
+        ]
+        return [trace.question for trace in traces if not trace.warnings] or [wordings[0].text]
 
 
 def build(card: Card, weights: dict[str, Tensor]) -> BlipModel:

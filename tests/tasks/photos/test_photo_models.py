@@ -100,14 +100,13 @@ def test_the_network_decides_whether_a_thing_is_absent(tiny, photo):
         assert any("any “vehicle”" in doubt for doubt in model.ask(seen, VEHICLE).warnings) == warned
 
 
-def test_questions_that_blip_doubts_are_suggested_last(blip, photo):
-    seen = blip.see(photo)
-    model = copy.copy(blip)
+def test_blip_suggests_no_question_that_it_doubts(blip, photo):
+    model, seen = copy.copy(blip), blip.see(photo)
     model.doubt, model.absent = 0, 2
     confidence = {question: model.ask(seen, question).confidence for question in model.suggest(seen)}
-    model = copy.copy(model)
-    model.doubt = max(confidence.values()) - 1e-4
-    assert model.ask(seen, model.suggest(seen)[0]).confidence > model.doubt
+    model.doubt = (min(confidence.values()) + max(confidence.values())) / 2
+    sure = [question for question, chance in confidence.items() if chance > model.doubt]
+    assert model.suggest(seen) == sure and 0 < len(sure) < len(confidence)
 
 
 def test_why_and_what_if(blip, photo, monkeypatch):

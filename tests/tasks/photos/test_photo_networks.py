@@ -12,7 +12,7 @@ from adaptviz.exits import record_features
 from adaptviz.tasks.photos import smolvlm as smol
 from adaptviz.tasks.photos.answers import LONGEST, text_of, unpacked
 
-QUESTIONS = ["Is it red?", "What is the vehicle on the left called?", "color"]
+QUESTIONS = ["Is it red?", "What is the vehicle on the left called?", "Color?"]
 
 
 def walked(model, photo):
