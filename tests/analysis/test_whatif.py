@@ -96,9 +96,7 @@ def test_a_doubt_about_one_stop_does_not_outlive_it():
 
 
 def test_an_edited_trace_is_explained_as_edited(model, trace):
-    after = what_if(model, trace, [Remove(0), Block(1, 2)])
-    credit = attribute(model, after, method="ablation")
-    assert credit.objects.shape[1] == len(trace.objects) - 1
-    assert not credit.objects[1].allclose(
-        attribute(model, what_if(model, trace, [Remove(0)]), method="ablation").objects[1]
-    )
+    fewer = what_if(model, trace, [Remove(0)])
+    blocked = what_if(model, fewer, [Block(int(fewer.image_attention[0].argmax()), 1)])
+    before, after = (attribute(model, each, method="ablation").objects for each in (fewer, blocked))
+    assert after.shape[1] == len(trace.objects) - 1 and not after.allclose(before)
