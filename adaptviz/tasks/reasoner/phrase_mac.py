@@ -8,6 +8,7 @@ Shapes: B batch, L words, N steps, O objects, D width, A attribute values, R pai
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -27,7 +28,8 @@ class PhraseMAC(Reasoner):
     """Its answers are yes, no, the counts, and the attribute values, in that order.
 
     `puts_off` lets it read the end of a question last. A new network would put off everything, so that comes later.
-    `plain_gate` is the DACT authors' halting gate: one layer, on the control alone.
+    The halting `gate` reads the control and the `memory`, or those and how much the `unread` words mean. A `plain`
+    one is the DACT authors': one layer, on the control alone.
     """
 
     def __init__(
@@ -42,7 +44,7 @@ class PhraseMAC(Reasoner):
         max_steps: int,
         width: int = 64,
         puts_off: bool = False,
-        plain_gate: bool = False,
+        gate: Literal["memory", "unread", "plain"] = "memory",
         checks_references: bool = False,
     ) -> None:
         super().__init__()
@@ -70,7 +72,9 @@ class PhraseMAC(Reasoner):
         # Outputs
         self.kind = nn.Linear(d, answers)
         self.answer = nn.Sequential(nn.Linear(2 * d, d), nn.SiLU(), nn.Linear(d, answers))
-        layers = [nn.Linear(d, 1)] if plain_gate else [nn.Linear(2 * d, k), nn.SiLU(), nn.Linear(k, 1)]
+        self.reads_ahead = gate == "unread"
+        seen = 2 * d + self.reads_ahead * (attributes + r)
+        layers = [nn.Linear(d, 1)] if gate == "plain" else [nn.Linear(seen, k), nn.SiLU(), nn.Linear(k, 1)]
         self.gate = nn.Sequential(*layers)
         self.references = ReferenceCheck(d) if checks_references else None
         with torch.no_grad():
@@ -178,10 +182,15 @@ class PhraseMAC(Reasoner):
             written.append((memory, found))
         memories, founds = (torch.stack(part, 1) for part in zip(*written, strict=True))
 
+        known = memories
+        if self.reads_ahead:
+            unread = (state["shares"].sum(-1, keepdim=True) - state["shares"].cumsum(-1))[..., steps].mT
+            meanings = state["context"][..., question.shape[2] :]
+            known = torch.cat([memories, (unread @ meanings.square()).log1p()], -1)
         both = torch.cat([memories, question.expand_as(memories)], -1)
         outputs = {
             "logits": founds + 4 * self.kind(question) + self.answer(both),
-            "gate_logits": self.gate_logits(control, memories),
+            "gate_logits": self.gate_logits(control, known),
             "word_attention": shares / amount,
             "image_attention": attention,
             "scores": scores,

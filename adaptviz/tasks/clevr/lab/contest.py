@@ -36,7 +36,7 @@ LONG = replace(
 )
 LAST_STEP = replace(LONG, parent="clevr-no-hints-long", updates=300, rate=1e-3, steps=12, softness=0)
 EVERY_STEP = replace(LAST_STEP, every_step=0.7)
-JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=400)
+JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=400, config={"gate": "unread"})
 AUTHORS = replace(
     JOINT,
     parent="clevr-no-hints-last-step",
@@ -45,7 +45,7 @@ AUTHORS = replace(
     optimizer="adam",
     rate=1e-4,
     gentle_start=False,
-    config={"plain_gate": True},
+    config={"gate": "plain"},
 )
 DIFFERENCES: dict[str, tuple[str, ...]] = {
     "base": ("parent",),
