@@ -224,7 +224,7 @@ class _Tally:
             elif numbers:
                 self._hashed = seen, digest(array_bytes(seen.features))
             else:
-                self._hashed = seen, seen.picture and picture_digest(seen.picture)
+                self._hashed = seen, picture_digest(seen.picture) if seen.picture else None
         return self._hashed[1]
 
 

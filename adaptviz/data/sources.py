@@ -115,7 +115,7 @@ def _from_records(model: Model, path: Path, files: DataFiles) -> Dataset | Strea
     for example in examples():
         size += 1
         kinds.add(getattr(example.source, "dtype", type(example.source)))
-    spelled = map(Spelling(model).spelled, examples())
+    spelled: Iterable[Example] = map(Spelling(model).spelled, examples())
     if {np.dtype(np.int64), np.dtype(np.float32)} <= kinds:  # a row of whole numbers among others
         spelled = (e._replace(source=e.source.astype(np.float32)) for e in spelled)
     return _gathered(model, Stream(path.name, spelled, size), files)
@@ -230,7 +230,7 @@ def _example(model: Model, item: Any, number: int, spelling: Spelling) -> Exampl
     if source is None and model.takes != ("question",):
         raise InputError(f"Example {number} is None.")
     named = isinstance(source, str | os.PathLike)
-    example = Example(str(question), os.fspath(source) if named else "", source=None if named else source)
+    example = Example(str(question), str(source) if named else "", source=None if named else source)
     if rest:
         example = spelling.labelled(example, rest[0])
     return _grouped(example, rest[1]) if len(rest) > 1 else example

@@ -3,18 +3,23 @@
 from adaptviz.core.task import Task
 from adaptviz.tasks import boxes, classifier, clevr, digits, language, paper_mac, parity, photos, sudoku
 
-TASKS = [
-    clevr.TASK,
-    photos.BLIP_TASK,
-    photos.SMOLVLM_TASK,
-    boxes.TASK,
-    digits.TASK,
-    paper_mac.TASK,
-    sudoku.TASK,
-    language.TASK,
-    classifier.TASK,
-    parity.TASK,
-]
+
+def _shipped() -> list[Task]:
+    return [
+        clevr.TASK,
+        photos.BLIP_TASK,
+        photos.SMOLVLM_TASK,
+        boxes.TASK,
+        digits.TASK,
+        paper_mac.TASK,
+        sudoku.TASK,
+        language.TASK,
+        classifier.TASK,
+        parity.TASK,
+    ]
+
+
+TASKS: list[Task] = _shipped()
 
 
 def register(task: Task) -> None:
