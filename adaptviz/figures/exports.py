@@ -160,7 +160,7 @@ def export(
 def _understood(thing: Exportable) -> StepView | _Results | go.Figure | pd.DataFrame:
     if isinstance(thing, StepView | go.Figure | pd.DataFrame):
         return thing
-    given: list[Any] = list(thing) if isinstance(thing, list | tuple) else [thing]
+    given: Any = list(thing) if isinstance(thing, list | tuple) else [thing]
     if all(isinstance(each, Trace) for each in given):
         return StepView.of(given)
     if all(isinstance(each, TrainingRun) for each in given):

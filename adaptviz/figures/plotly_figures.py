@@ -23,6 +23,7 @@ Mark = dict[str, Any]
 SOFT_BREAK = " <br>"
 """Plotly wraps no text, so we do. Paper joins these lines again, and wraps them to its own width."""
 _MODES = {"line": "lines+markers", "curve": "lines", "dash": "lines", "dot": "markers"}
+_SHOWN: dict[str, Mark] = {"named": {}, "unnamed": {"showlegend": False}, "hidden": {"visible": "legendonly"}}
 
 
 def draw(chart: Chart | Heatmap) -> go.Figure:
@@ -55,7 +56,7 @@ def _wrapped(text: str, letters: int) -> str:
 
 
 def _axis(axis: Axis) -> dict[str, Any]:
-    settings = {"title": _text(axis.title), "range": axis.range, "automargin": True, "zeroline": False}
+    settings: Mark = {"title": _text(axis.title), "range": axis.range, "automargin": True, "zeroline": False}
     if axis.title == "Step" and axis.places:  # left to Plotly, so that they follow a zoom
         return settings | {"dtick": 1 + int(axis.places[-1]) // 16}
     if axis.ticks:
@@ -104,7 +105,7 @@ def _marks(series: Series, axis: Axis) -> list[Mark]:
     x = list((axis.places or range(1, len(series.values) + 1)) if series.x is None else series.x)
     mark: Mark = {"name": _text(series.name), "x": x, "y": list(series.values)}
     mark["legendgroup"] = _text(series.group or series.name)
-    mark |= {"unnamed": {"showlegend": False}, "hidden": {"visible": "legendonly"}}.get(series.shown, {})
+    mark |= _SHOWN[series.shown]
     if series.hover:
         hover = ["<br>".join(map(_text, text.split("\n"))) for text in series.hover]
         mark |= {"hovertext": hover, "hovertemplate": "%{hovertext}<extra></extra>"}

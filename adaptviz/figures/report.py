@@ -158,7 +158,8 @@ class _Examples:
             found = shown[["run", "example", "position"]].to_numpy(int)
             wrong = (shown["right"] == 0).to_numpy(bool, na_value=False)
             first = (shown[at].to_numpy(int) - 1) // width * width + 1
-            for (row, stop), members in shown.groupby([shown["row"].to_numpy(), first]).indices.items():  # type: ignore[misc]
+            cells: dict[Any, Any] = shown.groupby([shown["row"].to_numpy(), first]).indices
+            for (row, stop), members in cells.items():
                 usual, rarer = sorted(
                     [members[~wrong[members]], members[wrong[members]]], key=len, reverse=True
                 )

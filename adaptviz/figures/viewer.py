@@ -130,7 +130,7 @@ def _picture(trace: Trace) -> Json | None:
         url = _picture_url(trace.picture.image.size, trace.picture.image.convert("RGB").tobytes())
         return {"url": url, "size": trace.picture.size, "dim": overlay.DIM}
     image = overlay.backdrop(trace, _LONGEST_SIDE)
-    return image and {"url": data_url(image), "size": image.size, "dim": overlay.DIM}
+    return None if image is None else {"url": data_url(image), "size": image.size, "dim": overlay.DIM}
 
 
 @lru_cache(maxsize=2)  # a further question comes with the same picture

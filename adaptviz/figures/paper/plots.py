@@ -178,7 +178,8 @@ class _Row:
             plot: [each for each in every if each.x is plot.x and not each.axes.xaxis.get_visible()]
             for plot in self.plots
         }
-        sides, names = {}, [name for plot in self.plots for _, name in plot.y.named_ticks()]
+        sides: dict[Plot, float] = {}
+        names = [name for plot in self.plots for _, name in plot.y.named_ticks()]
         small = max(map(text_width, names), default=0) > 0.35 * self.column.width
         for plot in self.plots:
             sides |= {each: self._side(each, small) for each in (plot, *over[plot])}

@@ -258,8 +258,8 @@ def gif_bytes(
             panels.question(page, view)
             draw_view(page, replace(view, step=step), only=offered & set(_MOVING) or {"answers"})
             page.text(_guesses(view, step))
-            frame = page.sheet.to_bytes(page.top, "png", 100, pil_kwargs={"compress_level": 0})
-        frames.append(Image.open(io.BytesIO(frame)).convert("RGB"))
+            png = page.sheet.to_bytes(page.top, "png", 100, pil_kwargs={"compress_level": 0})
+        frames.append(Image.open(io.BytesIO(png)).convert("RGB"))
     size = frames[0].width, max(frame.height for frame in frames)
     pages = [Image.new("RGB", size, "white") for _ in frames]
     for blank, frame in zip(pages, frames, strict=True):
