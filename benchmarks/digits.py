@@ -2,7 +2,7 @@
 
     python benchmarks/digits.py MNIST_FOLDER [--split train] [--count 50] [--seed 1]
 
-The photos are synthetic: MNIST's handwriting, put on paper and photographed by tests/paper_photos.py.
+The photos are simulated: MNIST's handwriting and drawn strokes, put on paper and photographed by tests/paper_photos.py.
 """
 
 import argparse
@@ -18,7 +18,7 @@ import adaptviz
 from adaptviz.data.mnist import read_mnist
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from paper_photos import KINDS, photo, side_by_side, word
+from paper_photos import KINDS, ON_THE_LINE, WAYS, by_hand, photo, side_by_side, word
 
 WORDS = ("hello", "cat", "seven", "no", "Test", "it", "digit", "OK")
 
@@ -36,6 +36,11 @@ def photos(folder: Path, split: str, count: int, seed: int) -> Iterator[tuple[st
         for kind, parts in KINDS.items():
             strokes, label = digit()
             yield kind, label, photo(rng, strokes, parts)
+        for kind, parts in 2 * [*ON_THE_LINE.items()]:
+            strokes, label = digit()
+            yield kind, label, photo(rng, strokes, parts)
+        way, parts = list(WAYS)[n % len(WAYS)], list(ON_THE_LINE.values())[n % 2]
+        yield "ballpoint, ways of 1, 4, 7 and 9", way[0], photo(rng, by_hand(rng, WAYS[way]), parts)
         paper = papers[n % len(papers)]
         yield "two digits", "", photo(rng, side_by_side(rng, [digit()[0], digit()[0]]), paper)
         yield "a word", "", photo(rng, word(str(rng.choice(WORDS))), paper)
@@ -48,8 +53,9 @@ def main() -> None:
     parser.add_argument("--split", choices=("train", "t10k"), default="t10k")
     parser.add_argument("--count", type=int, default=50, help="photos of each kind")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--model", default="mnist-pondernet")
     args = parser.parse_args()
-    model, results = adaptviz.load("mnist-pondernet"), []
+    model, results = adaptviz.load(args.model), []
     for kind, label, jpeg in photos(args.mnist, args.split, args.count, args.seed):
         trace = model.ask(jpeg)
         right, warned = trace.answer == label, bool(trace.warnings)
@@ -58,7 +64,8 @@ def main() -> None:
         )
     table = pd.DataFrame(results).set_index("kind")
     summary = table.groupby("kind", sort=False).mean()
-    summary.loc["every photo of one digit"] = table.loc[list(KINDS)].mean()
+    summary.loc["every kind of paper, any pen"] = table.loc[list(KINDS)].mean()
+    summary.loc["MNIST in ballpoint, on the line"] = table.loc[list(ON_THE_LINE)].mean()
     print(summary.to_string(float_format="{:.1%}".format))
 
 

@@ -1,9 +1,13 @@
-"""Synthetic phone photos of writing on paper, for the tests and for benchmarks/digits.py."""
+"""Synthetic phone photos of writing on paper, for the tests and for benchmarks/digits.py.
+
+They share no code with the paper that the ink network trains on, and `WAYS` shares no strokes with the readers'.
+"""
 
 import io
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
+from scipy.interpolate import make_interp_spline
 from skimage.morphology import skeletonize
 
 KINDS = {
@@ -20,19 +24,44 @@ INKS = [(25, 25, 30), (25, 45, 150), (60, 80, 190), (170, 35, 40), (105, 105, 11
 RULINGS = [(150, 180, 225), (120, 150, 205), (175, 175, 180), (140, 190, 190), (120, 120, 130)]
 DESKS = [(120, 80, 45), (185, 140, 90), (45, 45, 50), (130, 135, 140)]
 PAGE = 1000
+ON_THE_LINE = {"ballpoint, ruled": ("ruled", "on the line"), "ballpoint, squared": ("squared", "on the line")}
+WAYS = {
+    "1 with an upstroke": ["30,45 55,12", "55,12 52,88"],
+    "1 with a long upstroke": ["18,66 42,42 64,8", "64,8 57,92"],
+    "1 with a foot": ["36,24 52,10", "52,10 50,90", "28,90 74,89"],
+    "4, closed": ["58,8 16,68", "16,68 80,70", "58,8 60,94"],
+    "4, open": ["34,10 24,60", "24,60 76,58", "64,24 60,92"],
+    "7 with a bar": ["18,16 74,10", "74,10 44,90", "38,50 76,52"],
+    "7 with a hook": ["20,26 22,12", "22,12 78,14", "78,14 56,55 46,92"],
+    "9 with a curl": ["70,16 46,8 28,26 44,46 70,32", "70,14 71,60 56,88 30,86"],
+    "9, straight": ["68,18 44,10 30,30 46,46 68,28", "69,14 64,92"],
+}
+"""Strokes through points of a 100×100 page."""
 
 
-def written(rng, strokes, height):
+def by_hand(rng, strokes):
+    """One of `WAYS`, white on black, with every point a little off."""
+    picture, moved = Image.new("L", (240, 240)), {}
+    for stroke in strokes:
+        points = [moved.setdefault(p, rng.normal(np.array(p.split(","), float), 2)) for p in stroke.split()]
+        curve = make_interp_spline(range(len(points)), points, k=min(2, len(points) - 1))
+        path = 2 * curve(np.linspace(0, len(points) - 1, 200)) + 20
+        for point in path.tolist():
+            ImageDraw.Draw(picture).circle(point, 6, 255)
+    return picture
+
+
+def written(rng, strokes, height, ballpoint=False):
     """White-on-black strokes at this height: as they are (a marker), or thinned to a pen's line."""
     strokes = strokes.crop(strokes.point(lambda level: 255 * (level > 60)).getbbox())
     strokes = ImageOps.expand(
         strokes.resize((max(2, height * strokes.width // strokes.height), height), Image.Resampling.BICUBIC),
         6,
     )
-    if rng.random() < 0.4:
+    if not ballpoint and rng.random() < 0.4:
         return strokes
     line = Image.fromarray(255 * skeletonize(np.asarray(strokes) > 110).astype(np.uint8))
-    return line.filter(ImageFilter.MaxFilter(int(rng.choice([3, 5, 7]))))
+    return line.filter(ImageFilter.MaxFilter(3 if ballpoint else int(rng.choice([3, 5, 7]))))
 
 
 def side_by_side(rng, pictures):
@@ -60,7 +89,8 @@ def photo(rng, strokes, parts=()):
     )
     draw, gap, ruling = ImageDraw.Draw(page), int(rng.uniform(24, 75)), RULINGS[rng.integers(len(RULINGS))]
     width, color = int(rng.integers(1, 4)), INKS[rng.integers(len(INKS))]
-    for at in range(int(rng.integers(gap)), PAGE, gap):
+    lines = range(int(rng.integers(gap)), PAGE, gap)
+    for at in lines:
         if "ruled" in parts or "squared" in parts:
             draw.line((0, at, PAGE, at), ruling, width)
         if "squared" in parts:
@@ -74,7 +104,10 @@ def photo(rng, strokes, parts=()):
             draw.circle((x, y), radius, desk)
     if strokes is not None:
         height = int(rng.uniform(70, 260) * min(1, 1.3 * strokes.height / strokes.width))
-        ink, (x, y) = written(rng, strokes, height), rng.uniform(450, 570, 2)
+        ink, (x, y) = written(rng, strokes, height, "on the line" in parts), rng.uniform(450, 570, 2)
+        if "on the line" in parts:  # its base, or else its longest level stroke, lies along the ruling
+            row = ink.getbbox()[3] - 2 if rng.random() < 0.5 else np.asarray(ink).sum(1).argmax()
+            y = min(lines, key=lambda at: abs(at - (y - ink.height / 2 + row))) - row + ink.height / 2
         page.paste(color, (int(x - ink.width / 2), int(y - ink.height / 2)), ink)
         if "box" in parts:
             half = max(ink.size) * rng.uniform(0.55, 0.85)

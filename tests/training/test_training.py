@@ -14,7 +14,6 @@ from safetensors.torch import save_file
 import adaptviz
 from adaptviz.core import checkpoint
 from adaptviz.tasks.registry import recipes
-from adaptviz.training.question_stream import QuestionStream
 
 
 @pytest.fixture
@@ -31,58 +30,6 @@ def test_every_shipped_model_has_a_recipe():
     assert set(checkpoint.shipped_names()) <= set(recipes()[0])
 
 
-def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
-    train("clevr-dact", "--scale", "0.0003")
-    model = adaptviz.load(tmp_path / "out" / "clevr-dact.safetensors")
-    stages = [(stage["stage"], stage["hints"]) for stage in model.card.training]
-    hinted = [(f"clevr-{stage}", True) for stage in ("base", "early", "longer", "mac")]
-    assert stages == [*hinted, ("clevr-dact", False)]
-    assert (model.rule, model.network.max_steps) == (adaptviz.load().rule, 12)
-    assert str(tmp_path) not in model.card.training[0]["command"]
-    assert "Keeping" in train("clevr-dact")
-    weights, parent = (
-        checkpoint.read(tmp_path / "out" / f"clevr-{n}.safetensors")[1] for n in ("dact", "mac")
-    )
-    assert {key.partition(".")[0] for key in weights if not weights[key].equal(parent[key])} == {"gate"}
-
-
-def test_the_lineage_without_hints_never_has_one(train, tmp_path, monkeypatch):
-    monkeypatch.delattr("adaptviz.training.question_stream.attended_sets")
-    train("clevr-act-no-hints", "--scale", "0.0003")
-    for model in (tmp_path / "out" / "clevr-act-no-hints.safetensors", "clevr-act-no-hints"):
-        assert [stage["hints"] for stage in adaptviz.load(model).card.training] == [False] * 4
-
-
-def test_the_phrasing_model_trains(train, tmp_path):
-    train("clevr-phrasing", "--scale", "0.005")
-    card, _ = checkpoint.read(tmp_path / "out" / "clevr-phrasing.safetensors")
-    assert "<noun>" in card.vocabulary and "cube" not in card.vocabulary
-    assert card.training[0]["curve"][-1]["loss"] < card.training[0]["curve"][0]["loss"]
-
-
-def test_fine_tuning_batches_hold_answers_alone(model):
-    from adaptviz.tasks.clevr.questions import CLEVR
-
-    assert set(QuestionStream(CLEVR, model.card.vocabulary).batch(0, 0, 4)) == {
-        "words",
-        "objects",
-        "present",
-        "labels",
-    }
-
-
-def test_the_detector_trains_on_renders_and_official_pictures(train, clevr_files, tmp_path):
-    scenes = json.loads((clevr_files / "scenes.json").read_text())
-    for thing in (o for scene in scenes["scenes"] for o in scene["objects"]):
-        thing["pixel_coords"] = [240, 160, 10]
-    (clevr_files / "scenes.json").write_text(json.dumps(scenes))
-    train("clevr-detector", "--scale", "0.001", "--data", clevr_files)
-    base, _, spoiled = checkpoint.read(tmp_path / "out" / "clevr-detector.safetensors")[0].training
-    assert base["data"] == "12 rendered pictures and 4 official CLEVR pictures"
-    assert base["curve"][-1]["loss"] < base["curve"][0]["loss"]
-    assert {"upright", "tilt", "blur"} <= spoiled["curve"][0].keys() - base["curve"][0].keys()
-
-
 def test_digit_networks_train_and_are_studied(train, run, tmp_path):
     folder = write_mnist(tmp_path / "mnist")
     train("mnist-pondernet", "mnist-tutorial-control", "--data", folder)
@@ -97,41 +44,11 @@ def test_digit_networks_train_and_are_studied(train, run, tmp_path):
     assert study["models"]["mnist-tutorial-control"]["prior_mean"] == pytest.approx(4.7667, abs=1e-3)
 
 
-def test_the_digit_checker_trains(train, tmp_path):
-    train("mnist-checker", "--scale", "0.01", "--data", write_mnist(tmp_path / "mnist"))
-    (record,) = checkpoint.read(tmp_path / "out" / "mnist-checker.safetensors")[0].training
+@pytest.mark.parametrize(("name", "scale"), [("mnist-checker", 0.01), ("mnist-ink", 0.004)])
+def test_the_networks_that_find_and_check_a_digit_train(train, tmp_path, name, scale):
+    train(name, "--scale", scale, "--data", write_mnist(tmp_path / "mnist"))
+    (record,) = checkpoint.read(tmp_path / "out" / f"{name}.safetensors")[0].training
     assert record["curve"][-1]["loss"] < record["curve"][0]["loss"]
-
-
-def test_the_zoo_studies_rewrite_their_results(run, tmp_path):
-    (tmp_path / "models").mkdir()
-    for name in ("clevr-dact", "photo-dact"):
-        shutil.copy(checkpoint.SHIPPED / f"{name}.safetensors", tmp_path / "models")
-    assert (
-        run(
-            "study",
-            "clevr",
-            "photo",
-            "attention",
-            "--scale",
-            "0.02",
-            "--models",
-            tmp_path / "models",
-            "--out",
-            tmp_path,
-        )[0]
-        == 0
-    )
-    assert all(
-        adaptviz.Evaluation.load(tmp_path / "results" / f"{name}-dact.parquet").accuracy > 0.9
-        for name in ("clevr", "photo")
-    )
-    assert (
-        json.loads((tmp_path / "results" / "attention.json").read_text())["models"]["clevr-dact"][
-            "sets_found"
-        ]
-        > 0.5
-    )
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from adaptviz import Card, Model
 
+FIRST_NETWORK = "mnist-pondernet"
+
 
 def _build(card: Card, weights: dict[str, Tensor]) -> Model:
     from adaptviz.tasks.digits.model import DigitModel
@@ -19,15 +21,15 @@ def _build(card: Card, weights: dict[str, Tensor]) -> Model:
 
 
 def _show_page() -> None:
-    from adaptviz.ui.digits import show
+    from adaptviz.tasks.digits.page import show
 
     show()
 
 
 def _lab() -> Lab:
-    from adaptviz.tasks.digits.recipes import RECIPES, ZOOS
-    from adaptviz.tasks.digits.study import study_digits
-    from adaptviz.tasks.digits.training_runs import study_training
+    from adaptviz.tasks.digits.lab.study import study_digits
+    from adaptviz.tasks.digits.lab.train import RECIPES, ZOOS
+    from adaptviz.tasks.digits.lab.training_runs import study_training
 
     return Lab(recipes=RECIPES, zoos=ZOOS, studies={"digits": study_digits, "training": study_training})
 
@@ -35,12 +37,12 @@ def _lab() -> Lab:
 TASK = Task(
     kind="digits",
     title="a handwritten digit",
-    first_choices={"mnist-pondernet": "Reads a digit that you draw"},
+    first_choices={FIRST_NETWORK: "Reads a digit that you draw"},
     architectures=("glimpse", "whole-view"),
     build=_build,
-    parts=("digit-checker",),
+    parts=("digit-checker", "digit-ink"),
     page="Digits",
     show_page=_show_page,
-    examples=("mnist-pondernet",),
+    examples=(FIRST_NETWORK,),
     lab=_lab,
 )

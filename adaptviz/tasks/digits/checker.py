@@ -8,7 +8,7 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from adaptviz.core import checkpoint
+from adaptviz import checkpoint
 
 NAME, ARCHITECTURE = "mnist-checker", "digit-checker"
 CLASSES = [*"0123456789", "other"]

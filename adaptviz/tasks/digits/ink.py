@@ -1,121 +1,174 @@
-"""Telling ink from paper: under uneven light and shadows, and across printed lines."""
+"""Finding the writing in a picture. A small network says what is ink, and not ruling, shadow, hole or desk."""
 
+from functools import cache
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
-from skimage.filters import threshold_otsu
-from skimage.morphology import reconstruction
-from skimage.transform import hough_line, hough_line_peaks
+from torch import Tensor, nn
 
+from adaptviz import checkpoint
+
+NAME, ARCHITECTURE = "mnist-ink", "digit-ink"
+WINDOW = 80
+"""The side of the pictures that the network trained on, in which writing was 9 to 80 pixels high."""
+_SEARCH_SIDES = WINDOW, 2 * WINDOW, 4 * WINDOW
+_CLOSE_SIDES = WINDOW, WINDOW + 32
+_WRITING_SHARE = 0.6
+"""Of the window, in the close look."""
 Levels = NDArray[np.float32]
-FAINTEST = 0.1
-"""The least share of the paper's light that ink takes away."""
-_SIDES = 200, 640
-"""A picture's long side is brought within these."""
-_WIDEST_LINE = 7
-_DEEPEST_SHADOW = 0.42
-"""The least share of the light that a shadow leaves."""
-_ANGLES = np.radians(np.arange(-45, 135, 0.25))
+Box = NDArray[np.float64]
+"""Left, top, right and bottom."""
+_NOTHING = np.zeros((0, 0), np.float32)
 
 
-class Page(NamedTuple):
-    """Both are [rows, columns], from 0 to 1."""
-
-    ink: Levels
-    """The share of the light that is taken away."""
-    light: Levels
-    """The paper as it would look with nothing on it."""
-
-
-def read_page(image: Image.Image) -> Page:
-    """Light writing on a dark ground is read as its negative."""
-    zoom = np.clip(max(image.size), *_SIDES) / max(image.size)
-    width, height = (max(16, round(side * zoom)) for side in image.size)
-    gray = image.convert("L").resize((width, height), Image.Resampling.BILINEAR)
-    levels = np.asarray(gray, np.float32) / 255
-    levels = 1 - levels if _is_light_on_dark(gray) else levels
-    light = _bare_paper(ndimage.gaussian_filter(levels, 1))
-    ink = 1 - ndimage.gaussian_filter(levels, 0.5) / np.maximum(light, 0.05)
-    ink -= np.percentile(ink, 30)  # the brightest grain of the paper set the light
-    return Page(np.where(light > 0.1, ink, 0).clip(0, 1).astype(np.float32), light)
-
-
-def _is_light_on_dark(gray: Image.Image) -> bool:
-    """Paper is wide and strokes are narrow, even where a dark desk fills most of the picture."""
-    small = np.asarray(gray.resize((64, 64), Image.Resampling.BOX))
-    bright = small > threshold_otsu(small)
-    if not 0 < bright.mean() < 0.5 or ndimage.distance_transform_edt(bright).max() >= 9:
-        return False
-    # The gaps of a close ruling are narrow too, but hardly brighter than the rest.
-    return bool(small[~bright].mean() < 0.7 * small[bright].mean())
-
-
-def _bare_paper(levels: Levels) -> Levels:
-    """A hand's shadow can be as narrow as a marker's stroke, but it is paler, and comes in from an edge."""
-    paper = _without_strokes(levels, min(levels.shape) // 3)
-    broad = _without_strokes(levels, max(1, min(levels.shape) // 20))
-    edges = broad.copy()
-    edges[1:-1, 1:-1] = paper[1:-1, 1:-1]
-    shaded = reconstruction(np.maximum(edges, broad), broad, "erosion")
-    patches = ndimage.find_objects(ndimage.label(shaded < 0.7 * paper)[0])
-    if any(rows.stop - rows.start > 0.8 * len(levels) for rows, _ in patches):
-        return paper  # the digit itself, cropped to its edges
-    return np.where(shaded > _DEEPEST_SHADOW * paper, shaded, paper).astype(np.float32)
-
-
-def _without_strokes(levels: Levels, widest: int) -> Levels:
-    """Fills in whatever is dark and narrow. A desk or shadow at the edge is taken to go on beyond it."""
-    closed: Levels = ndimage.grey_closing(np.pad(levels, widest, "edge"), widest | 1)
-    return closed[widest:-widest, widest:-widest]
-
-
-class _Line(NamedTuple):
-    rows: NDArray[np.int_]  # [across, along]
-    columns: NDArray[np.int_]
-    darkness: Levels  # [across, along]
-    runs_off: bool
-
-
-def without_ruling(ink: Levels) -> Levels:
-    """Takes away each printed line's own darkness, so that a stroke which crosses it stays whole."""
-    thin = ndimage.white_tophat(ink, _WIDEST_LINE)
-    ridges = (thin > FAINTEST / 2) & (thin > 0.7 * ndimage.maximum_filter(thin, 3))
-    shortest = 0.4 * min(ink.shape)
-    votes, angles, offsets = hough_line(ridges, _ANGLES)
-    _, angles, offsets = hough_line_peaks(
-        votes, angles, offsets, min_distance=4, min_angle=8, threshold=0.6 * shortest, num_peaks=200
+def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, 1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
     )
-    lines = [
-        line for pair in zip(angles, offsets, strict=True) if (line := _follow(ink, thin, *pair, shortest))
-    ]
-    ruling = np.zeros_like(ink)
-    for line in lines:
-        # A few long strokes may be the digit's own, unless they leave the picture.
-        if line.runs_off or len(lines) >= 4:
-            np.maximum.at(ruling, (line.rows, line.columns), line.darkness)
-    ruling = ndimage.maximum_filter(ruling, 2)
-    cleared: Levels = (1 - (1 - ink) / (1 - ruling.clip(0, 0.95))).clip(0, 1)
-    return cleared
 
 
-def _follow(ink: Levels, thin: Levels, angle: float, offset: float, shortest: float) -> _Line | None:
-    """The longest unbroken stretch of a thin line, if it is long enough."""
-    along, across = np.arange(-sum(ink.shape), sum(ink.shape), 0.7), offset + np.arange(-5, 5.1, 0.5)[:, None]
-    rows = (across * np.sin(angle) + along * np.cos(angle)).round().astype(int)
-    columns = (across * np.cos(angle) - along * np.sin(angle)).round().astype(int)
-    inside = ((rows >= 0) & (rows < ink.shape[0]) & (columns >= 0) & (columns < ink.shape[1]))[10]
-    rows, columns = rows[:, inside].clip(0, ink.shape[0] - 1), columns[:, inside].clip(0, ink.shape[1] - 1)
-    dark = ndimage.maximum_filter1d(ink[rows[7:14], columns[7:14]].max(0) > FAINTEST / 2, 15)
-    stretches = ndimage.find_objects(ndimage.label(dark)[0])
-    span = max(
-        (found[0] for found in stretches), key=lambda span: span.stop - span.start, default=slice(0, 0)
-    )
-    if 0.7 * (span.stop - span.start) < shortest:
-        return None
-    rows, columns = rows[:, span], columns[:, span]
-    # A median over a stretch longer than a stroke follows a line that bends, and ignores the strokes.
-    darkness = np.stack([ndimage.median_filter(row, int(shortest) | 1) for row in thin[rows, columns]])
-    return _Line(rows, columns, darkness, span.start == 0 or span.stop == len(dark))
+class InkNet(nn.Module):
+    """A U-Net. Pictures [batch, 3, rows, columns] from 0 to 1 → logits of ink [batch, 1, rows, columns].
+
+    Both sides are multiples of 16.
+    """
+
+    def __init__(self, widths: tuple[int, ...] = (16, 32, 48, 48)) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(
+            nn.Sequential(_convolution(a, b, 4, 2), _convolution(b, b)) for a, b in pairwise((3, *widths))
+        )
+        self.narrow = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
+        self.up = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
+        self.ink = nn.Sequential(nn.Conv2d(widths[0], 4, 3, 1, 1), nn.PixelShuffle(2))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        spread, mean = torch.std_mean(pictures, (2, 3), keepdim=True)
+        x = ((pictures - mean) / (spread.mean(1, keepdim=True) + 0.04)).contiguous(
+            memory_format=torch.channels_last
+        )
+        levels = [x := down(x) for down in self.down]
+        for level in reversed(range(len(self.up))):
+            x = self.up[level](levels[level] + F.interpolate(self.narrow[level](x), scale_factor=2))
+        logits: Tensor = self.ink(x)
+        return logits
+
+
+@cache
+def _shipped() -> InkNet:
+    network = InkNet().eval()
+    network.load_state_dict(checkpoint.read(NAME)[1])
+    return network
+
+
+class Found(NamedTuple):
+    strokes: Levels
+    """[rows, columns] from 0 to 1, cut to the writing's bounds. Empty if there is none."""
+    several: bool
+    """Whether the picture has as much writing elsewhere."""
+
+
+def find_writing(image: Image.Image) -> Found:
+    """The whole picture is searched at three sizes. Then the likeliest writing gets a close look."""
+    image = _with_room(image)
+    size = _fitted(image.size, _SEARCH_SIDES[-1])
+    small = image.resize(size, Image.Resampling.BILINEAR, reducing_gap=3)
+    marks = _marks(np.max([_ink(small, side, size) for side in _SEARCH_SIDES], 0))
+    if not marks:
+        return Found(_NOTHING, several=False)
+    own, others = _gathered(marks)
+    box = _bounds(own) * np.tile(np.divide(image.size, size), 2)
+    for _ in range(3):  # from afar, a thin stroke is found only in part
+        strokes, found = _close_look(image, box)
+        box, grew = found, _extent(found) > 1.15 * _extent(box)
+        if not grew:
+            break
+    return Found(strokes, several=any(mark.weight > 0.3 * own[0].weight for mark in others))
+
+
+def _with_room(image: Image.Image) -> Image.Image:
+    """A narrow picture, such as a 1 cut to its edges, on a square of its border's colour."""
+    if max(image.size) < 2 * min(image.size):
+        return image
+    pixels = np.asarray(image)
+    paper = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), 0)
+    return ImageOps.pad(image, (max(image.size),) * 2, color=tuple(paper.astype(int).tolist()))
+
+
+def _fitted(size: tuple[float, float], longest: int, multiple: int = 1) -> tuple[int, int]:
+    width, height = (multiple * max(1, round(side * longest / max(size) / multiple)) for side in size)
+    return width, height
+
+
+@torch.no_grad()
+def _ink(image: Image.Image, longest: int, size: tuple[int, int]) -> Levels:
+    """The chance of ink at each pixel of `size`, when the picture is seen with this longest side."""
+    seen = image.resize(_fitted(image.size, longest, 16), Image.Resampling.BILINEAR, reducing_gap=3)
+    logits = _shipped()(torch.from_numpy(np.array(seen)).permute(2, 0, 1)[None] / 255)
+    return F.interpolate(logits.sigmoid(), size[::-1], mode="bilinear")[0, 0].numpy()
+
+
+class _Mark(NamedTuple):
+    """Connected ink."""
+
+    box: Box
+    weight: float
+    """How likely it is to be what was photographed: long, surely ink, and near the middle."""
+
+
+def _marks(ink: Levels) -> list[_Mark]:
+    """The likeliest first."""
+    labels, marks = ndimage.label(ink > 0.25, np.ones((3, 3)))[0], []
+    for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        chances = ink[rows, columns][labels[rows, columns] == label]
+        box = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
+        if chances.max() > 0.6:
+            off_center = np.hypot(*((box[:2] + box[2:]) / ink.shape[::-1] - 1))
+            weight = chances.mean() ** 2 * np.sqrt(len(chances) * _extent(box)) * np.exp(-(off_center**2))
+            marks.append(_Mark(box, float(weight)))
+    return sorted(marks, key=lambda mark: -mark.weight)[:100]
+
+
+def _extent(box: Box) -> float:
+    return float((box[2:] - box[:2]).max())
+
+
+def _bounds(marks: list[_Mark]) -> Box:
+    boxes = np.array([mark.box for mark in marks])
+    return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+
+
+def _gathered(marks: list[_Mark]) -> tuple[list[_Mark], list[_Mark]]:
+    """The first mark with all that stands close to it, such as the bar of a 5 or a second digit, and the rest."""
+    own, others = marks[:1], marks[1:]
+    while True:
+        box = _bounds(own)
+        gaps = [np.maximum(mark.box[:2] - box[2:], box[:2] - mark.box[2:]).max() for mark in others]
+        close = [
+            gap < 0.5 * min(_extent(box), _extent(mark.box)) for gap, mark in zip(gaps, others, strict=True)
+        ]
+        if not any(close):
+            return own, others
+        own += compress(others, close)
+        others = [mark for mark, taken in zip(others, close, strict=True) if not taken]
+
+
+def _close_look(image: Image.Image, box: Box) -> tuple[Levels, Box]:
+    """The strokes in and about a box of the picture, seen at the sizes that the network knows best, and their box."""
+    middle, half = (box[:2] + box[2:]) / 2, _extent(box) / _WRITING_SHARE / 2
+    left, top, right, bottom = np.concatenate([middle - half, middle + half]).clip(0, image.size * 2).round()
+    window = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+    size = _fitted(window.size, 2 * WINDOW)
+    ink = np.mean([_ink(window, side, size) for side in _CLOSE_SIDES], 0)
+    if not (marks := _marks(ink)):
+        return _NOTHING, box
+    found = _bounds(_gathered(marks)[0])
+    strokes = ink[int(found[1]) : int(found[3]), int(found[0]) : int(found[2])]
+    in_picture = found * np.tile(np.divide(window.size, size), 2) + (left, top, left, top)
+    return ((strokes - 0.2) / 0.5).clip(0, 1), in_picture

@@ -1,4 +1,4 @@
-"""A digit network as a model."""
+"""A digit network as a model, and how it sees a picture."""
 
 import base64
 import zlib
@@ -11,20 +11,52 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from adaptviz.core.capabilities import Probe, patches
-from adaptviz.core.checkpoint import Card
-from adaptviz.core.checkpoint_model import CheckpointModel, restore
-from adaptviz.core.examples import DataFiles, Dataset, Example
-from adaptviz.core.inputs import Perception, Sample, Wording
-from adaptviz.core.pictures import Picture, PictureSource, read_picture
-from adaptviz.core.trace import Trace
-from adaptviz.data.mnist import read_mnist
-from adaptviz.errors import InputError
-from adaptviz.halting.loop import State, Step
+from adaptviz import (
+    Card,
+    CheckpointModel,
+    InputError,
+    Perception,
+    Picture,
+    PictureSource,
+    Sample,
+    State,
+    Step,
+    Trace,
+    Wording,
+    capabilities,
+    checkpoint,
+    read_picture,
+)
+from adaptviz.data import DataFiles, Dataset, Example, read_mnist
+from adaptviz.tasks.digits.checker import is_one_digit
+from adaptviz.tasks.digits.ink import find_writing
 from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
-from adaptviz.tasks.digits.perception import digit_features, see_digit
-from adaptviz.tasks.digits.preparation import SIDE, turn
+from adaptviz.tasks.digits.preparation import SIDE, add_noise, fit_digit, turn
 from adaptviz.tasks.digits.samples import DIGITS, sample_digit
+
+_UNKNOWN = "This is not the kind of picture that the model knows, so do not trust its answer. It reads one digit on paper, and"
+_BLANK = f"{_UNKNOWN} this picture is blank, or has no writing that could be found. For other pictures, use the Ask page."
+_SEVERAL = f"{_UNKNOWN} this is not one digit: it has writing in several places. Crop the picture to one."
+_OTHER = f"{_UNKNOWN} this is not one digit: it looks like several, or letters, or a drawing."
+
+
+def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Perception:
+    """The digit in a drawing or photo, turned anticlockwise by `degrees`, with noise of that spread.
+
+    The perception's picture is exactly what the network is given.
+    """
+    strokes, several = find_writing(picture.image)
+    digit = fit_digit(strokes)
+    doubt = _BLANK if not digit.any() else _SEVERAL if several else None if is_one_digit(digit) else _OTHER
+    digit = add_noise(turn(digit[None], torch.tensor([float(degrees)])), noise)[0]
+    shown = Picture(Image.fromarray((255 * digit).round().byte().numpy()).convert("RGB"), (SIDE, SIDE))
+    warnings = [doubt] if doubt else []
+    return Perception(picture=shown, features=digit_features(shown), warnings=warnings, familiar=not warnings)
+
+
+def digit_features(shown: Picture) -> np.typing.NDArray[np.float32]:
+    """[28, 28], from 0 to 1."""
+    return np.asarray(shown.image.convert("L"), np.float32) / np.float32(255)
 
 
 class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
@@ -38,7 +70,7 @@ class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
         if len(card.answers) != len(DIGITS):
             raise InputError(f"There are {len(card.answers)} answers, but the network has 10 outputs.")
         architecture: Any = GlimpseNet if card.architecture == "glimpse" else WholeViewNet
-        super().__init__(card, restore(architecture, card, weights))
+        super().__init__(card, checkpoint.restore(architecture, card, weights))
 
     def see(self, picture: PictureSource) -> Perception:
         return see_digit(read_picture(picture))
@@ -67,14 +99,19 @@ class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
             raise InputError("This trace has no picture.")
         return Perception(picture=trace.picture, features=digit_features(trace.picture))
 
-    def probes(self) -> Mapping[str, Callable[[Trace], Probe]]:
+    def probes(self) -> Mapping[str, Callable[[Trace], capabilities.Probe]]:
         return {"pixels": self.pixels_probe}
 
-    def pixels_probe(self, trace: Trace) -> Probe:
+    def pixels_probe(self, trace: Trace) -> capabilities.Probe:
         """Against an empty picture."""
-        pixels, groups = torch.from_numpy(self.recall(trace).features)[None], patches(SIDE, SIDE, 2)[None]
+        pixels, groups = (
+            torch.from_numpy(self.recall(trace).features)[None],
+            capabilities.patches(SIDE, SIDE, 2)[None],
+        )
         frame = 0, 0, SIDE, SIDE
-        return Probe(self.network.start, {"pixels": pixels}, (torch.zeros_like(pixels),), (groups,), frame)
+        return capabilities.Probe(
+            self.network.start, {"pixels": pixels}, (torch.zeros_like(pixels),), (groups,), frame
+        )
 
     def dataset(self, files: DataFiles) -> Dataset:
         if files.data is None:

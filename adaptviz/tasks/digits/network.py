@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from adaptviz.halting.loop import State, Step
+from adaptviz import State, Step
 from adaptviz.tasks.digits.preparation import SIDE
 
 

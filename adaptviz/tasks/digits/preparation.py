@@ -4,7 +4,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
+from scipy import ndimage
 from torch import Tensor
 
 SIDE, BOX = 28, 20
@@ -23,8 +24,9 @@ def fit_digit(strokes: NDArray[np.float32]) -> Tensor:
     )
     digit = ImageOps.expand(ImageOps.autocontrast(ImageOps.expand(digit, 1)), 15)
     for _ in range(4):  # a pen's line is far thinner than MNIST's
-        if _stroke_width(digit) < 7:
-            digit = digit.filter(ImageFilter.MaxFilter(3))
+        if _stroke_width(digit) >= 7:
+            break
+        digit = Image.fromarray(ndimage.maximum_filter(digit, 3))
     levels = np.asarray(digit, np.float32)
     x, y = ((levels.sum(axis) @ (np.arange(levels.shape[1 - axis]) + 0.5)) / levels.sum() for axis in (0, 1))
     left, top, right, bottom = digit.getbbox() or (0, 0, *digit.size)

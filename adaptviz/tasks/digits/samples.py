@@ -1,9 +1,10 @@
 """Sample digits, drawn as pen strokes on a 100×100 page."""
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-_STROKES = {
+STROKES = {
     "0": ["52,14 30,22 24,56 36,88 64,84 76,48 68,16 46,15"],
     "1": ["56,12 51,50 45,88"],
     "2": ["26,32 38,12 70,14 70,44 40,70 22,86", "22,86 50,80 80,84"],
@@ -15,19 +16,27 @@ _STROKES = {
     "8": ["68,22 52,8 28,22 44,46 70,64 62,92 30,88 32,62 60,42 70,22"],
     "9": ["68,24 50,10 26,26 32,52 58,46 69,24", "69,24 63,58 54,92"],
 }
-DIGITS = tuple(_STROKES)
+DIGITS = tuple(STROKES)
+
+
+def control_points(stroke: str) -> NDArray[np.float64]:
+    """[points, 2], from "x,y x,y ..."."""
+    return np.array([point.split(",") for point in stroke.split()], float)
+
+
+def smoothed(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A curve from the first point to the last, by Chaikin's corner cutting."""
+    for _ in range(5):
+        cuts = np.stack([0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1)
+        points = np.concatenate([points[:1], cuts.reshape(-1, 2), points[-1:]])
+    return points
 
 
 def sample_digit(digit: str, side: int = 280) -> Image.Image:
     """Dark ink on white."""
     image = Image.new("L", (side, side), 255)
-    for stroke in _STROKES[digit]:
-        points = np.array([point.split(",") for point in stroke.split()], float) * side / 100
-        for _ in range(5):  # Chaikin's corner cutting
-            cuts = np.stack(
-                [0.75 * points[:-1] + 0.25 * points[1:], 0.25 * points[:-1] + 0.75 * points[1:]], 1
-            )
-            points = np.concatenate([points[:1], cuts.reshape(-1, 2), points[-1:]])
+    for stroke in STROKES[digit]:
+        points = smoothed(control_points(stroke)) * side / 100
         ImageDraw.Draw(image).line(points.ravel().tolist(), 20, side // 14, "curve")
         for end in points:
             ImageDraw.Draw(image).circle(end.tolist(), side / 28, 20)

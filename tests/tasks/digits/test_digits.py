@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import encoded, fitted, write_mnist
-from paper_photos import KINDS, side_by_side, word
+from paper_photos import KINDS, ON_THE_LINE, WAYS, by_hand, side_by_side, word
 from paper_photos import photo as paper_photo
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
@@ -83,6 +83,14 @@ def test_a_phone_photo_is_read_on_any_paper(reader, kind, digit):
     trace = reader.ask(paper_photo(np.random.default_rng(0), strokes(digit), KINDS[kind]))
     assert (trace.answer, list(trace.warnings)) == (digit, [])
     assert trace.picture.image.size == (28, 28)
+
+
+@pytest.mark.parametrize("way", [*WAYS, "2", "6"])
+def test_a_ballpoint_digit_on_the_ruling_keeps_its_strokes(reader, way):
+    rng = np.random.default_rng(0)
+    written = by_hand(rng, WAYS[way]) if way in WAYS else strokes(way)
+    trace = reader.ask(paper_photo(rng, written, ON_THE_LINE["ballpoint, ruled"]))
+    assert (trace.answer, list(trace.warnings)) == (way[0], [])
 
 
 @pytest.mark.parametrize("reach", [250, 340], ids=["beside the digit", "over the digit"])

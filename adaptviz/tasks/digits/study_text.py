@@ -1,8 +1,11 @@
 """What the app says about the rotation study. Every figure in it is read from the stored results."""
 
+import json
+from functools import cache
 from statistics import mean
+from typing import Any
 
-from adaptviz.analysis import stored
+from adaptviz import checkpoint
 
 GLIMPSES, TUTORIAL = "mnist-pondernet", "mnist-tutorial"
 FIRST = (GLIMPSES, TUTORIAL)
@@ -18,8 +21,13 @@ CAPTIONS = {
 }
 
 
+@cache
+def stored_study() -> dict[str, Any]:
+    return dict(json.loads((checkpoint.SHIPPED / "results" / "digits.json").read_text("utf-8")))
+
+
 def _figure(name: str, key: str, angle: int) -> float:
-    return float(mean(seed["fixed"][angle][key] for seed in stored.study("digits")["models"][name]["seeds"]))
+    return float(mean(seed["fixed"][angle][key] for seed in stored_study()["models"][name]["seeds"]))
 
 
 def introduction() -> str:
@@ -33,7 +41,8 @@ def introduction() -> str:
         "PonderNet on MNIST that asks this. `mnist-tutorial` is our rebuild of its network. Its variants change one thing each: "
         "`-0.1`, `-0.5` and `-0.8` the *prior*, the chance of stopping at each step that training pulls towards (otherwise 0.2); "
         "`-upright` never saw a turned digit; `-control` has the tutorial’s own loss. "
-        "`mnist-pondernet`, `mnist-dact` and `mnist-act` get a new glimpse of the digit at each step.\n\n"
+        "`mnist-pondernet`, `mnist-dact` and `mnist-act` get a new glimpse of the digit at each step. "
+        "So that all had the same data, these three are measured before their last stage, which adds pen strokes.\n\n"
         f"**The tutorial’s network does not ponder.** From upright to 90°, its mean steps go {span(TUTORIAL)}. "
         "It sees the whole digit at step 1 and later steps change nothing, so its gate learns only the prior. "
         "A turned digit excites it less, and the gate fades towards a fair coin: fewer steps under a prior of 0.2, and slightly more under one of 0.8. "
@@ -54,5 +63,5 @@ def summary() -> list[dict[str, object]]:
             "Prior’s mean": entry.get("prior_mean"),
             "Steps at 90°": _figure(name, "steps", -1),
         }
-        for name, entry in stored.study("digits")["models"].items()
+        for name, entry in stored_study()["models"].items()
     ]

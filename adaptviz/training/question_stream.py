@@ -1,3 +1,0 @@
-"""An earlier name, until its importers have moved."""
-
-QuestionStream = None
