@@ -59,6 +59,7 @@ BLIP_TASK = Task(
     first_choices={"blip-dact": "Photos: DACT"},
     automatic="blip-dact",
     lab=_blip_lab,
+    comparisons=(_GQA,),
 )
 SMOLVLM_TASK = Task(
     kind="vlm",
