@@ -46,6 +46,8 @@ FADING = 0.8
 _TO_SUGGEST = (
     "Is there a person?",
     "Is this indoors or outdoors?",
+    "Is it daytime?",
+    "Can you see the {}?",
     "How many people are there?",
     "What color is the {}?",
     "Where is the {}?",
@@ -303,6 +305,23 @@ class BlipModel(PhotoModel):
     @cached_property
     def classes(self) -> Answers:
         return Answers(self.card.answers)
+
+    @cached_property
+    def _numbers(self) -> Tensor:
+        return torch.tensor(
+            [c for c, text in enumerate(self.card.answers) if text.isdecimal()], dtype=torch.long
+        )
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        state, outputs = super().step(state, n)
+        return state, self.decide(outputs, n)
+
+    def decide(self, outputs: Step, n: int) -> Step:
+        """With this rule's gate. GQA has no counts to fit a gate on, so a number is left to the decoder."""
+        if self.gates is None:
+            return outputs
+        counting = torch.isin(outputs["logits"].argmax(1), self._numbers)
+        return outputs | {"gate_logits": self.held_open(self.gates(outputs["logits"], n), counting)}
 
     def suggest(self, perception: Perception) -> list[str]:
         """Questions that it answers with no doubt, some about what it takes the photo to show."""

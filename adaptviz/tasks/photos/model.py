@@ -1,6 +1,7 @@
 """A frozen vision-language network with exits, as a model that answers any question about a photo."""
 
 import hashlib
+import math
 import os
 import zlib
 from abc import ABC, abstractmethod
@@ -39,6 +40,7 @@ KEEP = 5
 """Leading answers that a trace keeps of each step."""
 BLANK = 3.0
 """A picture whose channels all vary less than this, out of 255, shows nothing."""
+_WIDE_OPEN = 20.0
 _ONE_AT_A_TIME = Lock()  # tabs that open together must not each load a network, or read a photo
 
 
@@ -258,6 +260,10 @@ class PhotoModel(ExitModel):
         denials = dict(zip(asked, self.denial(outputs["logits"][len(batch) :, -1]).tolist(), strict=True))
         absent = torch.tensor([[denials.get(thing or "", 0.0)] * self.max_steps for thing in things])
         return {name: rows[: len(batch)] for name, rows in outputs.items()} | {"absent": absent}
+
+    def held_open(self, gate_logits: Tensor, rows: Tensor) -> Tensor:
+        """Gate logits [batch] that say "go on" wherever `rows` is set."""
+        return gate_logits.masked_fill(rows, math.copysign(_WIDE_OPEN, self.own_rule.open_gate_bias))
 
     def denial(self, logits: Tensor) -> Tensor:
         """[batch]: the probability of "no" against "yes"."""

@@ -45,7 +45,6 @@ BEFORE_PICTURE = "<|im_start|>User:<fake_token_around_image><global-img>"
 AFTER_PICTURE = "<fake_token_around_image>"
 AFTER_QUESTION = "\nGive a very brief answer.<end_of_utterance>\nAssistant:"
 ABOUT_NOTHING = "What is the?"
-_WIDE_OPEN = 20.0
 
 
 class Past(NamedTuple):
@@ -390,8 +389,7 @@ class SmolVLMModel(PhotoModel):
             gate = self.gates(first, n) + (standard * self.from_state[n - 1]).sum(1) / math.sqrt(
                 standard.shape[1]
             )
-            go_on = math.copysign(_WIDE_OPEN, self.own_rule.open_gate_bias)
-            outputs["gate_logits"] = gate.where(self.whole[first.argmax(1)], go_on)
+            outputs["gate_logits"] = self.held_open(gate, ~self.whole[first.argmax(1)])
         return outputs
 
     def suggest(self, perception: Perception) -> list[str]:

@@ -63,6 +63,15 @@ def test_blips_map_is_of_what_a_question_about_nothing_does_not_draw_on(blip, ph
     assert blip.adapter.block(state, 1)[0]["map"].max() < 1e-4 and not torch.allclose(named, nothing)
 
 
+def test_blip_leaves_a_count_to_its_decoder():
+    for name, go_on in (("blip-dact", 1), ("blip-act", -1), ("blip-pondernet", -1)):
+        model = adaptviz.load(name)
+        leaders = torch.tensor([model.classes.listed.index(answer) for answer in ("2", "yes")])
+        sure = {"logits": 20.0 * F.one_hot(leaders, len(model.classes.listed))}
+        count, other = go_on * model.decide(sure, 11)["gate_logits"]
+        assert count > 10 > other
+
+
 def smolvlm_prompt(model, photo, question, said=()):
     backbone = model.backbone
     picture = [backbone.network.config.image_token_id] * backbone.grid**2

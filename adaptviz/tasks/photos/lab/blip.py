@@ -283,10 +283,6 @@ def _walk(model: BlipModel, cache: Cache, seen: Perception, wordings: list[Wordi
     return {"logits": logits / model.exits.temperature[:, None], "written": torch.stack(texts, 1)}
 
 
-def _decide(model: BlipModel, walked: Step, n: int) -> Step:
-    return walked | ({"gate_logits": model.gates(walked["logits"], n)} if model.gates else {})
-
-
 # The plain names have the costs at which unseen tuning photos took just under 85% of the steps.
 _NAMED: dict[str, Rule] = {
     "blip-dact": DACT(cost=0.06),
@@ -310,7 +306,7 @@ _FAMILY = Family(
     "blip",
     cache=lambda model, folders: Cache(Blip, model.base, record, folders.models.parent, rough=True),
     walk=_walk,
-    decide=_decide,
+    decide=BlipModel.decide,
     ships=lambda name: name == FULL or name in _NAMED,
 )
 LAB = Lab(recipes=RECIPES, zoos={"blip-zoo": list(RECIPES)}, studies={"blip": partial(study, _FAMILY)})
