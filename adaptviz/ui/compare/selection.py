@@ -174,10 +174,8 @@ def _pooled(names: Sequence[str]) -> list[tuple[str, ...]]:
     """The runs' names, with the seeds of each set-up together."""
     own, shipped = opened.own(Evaluation), stored.set_ups()
     yours = _seeds_among(tuple((name, own[name]) for name in names if name in own))
-    groups = (
-        next((g for g in yours if name in g), None) or tuple(shipped.get(name, [name])) for name in names
-    )
-    return list(dict.fromkeys(groups))
+    groups = {name: seeds for seeds in yours for name in seeds}
+    return list(dict.fromkeys(groups.get(name) or tuple(shipped.get(name, [name])) for name in names))
 
 
 @lru_cache(maxsize=4)
