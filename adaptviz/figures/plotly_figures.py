@@ -32,15 +32,15 @@ def draw(chart: Chart | Heatmap) -> go.Figure:
 
     marks, layout = _heatmap(chart) if isinstance(chart, Heatmap) else _chart(chart)
     conditions = _wrapped(chart.conditions, 90)
-    lines = conditions.count(SOFT_BREAK) + 1 if conditions else 0
+    room = 15 * (conditions.count(SOFT_BREAK) + 2) if conditions else 0
     title: Mark = {"text": _text(chart.title), "font": {"size": 16}, "pad": {"l": 6, "t": 22}}
     if conditions:
         title["subtitle"] = {"text": conditions, "font": {"size": 11}}
     common = {
         "title": title | {"x": 0, "xref": "container", "y": 1, "yanchor": "top"},
         "meta": {"conditions": chart.conditions},
-        "height": layout.pop("height") + 15 * lines,
-        "margin": {"l": 10, "r": 10, "t": (90 if isinstance(chart, Heatmap) else 56) + 15 * lines, "b": 10},
+        "height": layout.pop("height") + room,
+        "margin": {"l": 10, "r": 10, "t": (90 if isinstance(chart, Heatmap) else 56) + room, "b": 10},
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0},
     }
     return go.Figure(marks, common | layout)
@@ -83,6 +83,7 @@ def _chart(chart: Chart) -> tuple[list[Mark], dict[str, Any]]:
         )
         shapes.append(shaded(edges(chart.x)[chart.stop], edges(chart.x)[-1], 0.1))
     marks = [mark for each in series for mark in _marks(each, chart.x)]
+    named = sum(each.shown == "named" for each in series)  # a long legend takes its room from the plot
     layout = {
         "xaxis": _axis(chart.x),
         "yaxis": _axis(y),
@@ -92,7 +93,7 @@ def _chart(chart: Chart) -> tuple[list[Mark], dict[str, Any]]:
     }
     if any(each.style == "tally" for each in series):
         layout["barmode"] = "overlay"
-    return marks, layout | {"height": 420 if chart.y else 360}
+    return marks, layout | {"height": (420 if chart.y else 360) + 12 * max(0, named - 4)}
 
 
 def shaded(left: float, right: float, opacity: float) -> dict[str, Any]:
@@ -177,22 +178,17 @@ def _heatmap(chart: Heatmap) -> tuple[list[Mark], dict[str, Any]]:
         right = _axis(Axis("", (rows - 0.5, -0.5), list(enumerate(counts))))
         beside = {"overlaying": "y", "matches": "y", "anchor": f"x{number}", "side": "right"}
         layout["yaxis2"] = layout["yaxis"] | right | beside
-        corner = {
-            "x": 1,
-            "xref": "paper",
-            "xanchor": "left",
-            "y": 1,
-            "yref": "y2 domain",
-            "yanchor": "bottom",
-        }
+        # Plotly draws an axis without marks only if an annotation refers to it and to its anchor.
+        corner = {"x": 1, "xref": f"x{number} domain", "xanchor": "left"}
+        corner |= {"y": 1, "yref": "y2 domain", "yanchor": "bottom"}
         titles.append({"text": "n", "showarrow": False, "xshift": 6} | corner)
-    layout |= {"height": 210 + max(180, rows * (14 if rows > 30 else 22))}
+    layout |= {"height": 150 + max(180, rows * (14 if rows > 30 else 22))}
     return marks, layout | ({"annotations": titles} if titles else {})
 
 
 def _cells(chart: Heatmap, panel: Cells) -> Mark:
     low, high = chart.scale.range or (None, None)
-    bar = {"title": {"text": _text(chart.scale.title), "side": "top"}, "thickness": 10, "yanchor": "bottom"}
+    bar = {"title": {"text": _text(chart.scale.title), "side": "right"}, "thickness": 10, "yanchor": "top"}
     return {
         "type": "heatmap",
         "name": _text(panel.name),
@@ -206,7 +202,7 @@ def _cells(chart: Heatmap, panel: Cells) -> Mark:
         "ygap": 1,
         "text": [[_wrapped(text, 50) for text in row] for row in panel.hover] or None,
         "hovertemplate": f"%{{x}}: %{{z:.3~g}}{'<br><i>%{text}</i>' if panel.hover else ''}<extra></extra>",
-        "colorbar": bar | {"orientation": "h", "lenmode": "pixels", "len": 320, "y": 0, "yref": "container"},
+        "colorbar": bar | {"lenmode": "pixels", "len": 170, "y": 1, "xpad": 50 if chart.sizes else 10},
     }
 
 

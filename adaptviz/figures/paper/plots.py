@@ -31,7 +31,7 @@ def figure_bytes(
         title, conditions = plain(layout.title.text, "bold"), plain(layout.title.subtitle.text)
         if title and captions:
             page.text(title, "bold")
-        draw_figure(page, figure, min(1.0, 0.62 * (layout.height or 420) / 450))
+        draw_figure(page, figure, min(0.75, 0.62 * (layout.height or 450) / 470))
         if conditions:
             page.skip(0.2)
             page.caption(conditions)
@@ -131,7 +131,12 @@ def _draw_marks(plots: dict[Pair, Plot], shown: Sequence[Any], layout: Any) -> t
 def _owners(plots: dict[Pair, Plot], part: Any) -> list[Plot]:
     """The plots whose axes a shape or an annotation refers to."""
     x, y = (part.xref or "x").split()[0], (part.yref or "y").split()[0]
-    return [plot for pair, plot in plots.items() if x in (pair[0], "paper") and y in (pair[1], "paper")]
+    across = [(pair, plot) for pair, plot in plots.items() if y in (pair[1], "paper")]
+    return [
+        plot
+        for pair, plot in across
+        if x in (pair[0], "paper") or (y != "paper" and plot.y.settings.overlaying)
+    ]
 
 
 def _annotate(plots: dict[Pair, Plot], layout: Any) -> dict[Plot, str]:
@@ -152,7 +157,9 @@ def _annotate(plots: dict[Pair, Plot], layout: Any) -> dict[Plot, str]:
 def _is_title(plot: Plot, part: Any) -> bool:
     if part.yref == "paper":
         return bool(0 <= part.y - (plot.y.settings.domain or [0, 1])[1] < 0.15)
-    return str(part.yref).endswith("domain") and part.y >= 1 and str(part.xref).endswith("domain")
+    return (
+        str(part.yref).endswith("domain") and part.y >= 1 and str(part.xref).endswith("domain") and part.x < 1
+    )
 
 
 def _rows(plots: dict[Pair, Plot]) -> list[list[Plot]]:
