@@ -62,7 +62,8 @@ def _rule(args: Namespace) -> Rule | None:
     """None leaves the confidence threshold to `add_exits`."""
     from adaptviz.halting import ACT, DACT, Confidence, PonderNet, Threshold, threshold_rules
 
-    kinds = {kind.name: kind for kind in (DACT, ACT, PonderNet, *threshold_rules())}
+    offered: list[type[Rule]] = [DACT, ACT, PonderNet, *threshold_rules()]
+    kinds = {kind.name: kind for kind in offered}
     if (kind := kinds.get(args.rule.lower())) is None:
         raise InputError(f"--rule is one of {', '.join(kinds)}, not {args.rule!r}.")
     given = {

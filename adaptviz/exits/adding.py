@@ -142,7 +142,7 @@ def _check_enough(examples: int) -> None:
 def _record(reader: Classifier, backbone: Backbone, inputs: Inputs, progress: bool) -> _Recording:
     size = inputs.size or TIMED
     to_time = set(Random(0).sample(range(size), min(TIMED, size // 4)))
-    features, logits, names, keys, timed = [], [], [], [], {}
+    features, logits, names, keys, timed = [], [], [], [], dict[int, Any]()
     with tqdm(
         total=inputs.size, desc=f"Running {reader.name}", unit=" examples", disable=not progress
     ) as bar:
@@ -196,7 +196,8 @@ def _steady_rule(unseen: Tensor) -> Rule:
 
 
 def _report(model: Classifier, unseen: Tensor, recording: _Recording, data: str, available: int) -> Report:
-    verdict = model.rule.replay(unseen, model.gates and model.gates.all_steps(unseen), recording.keys)
+    gate_logits = None if model.gates is None else model.gates.all_steps(unseen)
+    verdict = model.rule.replay(unseen, gate_logits, recording.keys)
     guesses, answers, labels = unseen.argmax(-1), verdict.probabilities.argmax(-1), recording.labels
     own, known = guesses[:, -1], labels >= 0
 

@@ -70,7 +70,7 @@ def on_words(weights: Tensor, word: Tensor, words: int) -> Tensor:
 def on_patches(weights: Tensor) -> Tensor:
     """[batch, side, side], from the weights of a square of patches and the few marks that come before them."""
     side = math.isqrt(weights.shape[1])
-    return F.normalize(weights[:, -side * side :], p=1).unflatten(1, (side, side))
+    return F.normalize(weights[:, -side * side :], p=1).view(-1, side, side)
 
 
 def feature_strength(features: Tensor) -> Tensor:

@@ -104,7 +104,7 @@ class Classifier(ExitModel):
             raise InputError(
                 f"{card.name} sits on a module of your own. Open it with adaptviz.exits.load_exits(file, module)."
             )
-        source = Pretrained(**card.pretrained)  # type: ignore[arg-type]
+        source = Pretrained(**card.pretrained)
         if Path(source.name).is_absolute() and not Path(source.name).is_dir():
             raise InputError(
                 f"{card.name} sits on the network in {source.name}, which is not there. "

@@ -100,7 +100,7 @@ class ClassifierAdapter(Adapter):
         return {}
 
     def features(self, state: State) -> Tensor:
-        hidden = state["hidden"].float()
+        hidden: Tensor = state["hidden"].float()
         if hidden.ndim == 4:
             hidden = F.adaptive_avg_pool2d(hidden, min(4, max(1, math.isqrt(POOLED // hidden.shape[1]))))
         if hidden.ndim == 3:
