@@ -193,8 +193,10 @@ def _moment(lesson: Trainer, followed: Iterable[Path]) -> object:
 @st.fragment(run_every=1)
 def _follow(lesson: Trainer, followed: Sequence[Path], seen: object) -> None:
     # The first call is part of the page's own run, which a busy file must not keep from ending.
-    if st.session_state.get("training followed") is seen and _moment(lesson, followed) != seen:
-        st.rerun()
+    if st.session_state.get("training followed") is seen:
+        view.from_a_timer()
+        if _moment(lesson, followed) != seen:
+            st.rerun()
     st.session_state["training followed"] = seen
 
 

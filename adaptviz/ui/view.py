@@ -88,6 +88,11 @@ def unless_an_echo(choose: Callable[[], None]) -> None:
     st.session_state.setdefault("doubtful choices", []).append(choose)
 
 
+def from_a_timer() -> None:
+    """From a part of the page that runs by itself. The user did nothing, so any old value that came along is an echo."""
+    st.session_state.pop("doubtful choices", None)
+
+
 def current() -> View:
     """The view that this run shows."""
     view: View = st.session_state["current view"]

@@ -10,6 +10,7 @@ import pytest
 import torch
 from accessibility import violations
 from app_runs import Tab
+from browsing import running_app
 from playwright.sync_api import expect
 from torch import nn
 
@@ -143,6 +144,19 @@ def test_scrubbing_needs_no_server_and_a_reload_keeps_the_place(page, app):
     assert len(sent) == before and painted != heatmap.evaluate("canvas => canvas.toDataURL()")
     page.reload()
     expect(page.locator(".answer")).to_have_text([f"{run.mean_steps[1]:.2f}" for run in runs])
+
+
+def test_the_page_follows_a_growing_file_and_then_its_own_training(page, collapse):
+    with running_app(collapse.path) as (app, _):
+        page.goto(f"{app}/training")
+        page.get_by_text("Update 1 of 1").wait_for()
+        collapse.step()
+        collapse.record()
+        page.get_by_text("Update 2 of 2").wait_for()
+        page.get_by_role("button", name="Train", exact=True).click()
+        page.get_by_text("12 bits", exact=True).first.wait_for()
+        page.get_by_role("button", name="Stop", exact=True).click()
+        page.get_by_text("was stopped").wait_for()
 
 
 def test_an_uploaded_run_opens_and_exports_the_update_on_screen(page, app, collapse):
