@@ -143,7 +143,8 @@ class Evaluation:
         if self.positions is not None:
             return each.groupby(self.owners).min().set_axis(self.table.index)
         free = self.table.dropna(subset=["prediction", "references"])
-        each[free.index] = list(map(scoring.score, free["prediction"].tolist(), free["references"].tolist()))
+        marks = list(map(scoring.score, free["prediction"].tolist(), free["references"].tolist()))
+        each.update(pd.Series(marks, free.index, "Float64"))
         return each
 
     @property

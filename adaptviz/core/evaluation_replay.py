@@ -82,7 +82,8 @@ def right_at_each_step(result: "Evaluation") -> NDArray[np.bool_]:
         return np.asarray(names[guessed] == names[guessed[:, -1:]])
     right: NDArray[np.bool_] = names[guessed] == codes(result.answers, labels)[:, None]
     if result.positions is None:
-        for row, references in result.table["references"].reset_index(drop=True).dropna().items():
+        column = result.table["references"]
+        for row, references in zip(np.flatnonzero(column.notna()), column.dropna().tolist(), strict=True):
             marks = {c: scoring.score(result.answers[c], references) for c in set(guessed[row].tolist())}
             right[row] = [marks[c] >= scoring.RIGHT_FROM for c in guessed[row].tolist()]
     return right | labels.isna().to_numpy()[:, None]

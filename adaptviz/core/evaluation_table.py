@@ -90,7 +90,7 @@ def identified(table: pd.DataFrame) -> pd.DataFrame:
     table = table.assign(cluster=table["cluster"].fillna(source))
     ids = pd.Series(content_ids(table), table.index, "string")
     if (by_scene := ~given & known["scene"].notna()).any():  # a picture's name alone may be another's too
-        ids[by_scene] = _digests(table[by_scene], "cluster", "question", "scene")
+        ids = ids.mask(by_scene, pd.Series(_digests(table, "cluster", "question", "scene"), table.index))
     return table.assign(id=table["id"].fillna(ids))
 
 
