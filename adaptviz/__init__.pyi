@@ -23,11 +23,11 @@ from .analysis.whatif import what_if as what_if
 from .core import capabilities as capabilities
 from .core import checkpoint as checkpoint
 from .core.checkpoint import Card as Card
-from .core.checkpoint_model import CheckpointModel as CheckpointModel
 from .core.evaluation import Evaluation as Evaluation
 from .core.inputs import Perception as Perception
 from .core.inputs import Sample as Sample
 from .core.inputs import Wording as Wording
+from .core.model import CheckpointModel as CheckpointModel
 from .core.model import Model as Model
 from .core.model import Predictions as Predictions
 from .core.pictures import Picture as Picture

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from PIL import Image
 from torch import nn
 
 from adaptviz.core.arrays import whole
-from adaptviz.core.checkpoint import Card, fingerprint
+from adaptviz.core.checkpoint import Card, Network, fingerprint
 from adaptviz.core.inputs import (
     Perception,
     Wording,
@@ -30,7 +30,7 @@ from adaptviz.core.labels import Answers, answer_names
 from adaptviz.core.pictures import Picture, PictureSource, read_picture
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.halting import Rule
+from adaptviz.halting import Rule, rule_from_json
 from adaptviz.halting.loop import State, Step, record
 from adaptviz.halting.rule import checked_rule
 
@@ -263,3 +263,34 @@ class Model(ABC):
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.rule}>"
+
+
+class CheckpointModel(Model, Generic[Network]):
+    """A model whose network comes from a checkpoint. `network` has `max_steps` and `step`. A subclass gives `start`."""
+
+    card: Card
+
+    def __init__(self, card: Card, network: Network) -> None:
+        steps: Any = network.max_steps
+        super().__init__(
+            name=card.name, rule=rule_from_json(card.rule), max_steps=steps, answers=card.answers
+        )
+        self.card, self.network = card, network
+
+    def step(self, state: State, n: int) -> tuple[State, Step]:
+        return self.network.step(state, n)  # type: ignore[operator, no-any-return]
+
+    def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
+        arrays = super().arrays(perception, wording, outputs)
+        if not self.own_rule.needs_gates:  # the network has a gate, but nothing trained it
+            arrays.pop("gate_logits", None)
+        return arrays
+
+    def networks(self) -> list[nn.Module]:
+        return [self.network]
+
+    def details(self) -> dict[str, Any]:
+        return super().details() | {
+            "gated": self.card.config.get("memory_gate", False),
+            "curves": [stage.get("curve", []) for stage in self.card.training[-1:]],
+        }

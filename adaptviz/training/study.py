@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from adaptviz.core import checkpoint, storage
-from adaptviz.core.checkpoint_model import CheckpointModel
 from adaptviz.core.evaluation import Evaluation
-from adaptviz.core.model import Model
+from adaptviz.core.model import CheckpointModel, Model
 from adaptviz.errors import InputError
 from adaptviz.training.recipe import seeded
 
