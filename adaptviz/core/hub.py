@@ -384,12 +384,11 @@ class _Download(Thread):
             """The terminal's bar, for a file that takes a while."""
 
             def __init__(self, **options: Any) -> None:
-                super().__init__(
-                    **options | {"desc": f"{download.source.name} {download.file}", "delay": 0.5}
-                )
+                options.update(desc=f"{download.source.name} {download.file}", delay=0.5)
+                super().__init__(**options)
 
             def update(self, n: float | None = 1) -> None:
-                super().update(n)
+                super().update(n or 0)
                 download.received += int(n or 0)
 
         with partial.open("ab") as file:
@@ -399,8 +398,8 @@ class _Download(Thread):
                 url, file, resume_size=resumed, headers=build_hf_headers(), expected_size=size, tqdm_class=Bar
             )
         if resumed and len(etag) == 64:  # a large file's tag is its SHA-256
-            with partial.open("rb") as file:
-                sound = hashlib.file_digest(file, "sha256").hexdigest() == etag
+            with partial.open("rb") as whole:
+                sound = hashlib.file_digest(whole, "sha256").hexdigest() == etag
             if not sound:
                 partial.unlink()
                 self._receive(partial)
