@@ -59,7 +59,7 @@ def _menu(label: str, options: Iterable[Any], edit: Callable[[Any], Edit], width
 
 def _object_controls(model: EditsObjects, trace: Trace, edits: list[Edit]) -> None:
     names = [f"{i + 1}. {thing.name}" for i, thing in enumerate(trace.objects)]
-    i = controls.select("Object", "object", range(len(names)), format_func=names.__getitem__, width=280)
+    i = controls.select("Object", "object", range(len(names)), format_func=names.__getitem__, width=285)
     if Remove(i) in [edit for edit in edits if isinstance(edit, Remove)]:
         st.caption("This object is removed.", width="content")
         return
@@ -107,7 +107,7 @@ def edit_controls(model: Model, trace: Trace) -> None:
     edits, possible = _edits(), whatif.possible_edits(model, trace)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         parts = [part for part, kind in _PARTS.items() if kind in possible]
-        part = controls.select("Change", "change", parts, width=180)
+        part = controls.select("Change", "change", parts, width=175)
         if part == AN_OBJECT and isinstance(model, EditsObjects):
             _object_controls(model, trace, edits or [])
         elif part == A_REGION and trace.picture:

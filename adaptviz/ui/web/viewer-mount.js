@@ -39,7 +39,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
   const same = earlier?.id === data.id;
   const state = (same && earlier.unwritten ? earlier.state : readState()) ?? (same ? earlier.state : {});
   const viewer = (root.viewer = { id: data.id, state, told: earlier?.told, unwritten: false, remove: null });
-  let [waiting, clicked] = [null, null];
+  let waiting = null;
 
   function tell() {
     const message = JSON.stringify({ id: data.id, ...viewer.state });
@@ -47,13 +47,13 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
   }
 
   function onTurn(event) {
-    // An option lives outside its list, which stays the one that was clicked.
-    if (event.type === "pointerdown" && !event.target.closest?.("[role=option]")) clicked = event.target.closest?.(".stElementContainer");
+    // The root keeps it, as the click mounts the viewer anew. An option lives outside its list.
+    if (event.type === "pointerdown" && !event.target.closest?.("[role=option]")) root.clicked = event.target.closest?.(".stElementContainer");
     if (event.target.closest?.("[class*=st-key-export-menu]")) tell();
   }
 
   function onTab(event) {
-    if (event.key === "Tab") clicked = null;
+    if (event.key === "Tab") root.clicked = null;
   }
 
   const unmount = (data.updates ? mountTraining : mountViewer)(root, data, {
@@ -63,7 +63,7 @@ export default function ({ data: [data], parentElement, setTriggerValue, setStat
     onPick: data.pickable ? (object) => setTriggerValue("picked", object + 1) : null,
     onCover: data.coverable ? (box) => setTriggerValue("covered", box) : null,
     // A click leaves the focus on a row of tools or a closed list, whose arrows only a keyboard user wants.
-    arrowsFree: (event) => clicked?.contains(event.target) && !event.altKey && !event.metaKey && event.target.closest?.(CHOICES),
+    arrowsFree: (event) => root.clicked?.contains(event.target) && !event.altKey && !event.metaKey && event.target.closest?.(CHOICES),
     onChange(next) {
       Object.assign(viewer, { state: next, unwritten: true });
       clearTimeout(waiting);
