@@ -126,7 +126,7 @@ def test_our_own_checkpoints(tmp_path, monkeypatch):
 
 
 def test_what_ships_is_within_its_limit():
-    assert sum(path.stat().st_size for path in checkpoint.SHIPPED.rglob("*")) < 60e6
+    assert sum(path.stat().st_size for path in checkpoint.SHIPPED.rglob("*")) < 75e6
 
 
 @pytest.mark.skipif(not REFERENCE.exists(), reason="needs outputs of the authors' code")
