@@ -271,7 +271,7 @@ def test_a_picture_that_an_evaluation_did_not_keep_comes_from_the_data_folder(pi
     (tmp_path / "one.png").write_bytes(encoded(Image.new("RGB", (40, 30), "red")))
     tab = Tab(opened={"e": evaluation, "m": model}, case="e:0")
     assert not tab.traces and "did not keep the picture one.png" in tab.alerts
-    assert tab.set("data-folder", str(tmp_path)).traces[0].picture.size == (40, 30)
+    assert tab.set("folder", str(tmp_path)).traces[0].picture.size == (40, 30)
 
 
 def test_the_tours_captions_are_true_of_what_it_shows():

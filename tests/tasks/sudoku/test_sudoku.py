@@ -86,5 +86,5 @@ def test_a_stored_example_opens_from_the_users_folder(tmp_path):
     result = adaptviz.Evaluation.load(tmp_path / "out" / "results" / "sudoku-confidence.parquet")
     tab = Tab(opened={"mine": result}, case="mine:0")
     assert "line 1 of easy.txt" in tab.alerts
-    (trace,) = tab.set("data-folder", str(tmp_path)).traces
+    (trace,) = tab.set("folder", str(tmp_path)).traces
     assert (trace.answer, trace.steps, tab.alerts) == (SOLUTION, result.mean_steps, "")
