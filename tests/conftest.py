@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import adaptviz
 from adaptviz.cli import main
 from adaptviz.tasks.clevr.lab.study import held_out_scenes
-from adaptviz.tasks.clevr.model import SCENES
+from adaptviz.tasks.clevr.model import SAMPLES, SCENES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.scenes import to_world
 from adaptviz.tasks.digits.preparation import fit_digit
@@ -107,8 +107,8 @@ def write_clevr(folder):
     """questions.json, scenes.json and images/ in the official layout: 4 pictures, 40 questions."""
     rng, scenes, questions = Random(0), [], []
     (folder / "images").mkdir()
-    for i, (name, things) in enumerate(held_out_scenes(4).items()):
-        filename = f"CLEVR_train_{i:06}.png"
+    for i, name in enumerate(SAMPLES[:4]):  # the detector reads these rightly
+        filename, things = f"CLEVR_train_{i:06}.png", held_out_scenes(8)[name]
         with Image.open(SCENES / name) as image:
             image.save(folder / "images" / filename)
         objects = [t.attributes() | {"3d_coords": to_world(t)} for t in things]

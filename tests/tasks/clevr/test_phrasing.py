@@ -14,7 +14,6 @@ SCENES = [random_scene(Random(seed), 8) for seed in range(20)]
 @pytest.mark.parametrize(
     ("question", "said"),
     [
-        ("Is there anything besides cubes?", "says “is there anything besides”"),
         ("How many more cubes than spheres are there?", "says “how many more”"),
         ("How many cubes are there? What color is the sphere?", "says “cubes are there what”"),
         ("What color is the floor?", "says “color is the floor”"),

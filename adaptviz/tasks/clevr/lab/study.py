@@ -12,7 +12,6 @@ from adaptviz import CheckpointModel, Evaluation
 from adaptviz.data import Dataset
 from adaptviz.tasks.clevr.lab import contest
 from adaptviz.tasks.clevr.lab.render import render
-from adaptviz.tasks.clevr.model import SAMPLES
 from adaptviz.tasks.clevr.questions import CLEVR
 from adaptviz.tasks.clevr.questions.official import OFFICIAL
 from adaptviz.tasks.clevr.scenes import Thing, random_scene
@@ -21,7 +20,7 @@ from adaptviz.training import StudyFolders, run_study
 
 COUNT = 200
 CLEAREST = (7, 5, 8, 10, 4, 9)
-"""The numbers of objects in the first scenes, of which more must be in view."""
+"""The numbers of objects in the first scenes, which are more in view, and rendered with more care."""
 
 
 @cache
@@ -42,8 +41,8 @@ def held_out_scenes(count: int) -> dict[str, list[Thing]]:
 def render_scenes(folders: StudyFolders) -> None:
     for i, (name, scene) in enumerate(tqdm(held_out_scenes(folders.scaled(COUNT)).items(), "rendering")):
         if not (path := folders.folder("scenes") / name).exists():
-            pixels = render(scene, seed=i, samples=folders.scaled(96 if name in SAMPLES else 8)).pixels
-            Image.fromarray(pixels).save(path, quality=95 if name in SAMPLES else 82)
+            pixels = render(scene, seed=i, samples=folders.scaled(96 if i < len(CLEAREST) else 8)).pixels
+            Image.fromarray(pixels).save(path, quality=95 if i < len(CLEAREST) else 82)
 
 
 PER_FAMILY = 100
