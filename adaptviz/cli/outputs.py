@@ -66,7 +66,7 @@ def check_outputs(args: Namespace) -> None:
     for path in map(Path, _listed(exported)):
         if path.suffix.lower() not in EXPORTS:
             raise InputError(
-                f"Cannot write {path}: its name must end in one of {', '.join(sorted(EXPORTS))}."
+                f"Cannot export to {path}: its name must end in one of {', '.join(sorted(EXPORTS))}."
             )
     for folder in (Path(path) for flag in FOLDERS for path in _listed(flags.get(flag))):
         nearest = next(part for part in (folder, *folder.absolute().parents) if part.exists())
