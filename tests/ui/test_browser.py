@@ -127,7 +127,7 @@ def test_tab_reaches_every_control_and_the_arrows_move_a_choice(page, app):
     settle(page)
     panes = page.locator(".st-key-panes")
     panes.evaluate(
-        "node => node.addEventListener('focusin', (e) => (e.target.closest('.stElementContainer').reached = true))"
+        "node => node.addEventListener('focusin', (e) => ((e.target.closest('.stElementContainer') ?? node).reached = true))"
     )
     controls = ".stElementContainer:has(button:enabled, input:enabled, textarea)"
     unreached = "nodes => nodes.filter((n) => n.checkVisibility() && !n.reached).map((n) => n.className)"
