@@ -120,11 +120,9 @@ class TrainingRun:
         """The last record made by this update, or else the first."""
         return max(0, int((self.updates <= update).sum()) - 1)
 
-    def followed_by(self, *later: Self) -> Self:
-        """Its records from before the `later` runs began, then theirs."""
-        if not later:
-            return self
-        runs, keep = [self, *later], self.updates < later[0].updates[0]
+    def followed_by(self, later: Self, *more: Self) -> Self:
+        """Its records from before `later` began, then those of `later`, and of any `more` after that."""
+        runs, keep = [self, later, *more], self.updates < later.updates[0]
 
         def joined(first: Tensor, *rest: Tensor) -> Tensor:
             return torch.cat([first[keep], *rest])
@@ -135,7 +133,7 @@ class TrainingRun:
         stacked: dict[str, Any] = {name: joined(*(getattr(run, name) for run in runs)) for name in _STACKED}
         names = dict.fromkeys(name for run in runs for name in run.terms)
         terms = {name: joined(*(term(run, name) for run in runs)) for name in names}
-        return replace(later[-1], **stacked, terms=terms)
+        return replace(runs[-1], **stacked, terms=terms)
 
     def evaluation(self) -> "Evaluation":
         """The probe at the last record, with its groups as families. Without `outputs`, it has only the stops."""
@@ -214,7 +212,8 @@ class TrainingRun:
         with storage.intact(KIND):
             first, *later = map(cls._from_part, list(_whole_parts(content)) or [content])
             return replace(
-                first.followed_by(*later), path=None if isinstance(source, bytes) else Path(source)
+                first.followed_by(*later) if later else first,
+                path=None if isinstance(source, bytes) else Path(source),
             )
 
     @classmethod

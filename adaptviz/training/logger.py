@@ -91,7 +91,7 @@ class TrainingLogger:
     @property
     def run(self) -> TrainingRun | None:
         """All records so far."""
-        return self._saved and self._saved.followed_by(*self._appended)
+        return self._saved.followed_by(*self._appended) if self._saved and self._appended else self._saved
 
     def step(self, **terms: float | Tensor) -> None:
         """Call after each update. A record holds the mean of each of `terms` since the one before."""

@@ -4,14 +4,16 @@ from dataclasses import replace
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import fitted
 
 import adaptviz
 from adaptviz import ACT, DACT, Confidence, Evaluation, Fixed, PonderNet, diagnose, evaluate
 from adaptviz.analysis import stored
 from adaptviz.core.evaluation_builder import EvaluationBuilder
-from adaptviz.core.pictures import read_picture
 from adaptviz.data import Dataset, Example
-from adaptviz.tasks.digits.samples import DIGITS, sample_digit
+from adaptviz.tasks.digits.preparation import add_noise
+from adaptviz.tasks.digits.preparation import turn as turned
+from adaptviz.tasks.digits.samples import DIGITS
 
 FIVE = {"always-first", "never-stops", "ignores-input", "no-gain", "overthinks"}
 COUNT, STEPS = 300, torch.arange(1, 9)
@@ -138,6 +140,8 @@ def test_it_finds_that_the_tutorials_network_gains_nothing(name, gains):
 
     def look(image):
         digit, turn = image.split()
-        return model.see_distorted(read_picture(sample_digit(digit)), int(turn), 0.1)
+        # Noisy enough that one glimpse of these plain digits does not settle them.
+        pixels = add_noise(turned(fitted(digit)[None], torch.tensor([float(turn)])), 0.3)
+        return adaptviz.Perception(features=pixels[0].numpy())
 
     assert ("no-gain" not in kinds(evaluate(model, data=Dataset("digits", examples, look)))) == gains
