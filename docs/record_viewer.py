@@ -1,4 +1,4 @@
-"""Remakes viewer.gif from the running app: python docs/record_viewer.py"""
+"""Remakes the README's pictures, viewer.gif and heatmaps.png: python docs/record_viewer.py"""
 
 import io
 import sys
@@ -6,8 +6,15 @@ from pathlib import Path
 
 from PIL import Image
 
+import adaptviz
+from adaptviz.analysis import stored
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browsing import chromium, running_app
+
+pair = [list(map(stored.evaluation, stored.set_ups()[f"clevr-{rule}-joint"])) for rule in ("act", "dact")]
+heatmaps = adaptviz.figures.step_heatmaps(pair, by="group", order="steps")
+adaptviz.export(heatmaps, Path(__file__).with_name("heatmaps.png"), width=8)
 
 with running_app() as (url, _), chromium() as browser:
     page = browser.new_page(viewport={"width": 1280, "height": 830})
