@@ -240,15 +240,19 @@ class Scores:
         """[examples]: by the answers of the same examples under some rule."""
         return self.per_example(marks(result).to_numpy(bool, na_value=False))
 
-    def exceeds(self, changes: NDArray[Any], least: float, errors: float = 3, rows: Any = None) -> bool:
-        """Whether their mean is large enough to matter, and too large for chance.
-
-        rows  the example of each change, if they are not those of `self.rows`
-        """
+    def exceeds(self, changes: NDArray[Any], least: float, rows: Any = None) -> bool:
+        """`_exceeds`, by clusters. `rows` has the example of each change, if they are not `self.rows`."""
         clusters = self.clusters[self.rows if rows is None else rows]
         # With hardly any pictures, a finding can only be about those, and chance is in the questions.
-        sample = Sample.of(changes, clusters if len(np.unique(clusters)) >= FEWEST_CLUSTERS else None)
-        return sample.mean > max(least, errors * math.sqrt(Spread.of(sample).of_clusters))
+        return _exceeds(
+            changes, least, clusters=clusters if len(np.unique(clusters)) >= FEWEST_CLUSTERS else None
+        )
+
+
+def _exceeds(changes: NDArray[Any], least: float, errors: float = 3, clusters: Any = None) -> bool:
+    """Whether their mean is large enough to matter, and too large for chance."""
+    sample = Sample.of(changes, clusters)
+    return sample.mean > max(least, errors * math.sqrt(Spread.of(sample).of_clusters))
 
 
 _MAKE_STEPS_COUNT = "Give each step something new to do, such as a narrower view or a smaller network, or try harder examples. As it is, one step is enough."
@@ -259,7 +263,8 @@ def no_gain(scores: Scores) -> Finding | None:
     # Near 100%, a small gain can still be a large share of the mistakes.
     least = min(0.005, 0.1 * (1 - first.mean()))
     best = scores.steps[:, scores.steps.mean(0).argmax()]
-    if scores.exceeds(later - first, least, errors=2) or scores.exceeds(best - first, least, errors=4):
+    # This finding says that a gain is absent, so here it is the narrower error, without clusters, that is cautious.
+    if _exceeds(later - first, least, errors=2) or _exceeds(best - first, least, errors=4):
         return None
     last = scores.steps[:, -1].mean()
     return Finding(
