@@ -57,7 +57,12 @@ def test_a_long_run_of_many_groups_says_what_is_left_out(collapse):
         "right": torch.ones(300, 102),
         "updates": torch.arange(300),
     }
-    sized = {"gates": torch.zeros(300, 4, 3), "step_accuracy": torch.zeros(300, 4), "terms": {}}
+    sized = {
+        "gates": torch.zeros(300, 4, 3),
+        "step_accuracy": torch.zeros(300, 4),
+        "terms": {},
+        "outputs": {},
+    }
     (side,) = training_data([replace(collapse.run, **many, **records, **sized)])["sides"]
     assert (side["updates"][-1], side["groups"][-1], len(side["stops"]), len(side["stops"][0])) == (
         299,
