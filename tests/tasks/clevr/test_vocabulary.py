@@ -84,3 +84,45 @@ def test_no_sample_or_suggestion_is_in_doubt(model):
         seen = model.see(sample.picture)
         assert seen.warnings == []
         assert model.ask(seen, model.suggest(seen)[0]).warnings == []
+
+
+def miss(*case, reason):
+    return pytest.param(*case, marks=pytest.mark.xfail(strict=True, reason=reason))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        miss("What color is the non-cube?", "blue", reason="right, but said to fit no object"),
+        miss("How many cubes are not left of the sphere?", "0", reason="wrong, and in doubt"),
+    ],
+)
+def test_the_hardest_negations(model, question, answer):
+    trace = model.ask(true_perception(SCENE), question)
+    assert (trace.answer, trace.warnings) == (answer, [])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        miss("Is there anything besides cubes?", reason="just under the threshold of surprise"),
+        miss("Is there a blue-green cube?", reason="to the phrasing model, all adjectives are one word"),
+    ],
+)
+def test_forms_close_to_learned_ones_are_in_doubt(model, question):
+    assert model.ask(true_perception(SCENE), question).warnings
+
+
+@pytest.mark.xfail(strict=True, reason="it misses two of the twenty")
+def test_the_second_from_the_left_is_found_in_every_scene(model):
+    for scene in (random_scene(Random(seed), 8) for seed in range(20)):
+        trace = model.ask(true_perception(scene), "What color is the second object from the left?")
+        assert trace.answer == sorted(scene, key=lambda thing: thing.x)[1].color
+
+
+@pytest.mark.xfail(strict=True, reason="the reference check says that several objects fit")
+def test_directly_left_of_a_superlative_is_one_object(model, picture):
+    assert (
+        model.ask(picture, "What color is the object that is directly left of the largest cube?").warnings
+        == []
+    )
