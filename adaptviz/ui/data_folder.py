@@ -33,13 +33,14 @@ def _keep(text: str) -> str | None:
 def control(**style: Any) -> None:
     """The box to type it in, and what is wrong with it."""
     token = st.session_state["last folder"] = _token()
+    style.setdefault("placeholder", "Only if asked for")
     controls.typed(
         "Data folder",
         "folder",
         _typed_by_token.get(token, ""),
         lambda text: view.change({"folder": _keep(text)}),
         help="Where this evaluation’s pictures or puzzles are on this machine, if it did not keep them.",
-        **{"placeholder": "Only if asked for"} | style,
+        **style,
     )
     if token and token not in _typed_by_token:
         st.warning("The data folder is missing: a link cannot bring one with it. Type it again.")
