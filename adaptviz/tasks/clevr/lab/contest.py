@@ -87,7 +87,8 @@ def _named(rule: Rule, kind: str) -> str:
 
 
 def _recipes() -> dict[str, Recipe]:
-    recipes = {}
+    recipes: dict[str, Recipe] = {}
+    rule: Rule
     for name, stage in LINEAGE.items():
         recipes |= _seeds(f"clevr-no-hints-{name}", stage)
     recipes["clevr-no-hints-last-step"] = reasoner_recipe(LAST_STEP)

@@ -132,7 +132,7 @@ class Pool:
 
     def in_order_of_length(self, size: int = 256) -> tuple[Tensor, ...]:
         """All rows, in batches with little padding."""
-        return (self.lengths + 1000 * self._crowded).argsort(stable=True).split(size)
+        return tuple((self.lengths + 1000 * self._crowded).argsort(stable=True).split(size))
 
     def _rows(self, longest: int) -> tuple[Tensor, Tensor]:
         """Those about usual scenes and about crowded ones. A pool too small to have such rows gives all."""

@@ -96,6 +96,12 @@ def _new_card(stage: Stage, options: Options) -> Card:
 _words = lru_cache(maxsize=2)(learnable_words)
 
 
+def _described(card: Card, stage: Stage) -> Card:
+    """With what the stage says of the model, in place of its parent's."""
+    rule = rule_to_json(stage.rule)
+    return replace(card, rule=rule, summary=stage.summary, method=stage.method, series="", scores={})
+
+
 def _begin(stage: Stage, options: Options) -> tuple[Card, Reasoner]:
     """A new network, or the parent's weights in this stage's shape."""
     card, weights = (
@@ -123,8 +129,7 @@ def _begin(stage: Stage, options: Options) -> tuple[Card, Reasoner]:
     network.load_state_dict(kept, strict=False)
     if stage.rule.needs_gates and stage.gentle_start:
         open_gate(network.gate[-1], stage.rule)
-    described = {"summary": stage.summary, "method": stage.method, "series": "", "scores": {}}
-    return replace(card, config=config, rule=rule_to_json(stage.rule), **described), network
+    return _described(replace(card, config=config), stage), network
 
 
 def _at_the_stop(rule: Rule, logits: Tensor, gates: Tensor, labels: Tensor) -> dict[str, float]:
@@ -270,10 +275,7 @@ def train_gate(stage: Stage, name: str, options: Options) -> tuple[Card, Reasone
         "data": f"recorded steps on {count:,} generated questions",
         "hints": False,
     }
-    described = {"summary": stage.summary, "method": stage.method, "series": "", "scores": {}}
-    return replace(
-        card, name=name, rule=rule_to_json(rule), training=[*card.training, entry], **described
-    ), network
+    return _described(replace(card, name=name, training=[*card.training, entry]), stage), network
 
 
 def gate_recipe(
