@@ -78,7 +78,7 @@ def _lesson_controls(lesson: Trainer) -> None:
         help="What training charges for each step. PonderNet has no such charge: there, it is the pull towards a prior that stops at once.",
     )
     if lesson.costs("training"):
-        st.button("Stop", "lesson-stop", on_click=lesson.stop)
+        st.button("Stop training", "lesson-stop", on_click=lesson.stop)
     else:
         st.button(
             "Train",

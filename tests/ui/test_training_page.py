@@ -160,7 +160,7 @@ def test_the_page_follows_a_growing_file_and_then_its_own_training(page, collaps
         page.get_by_text("Update 2 of 2").wait_for()
         page.get_by_role("button", name="Train", exact=True).click()
         page.get_by_text("12 bits", exact=True).first.wait_for()
-        page.get_by_role("button", name="Stop", exact=True).click()
+        page.get_by_role("button", name="Stop training").click()
         page.get_by_text("was stopped").wait_for()
 
 

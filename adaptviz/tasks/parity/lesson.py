@@ -35,7 +35,8 @@ DATA = f"{PROBE} random vectors"
 
 def loop(model: Adaptive, plan: Plan) -> TrainingLoop:
     def loss(batch: Batch, progress: float) -> tuple[Tensor, dict[str, Tensor]]:
-        return model.rule.ramped(progress).loss(*model(batch["vectors"]), batch["labels"]).mean(), {}
+        logits, gates = model(batch["vectors"])
+        return model.rule.ramped(progress).loss(logits, gates, batch["labels"]).mean(), {}
 
     objective = Objective(model, lambda number, _: examples(plan.batch_size, number), loss)
     return TrainingLoop(model.rule.name, objective, plan)
