@@ -22,6 +22,7 @@ def test_a_cleared_or_lost_drawing_has_no_answer():
     cleared, reloaded = Tab("digits", digit=""), Tab("digits", upload="0123abcd:your drawing")
     assert not cleared.traces and "Draw a digit" in cleared.alerts
     assert not reloaded.traces and "“your drawing” is missing" in reloaded.alerts
+    assert "Draw a new one" in reloaded.alerts and "Upload the same" not in reloaded.alerts
 
 
 def saved(answer):

@@ -68,7 +68,8 @@ def _leaving() -> dict[str, view.Value]:
 
 
 def _picture() -> Picture:
-    if source := uploads.shown():
+    drawn = view.current().get("upload").endswith(DRAWING)
+    if source := uploads.shown("Draw a new one, or pick one.") if drawn else uploads.shown():
         return read_picture(source.content)
     if picture := _samples().get(view.current().get("digit", FIRST_DIGIT)):
         return picture
