@@ -47,7 +47,11 @@ def links(tab):
 
 
 def listed(tab):
-    return [link for link in tab.app.get("page_link") if "◆" not in link.proto.label]
+    return [
+        link
+        for link in tab.app.get("page_link")
+        if "◆" not in link.proto.label and not link.proto.label.endswith("**→**")
+    ]
 
 
 @pytest.mark.parametrize("comparison", shipped_sets(), ids=lambda comparison: comparison.title)
@@ -154,6 +158,9 @@ def test_findings_head_the_page_and_open_their_advice():
     tab = compare(clevr=["clevr-dact-1"], view="Learning")
     assert "clevr-dact-1:** Its gate has collapsed" in tab.text
     assert "Lower the ponder cost from 1" in tab.click("finding-clevr-dact-1:collapsed").alerts
+    assert (
+        "Lower the ponder cost" in tab.go(tab.url | {"view": "Other rules"}).alerts
+    )  # which has its own list
     assert "No fault found in how these stop: mine" in compare({"a": MINE}).text
 
 

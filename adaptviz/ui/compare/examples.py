@@ -59,15 +59,17 @@ def example_list(
     rows: pd.DataFrame,
     note: Callable[[Any], str] = outcome,
     more: view.Changes | None = None,
+    key: str = "listed",
 ) -> None:
     """`rows` has `example`, a place in a table, and what `note` reads. It may have `position`, and `run`,
     a place in `runs`, which are evaluations with their names.
 
     more  further parameters for Ask, such as another rule to replay
+    key   tells apart two lists that are on screen at once
     """
     pages, wanted = -(-len(rows) // PAGE), view.current().get("page")
     page = max(1, min(int(wanted[:9]) if wanted.isdecimal() else 1, pages))
-    with st.container(key="listed", gap="small"):
+    with st.container(key=key, gap="small"):
         shown: list[Any] = list(rows.iloc[(page - 1) * PAGE : page * PAGE].itertuples())
         for row in shown:
             (name, result), position = runs[getattr(row, "run", 0)], getattr(row, "position", -1)

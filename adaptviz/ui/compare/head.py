@@ -49,10 +49,13 @@ def verdict(selection: Selection) -> None:
         st.markdown(plain(found.cost_finding))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="differing"):
         clear = [family for family in found.families if family.clear][:LINKED_FAMILIES]
+        offer = " See both on:" if clear else " See both on the widest gap, which may be chance:"
         if found.tally:
-            st.markdown(plain(f"{found.tally}{' See both on:' if clear else ''}"), width="content")
-        for family in clear:
-            link_to_both(selection, family, f"◆ {plain(family.family)}: {plain(family)} **→**")
+            st.markdown(plain(found.tally + (offer if found.families else "")), width="content")
+        for family in clear or found.families[:1]:
+            link_to_both(
+                selection, family, f"{'◆ ' * family.clear}{plain(family.family)}: {plain(family)} **→**"
+            )
 
 
 def link_to_both(selection: Selection, family: FamilyDifference, label: str, width: str = "content") -> None:
@@ -127,6 +130,5 @@ def _details(entry: Entry, seed: int, finding: Finding) -> None:
     st.markdown(f"**{plain(entry.title)}, {plain(finding.kind)}.** {plain(finding.message)}")
     st.info(plain(finding.advice))
     st.caption("Examples that show it. Click one to see its steps.")
-    example_list(
-        [(entry.sources[seed], run)], run.table.iloc[finding.examples].assign(example=finding.examples)
-    )
+    rows = run.table.iloc[finding.examples].assign(example=finding.examples)
+    example_list([(entry.sources[seed], run)], rows, key="listed-finding")
