@@ -303,7 +303,7 @@ def _design_effect(
     is ever lost, each cluster counts as one example.
     """
     finite = reached[np.isfinite(reached)]
-    thresholds = np.quantile(finite, np.linspace(0, 0.9, 10), method="lower") if finite.size else []
+    thresholds = np.quantile(finite, np.linspace(0, 0.9, 10), method="lower") if finite.size else finite
     effects = []
     for threshold in set(thresholds):
         each = losses.at(1 + (reached < threshold).sum(1))

@@ -132,7 +132,8 @@ class Paired(NamedTuple):
     def clusters(self) -> NDArray[np.int64]:
         """Of the evaluation that knows most about what its examples share."""
         each = (r.clusters.factorize()[0][rows] for r, rows in zip(self.results, self.rows, strict=True))
-        return min(each, key=lambda numbers: len(np.unique(numbers)))
+        fewest: NDArray[np.int64] = min(each, key=lambda numbers: len(np.unique(numbers)))
+        return fewest
 
     def estimate(self, measure: Measure) -> Estimate:
         """With the evaluations as seeds of one model."""
@@ -157,15 +158,8 @@ class Paired(NamedTuple):
 
 def shared_rows(results: Sequence[Evaluation]) -> NDArray[np.int64]:
     """[evaluations, shared examples]: where each stands in each table. There may be none."""
-    first = results[0].ids.array
-    rows = np.array(
-        [
-            np.arange(len(first))
-            if r.ids.array.equals(first)
-            else pd.Index(r.ids).get_indexer(pd.Index(first))
-            for r in results
-        ]
-    )
+    first, every = pd.Index(results[0].ids), [pd.Index(result.ids) for result in results]
+    rows = np.array([np.arange(len(ids)) if ids.equals(first) else ids.get_indexer(first) for ids in every])
     return rows[:, (rows >= 0).all(0)]
 
 

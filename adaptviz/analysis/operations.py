@@ -103,7 +103,7 @@ class OperationCounter(FlopCounterMode):
                 self.flop_registry[func_packet] = shape_wrapper(_FORMULAS[name])
             elif _HEAVY.search(name):
                 self.uncounted.add(name.removeprefix("aten."))
-        return super()._count_flops(func_packet, out, args, kwargs)
+        return super()._count_flops(func_packet, out, args, kwargs)  # type: ignore[no-untyped-call]
 
 
 class _Call(NamedTuple):
