@@ -200,7 +200,7 @@ class Blip(Backbone):
 
     def _split(self, tokens: Tensor) -> Tensor:
         """[..., heads, tokens, head width] of [..., tokens, width]."""
-        return tokens.unflatten(-1, (self.text.num_attention_heads, -1)).transpose(-2, -3)
+        return torch.unflatten(tokens, -1, (self.text.num_attention_heads, -1)).transpose(-2, -3)
 
 
 def _attend(query: Tensor, entries: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -217,7 +217,8 @@ def _drawn(on_photo: Tensor, photo: Tensor, state: State) -> Tensor:
     That is their attention times the length of the patch's value. Attention alone rests on empty patches.
     """
     taken = (on_photo * photo[1].norm(dim=-1)[:, None]).sum(0)[:, 1:]
-    return (state["telling"][:, None] @ padded(taken, state["real"]))[:, 0]
+    telling: Tensor = state["telling"]
+    return (telling[:, None] @ padded(taken, state["real"]))[:, 0]
 
 
 class BlipAdapter(Adapter):

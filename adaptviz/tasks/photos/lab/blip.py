@@ -166,7 +166,7 @@ class Fitted:
         parts = []
         for rows in self.data.known.nonzero()[:, 0].split(256):
             logits = self.unseen[rows] / self.temperature[:, None]
-            steps, chances, _ = rule.replay(logits, gates and gates.all_steps(logits), rows)
+            steps, chances, _ = rule.replay(logits, gates.all_steps(logits) if gates else None, rows)
             confidence, answer = chances.max(-1)
             parts.append((steps, confidence, answer == self.labels[rows]))
         steps, confidence, right = map(torch.cat, zip(*parts, strict=True))
