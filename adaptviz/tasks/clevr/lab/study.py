@@ -88,7 +88,8 @@ def study_zoo(folders: StudyFolders) -> None:
             return stored_evaluation(model, everything)
         if series in contest.RECIPES and _ships(series):
             return stored_evaluation(model, official(PER_FAMILY))
-        return stored_evaluation(model, official(SWEPT_PER_FAMILY)).keeping("stops")
+        per_family = PER_FAMILY if _ships(series) else SWEPT_PER_FAMILY
+        return stored_evaluation(model, official(per_family)).keeping("stops")
 
     summary = run_study(
         folders,
