@@ -11,7 +11,7 @@ from scipy import stats
 
 import adaptviz
 from adaptviz.analysis import stored
-from adaptviz.analysis.estimates import Sample, Spread, pooled
+from adaptviz.analysis.estimates import Sample, Spread, joint_margins, pooled
 
 RNG = np.random.default_rng(0)
 
@@ -33,18 +33,17 @@ def coverage(repeats: int, seeds: int, of_seeds: float, of_clusters: float) -> f
     return covered / repeats
 
 
-def false_alarms(repeats: int, unevenness: float, families: int = 30) -> float:
-    """How often any family is marked where none differs. Their seeds' noise is log-normal."""
-    alarms, clusters = 0, np.arange(30)
+def false_marks(repeats: int, unevenness: float, differing: int, families: int = 30) -> float:
+    """The mean share of the marked families that do not differ. Their seeds' noise is log-normal."""
+    false, clusters = 0.0, np.arange(30)
     for _ in range(repeats):
         noise = 0.3 * RNG.lognormal(0, unevenness, families)
         pairs = [(runs(3, clusters, each, 0), runs(3, clusters, each, 0)) for each in noise]
         spreads = pooled([Spread.of(*pair) for pair in pairs])
-        alarms += any(
-            abs(a.mean - b.mean) > s.margin(1 - 0.05 / families)
-            for (a, b), s in zip(pairs, spreads, strict=True)
-        )
-    return alarms / repeats
+        gaps = [a.mean - b.mean + 2 * (n < differing) for n, (a, b) in enumerate(pairs)]
+        marked = np.abs(gaps) > joint_margins(gaps, spreads)
+        false += marked[differing:].sum() / max(marked.sum(), 1)
+    return false / repeats
 
 
 def recorded(guess: np.ndarray, confidence: np.ndarray, clusters: np.ndarray) -> adaptviz.Evaluation:
@@ -104,9 +103,10 @@ def main() -> None:
     print("Coverage of a difference's 95% interval (seeds, their noise, the clusters' noise)")
     for setting in ((1, 0, 0), (1, 0, 2), (3, 0, 0), (3, 0, 2), (3, 1, 0), (3, 0.3, 1), (2, 1, 0)):
         print(f"  {setting}: {coverage(5 * args.repeats, *setting):.1%}", flush=True)
-    print("Runs with a false alarm among 30 families (the unevenness of their noise)")
+    print("Marks that are false, of 30 families of which none | 15 differ (the unevenness of their noise)")
     for unevenness in (0, 0.5, 1):
-        print(f"  {unevenness}: {false_alarms(args.repeats, unevenness):.1%}", flush=True)
+        shares = (f"{false_marks(args.repeats, unevenness, differing):.1%}" for differing in (0, 15))
+        print(f"  {unevenness}:", " | ".join(shares), flush=True)
     print(
         "calibrate at 5% risk and 90% confidence: promise broken, and mean true risk; with clusters | without"
     )

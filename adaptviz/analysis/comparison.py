@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from adaptviz.analysis.estimates import LEVEL, Estimate, Sample, Spread, counted, large_enough, pooled
+from adaptviz.analysis.estimates import (
+    LEVEL,
+    Estimate,
+    Sample,
+    Spread,
+    counted,
+    joint_margins,
+    large_enough,
+    pooled,
+)
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping, example_labels
 from adaptviz.analysis.measures import Measure, Paired, Runs, listed
 from adaptviz.analysis.series import distinct_names, distinct_runs
@@ -65,7 +74,7 @@ class Difference:
 
 @dataclass(frozen=True, kw_only=True)
 class FamilyDifference:
-    """One family's differences. The intervals of all families hold together, 95 times in 100."""
+    """One family's differences. Of the intervals that leave out 0, 95 in 100 hold the truth, however many families there are."""
 
     family: str
     """As its row in the heatmap is named."""
@@ -284,14 +293,15 @@ class _Pair:
         return tuple(found), tuple(name for name in members if name not in steps)
 
     def _by_family(self, measure: Measure, members: dict[str, Any], measures: int) -> dict[str, Difference]:
-        """Bonferroni's intervals, over every family and measure."""
         whole = self.paired.sample(measure)
         parts = {name: whole.part(rows) for name, rows in members.items()}
         parts = {name: part for name, part in parts.items() if large_enough(*part.size)}
         spreads = pooled([self.spread(measure, part) for part in parts.values()])
+        gaps = [second.mean - first.mean for first, second in map(self.sides, parts.values())]
+        margins = joint_margins(gaps, spreads, (1 - LEVEL) / measures)
         return {
-            name: self.difference(measure, part, spread.margin(1 - (1 - LEVEL) / (measures * len(parts))))
-            for (name, part), spread in zip(parts.items(), spreads, strict=True)
+            name: self.difference(measure, part, margin)
+            for (name, part), margin in zip(parts.items(), margins, strict=True)
         }
 
 

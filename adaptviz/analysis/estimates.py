@@ -30,12 +30,11 @@ def share(value: float) -> str:
     return f"{math.copysign(min(max(abs(value), 0.001), 0.999), value) if abs(value) < 1 else value:.1%}"
 
 
-def amount(cost: float) -> str:
-    """With three digits and an SI prefix: "1.25G"."""
-    for size, prefix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(cost) >= 0.9995 * size:
-            return f"{cost / size:.3g}{prefix}"
-    return f"{cost:.3g}"
+def amount(value: float, digits: int = 3) -> str:
+    """A number in few characters: 0.5, 120, 1.5k, 32G."""
+    value = float(f"{value:.{digits}g}")
+    thousands = min(5, int(math.log10(abs(value)) // 3)) if 1 <= abs(value) < math.inf else 0
+    return f"{value / 1000**thousands:z.{digits}g}{' kMGTP'[thousands]}".strip()
 
 
 def counted(number: int, one: str, several: str = "") -> str:
@@ -202,12 +201,32 @@ class Spread(NamedTuple):
 
 def pooled(spreads: list[Spread]) -> list[Spread]:
     """Three seeds say little of one family's noise, and among many families some agree by luck. So
-    none counts as quieter than the families' mean, which is worth as many seeds again.
+    the families' mean noise counts for as many seeds again, where it is the greater.
     """
     if len(spreads) < 2:
         return spreads
     usual = float(np.mean([spread.of_seeds for spread in spreads]))
-    return [s._replace(of_seeds=max(s.of_seeds, usual), seed_freedom=2 * s.seed_freedom) for s in spreads]
+    return [
+        own._replace(
+            of_seeds=max(own.of_seeds, (own.of_seeds + usual) / 2), seed_freedom=2 * own.seed_freedom
+        )
+        for own in spreads
+    ]
+
+
+def joint_margins(gaps: Sequence[float], spreads: Sequence[Spread], error: float = 1 - LEVEL) -> list[float]:
+    """Margins for many differences, so that on average at most `error` of those beyond theirs are there by chance.
+
+    This is Benjamini and Hochberg's procedure, with Benjamini and Yekutieli's intervals (2005). Where
+    at most one stands out, they are Bonferroni's.
+    """
+    marked = len(gaps)
+    while True:
+        margins = [spread.margin(1 - error * max(marked, 1) / len(gaps)) for spread in spreads]
+        beyond = sum(abs(round(gap, 12)) > margin for gap, margin in zip(gaps, margins, strict=True))
+        if beyond >= marked:
+            return margins
+        marked = beyond
 
 
 def summarise(

@@ -154,14 +154,6 @@ def natural_key(text: str) -> tuple[tuple[float, str], ...]:
     return tuple((float(number), "") if number else (math.inf, word.casefold()) for number, word in parts)
 
 
-def wilson(right: int, count: int) -> tuple[float, float]:
-    """The 95% Wilson interval of a share."""
-    z, share = 1.96, right / count
-    middle = share + z * z / (2 * count)
-    half = z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2))
-    return (middle - half) / (1 + z * z / count), (middle + half) / (1 + z * z / count)
-
-
 def families(table: pd.DataFrame, scores: "pd.Series[float]") -> pd.DataFrame:
     """A row a family, in natural order. Examples without a family come last, as one."""
     grouped = table.assign(score=scores).groupby("family", dropna=False)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
+from adaptviz.analysis.estimates import amount
 from adaptviz.chart import Axis, Chart, Series, Tick, Values
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
-from adaptviz.figures.wording import amount
 
 
 def has_costs(trace: Trace) -> bool:

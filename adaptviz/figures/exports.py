@@ -150,9 +150,9 @@ def export(
         captions=None if captions else False,
     )
     if attribution is not None:
-        if not isinstance(thing, Trace | Sequence):
+        if not isinstance(shown := _understood(thing), StepView):
             raise InputError("An attribution is shown with its trace.")
-        thing = StepView.of([thing] if isinstance(thing, Trace) else thing, attributions=[attribution])
+        thing = StepView.of([side.trace for side in shown.sides], attributions=[attribution])
     storage.check_writable(path)
     storage.write_bytes(path, export_bytes(thing, Path(path).suffix[1:].lower(), options))
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 from torch import Tensor
 
+from adaptviz.analysis.estimates import amount
 from adaptviz.chart import Chart
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, positions, web, wording
@@ -109,7 +110,7 @@ def _side(view: StepView, side: Side) -> Json:
 
 def _cost_axis(trace: Trace) -> Json:
     axis = step_axis(trace, cost=True)
-    return axis._asdict() | {"amounts": list(map(wording.amount, axis.places)), "meaning": TERMS["cost"]}
+    return axis._asdict() | {"amounts": list(map(amount, axis.places)), "meaning": TERMS["cost"]}
 
 
 def _numbers(values: Tensor | None) -> Any:

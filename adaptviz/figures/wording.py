@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from adaptviz.analysis.estimates import amount
 from adaptviz.core.trace import Trace
 
 if TYPE_CHECKING:
@@ -41,13 +42,6 @@ class Headline(NamedTuple):
 def percent(share: float) -> str:
     """A probability, never rounded up to a certainty that the model does not have."""
     return ">99%" if share >= 0.995 else f"{math.floor(100 * share + 0.5)}%"
-
-
-def amount(value: float, digits: int = 3) -> str:
-    """A number in few characters: 0.5, 120, 1.5k, 32G."""
-    value = float(f"{value:.{digits}g}")
-    thousands = min(5, int(math.log10(abs(value)) // 3)) if abs(value) >= 1 else 0
-    return f"{value / 1000**thousands:z.{digits}g}{' kMGTP'[thousands]}".strip()
 
 
 def readable(name: str) -> str:

@@ -8,7 +8,7 @@ from made_up import sentences, stopping_at, tabled
 from scipy import stats
 
 from adaptviz import ACT, DACT, Confidence, InputError, compare, estimate, mean_of
-from adaptviz.analysis.estimates import Sample, Spread
+from adaptviz.analysis.estimates import Sample, Spread, joint_margins, pooled
 from adaptviz.analysis.series import curves, series
 
 
@@ -134,6 +134,19 @@ def test_a_family_differs_only_beyond_the_seeds_noise():
     assert verdict.where.startswith(
         "1 of 3 families differs beyond the seeds’ noise. They differ most on “real”: +7.00"
     )
+
+
+@pytest.mark.parametrize("differing", [0, 6])
+def test_at_most_one_marked_family_in_twenty_is_chance(differing):
+    rng, clusters, false, found = np.random.default_rng(5), np.arange(12), [], []
+    for _ in range(150):
+        noises = 0.3 * rng.lognormal(0, 1, 12)
+        pairs = [[Sample.of(runs(rng, 3, clusters, noise, 0), clusters) for _ in "ab"] for noise in noises]
+        gaps = np.array([a.mean - b.mean + 3 * (n < differing) for n, (a, b) in enumerate(pairs)])
+        marked = abs(gaps) > joint_margins(gaps, pooled([Spread.of(*pair) for pair in pairs]))
+        false.append(marked[differing:].sum() / max(marked.sum(), 1))
+        found.append(marked[:differing].sum())
+    assert np.mean(false) <= 0.05 and np.mean(found) >= 0.7 * differing
 
 
 def test_seeds_become_one_point_and_costs_one_curve():

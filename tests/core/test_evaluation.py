@@ -11,11 +11,11 @@ import torch
 from made_up import tabled
 from PIL import Image
 
-from adaptviz import ACT, DACT, Evaluation, InputError, PonderNet, Rule, Trace
+from adaptviz import ACT, DACT, Evaluation, InputError, PonderNet, Rule, Trace, mean_of
 from adaptviz.analysis import stored
 from adaptviz.core import evaluation_file, storage
 from adaptviz.core.evaluation_builder import EvaluationBuilder
-from adaptviz.core.evaluation_table import natural_key, wilson
+from adaptviz.core.evaluation_table import natural_key
 from adaptviz.halting import KL, RULES, Confidence, Entropy, Fixed, Margin, Patience, Signal
 
 THRESHOLDS = [
@@ -277,7 +277,8 @@ def test_a_newer_version_is_named(monkeypatch):
 
 
 def test_wilson_interval_by_hand():
-    assert wilson(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    found = mean_of([1] * 800 + [0] * 200, kind="share")
+    assert (found.low, found.high) == pytest.approx((0.7741, 0.8236), abs=2e-4)
 
 
 def guessing(*guesses, **more):

@@ -15,6 +15,7 @@ from PIL import Image
 
 import adaptviz
 from adaptviz import Confidence, InputError, Trace, figures
+from adaptviz.analysis.estimates import amount
 from adaptviz.analysis.whatif import Block, Remove
 from adaptviz.figures.axes import levels, step_axis
 from adaptviz.figures.export_options import Options, parse_steps
@@ -23,7 +24,7 @@ from adaptviz.figures.overlay import overlays
 from adaptviz.figures.positions import same_places
 from adaptviz.figures.trace_charts import step_charts
 from adaptviz.figures.viewer_state import StepView
-from adaptviz.figures.wording import amount, headline, percent
+from adaptviz.figures.wording import headline, percent
 
 COSTS = {"costs": [1e9, 1e9, 6e9, 1e9, 1e9], "fixed_cost": 2e10}
 

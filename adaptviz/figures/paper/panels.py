@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from adaptviz.analysis.estimates import amount
 from adaptviz.chart import Chart, Series
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, wording
@@ -109,7 +110,7 @@ def _read(shown: Chart, series: Series, step: int | None) -> Series:
     value = series.values[step - 1] if step else None
     if value is None:
         return series
-    reading = wording.percent(value) if shown.name == "answers" else wording.amount(value)
+    reading = wording.percent(value) if shown.name == "answers" else amount(value)
     return series._replace(name=f"{series.name}: {reading}")
 
 

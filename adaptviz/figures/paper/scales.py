@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator
 from numpy.typing import NDArray
 
+from adaptviz.analysis.estimates import amount
 from adaptviz.chart import Tick
 from adaptviz.figures.paper.drawable import choice, plain, refusal
 from adaptviz.figures.paper.sheet import text_width
-from adaptviz.figures.wording import amount
 
 DENSE, SMALL = 30, 2 / 3
 """An axis with over so many named ticks, or with very long names, labels them at this share of the font size."""

@@ -52,7 +52,7 @@ def differences(selection: Selection) -> None:
     ]
     st.caption(
         plain(
-            f"{second} minus {first}. All the intervals hold together, 95 times in 100, so each is wider than it would be alone. "
+            f"{second} minus {first}. The intervals are wider than each would be alone, so that at most one ◆ in twenty is chance. "
             "A family with no ◆ may still differ, by less than these runs can show."
         )
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from adaptviz.tasks.clevr.scenes import ATTRIBUTES, VALUES
+from adaptviz.tasks.clevr.scenes import VALUES
 
 LEXICON = {
     # Values
@@ -70,7 +70,6 @@ _MODIFIERS = frozenset(("non", "dark", "light", "colored", "sized", "shaped", "f
 _SINGULARS = _words("cube", "sphere", "cylinder", "thing") - _words("sphere_like", "cylinder_like") | {
     "cylinder"
 }
-COLOR_WORDS = _words(*ATTRIBUTES["color"]) - _MODIFIERS
 NOUNS = _SINGULARS | {"boxes"} | {noun + "s" for noun in _SINGULARS}
 ADJECTIVES = _words(*VALUES, "cube_like") - NOUNS - _MODIFIERS
 DESCRIBING = ADJECTIVES | NOUNS | _MODIFIERS
