@@ -52,6 +52,8 @@ class Finding:
     evidence: dict[str, float] = field(default_factory=dict)
     examples: list[int] = field(default_factory=list)
     """Rows of the evaluation that show it, for `evaluation.trace`."""
+    avoided: bool = False
+    """Whether the model's own rule escapes it, so that it matters only under another."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -306,10 +308,17 @@ def overthinks(scores: Scores) -> Finding | None:
         )
     else:
         return None
+    avoided = bool(scores.own.mean() >= accuracy[peak] - 0.005 > last.mean())
+    advice = (
+        "Keep this rule, and do not run on to the last step"
+        if avoided
+        else "Stop sooner, with Confidence or Patience"
+    )
     return Finding(
         kind="overthinks",
         message=f"Later steps lose answers that were right: {facts}. Where it stops, {share(scores.own.mean())} are right.",
-        advice="Stop sooner, with Confidence or Patience, or train with a loss on every step's answer.",
+        advice=f"{advice}, or train with a loss on every step's answer.",
+        avoided=avoided,
         evidence={
             "best_step": peak + 1,
             "best": float(accuracy[peak]),

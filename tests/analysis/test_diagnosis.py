@@ -83,6 +83,13 @@ def test_a_planted_fault_is_found(fault, found):
     assert kinds(planted(**fault)) == found
 
 
+def test_overthinking_is_avoided_by_a_rule_that_stops_in_time():
+    right = SOLVED & ((STEPS < 7) | (NOISE[:, :1, 0] < 0.5))
+    (stopping,), (running_on,) = diagnose(planted(right=right)), diagnose(planted(right=right, rule=Fixed()))
+    assert stopping.avoided and stopping.advice.startswith("Keep this rule")
+    assert not running_on.avoided and running_on.advice.startswith("Stop sooner")
+
+
 def test_a_loss_that_chance_explains_is_no_finding():
     hasty = (torch.arange(COUNT) < 24)[:, None] & (NEEDS > 1)
     result = planted(halt=SOLVED | hasty & (STEPS == NEEDS - 1))

@@ -114,10 +114,9 @@ def _line(entry: Entry, seed: int, finding: Finding, seeds: int) -> None:
     key, title = f"{entry.name}:{finding.kind}", entry.title
     if len(entry.runs) > 1:
         title += f", in {seeds} of {len(entry.runs)} seeds{', such as this one' if seeds > 1 else ''}"
+    icon = ":gray[:material/info:]" if finding.avoided else ":orange[:material/warning:]"
     with st.container(horizontal=True, vertical_alignment="center", gap=None):
-        st.markdown(
-            f":orange[:material/warning:] **{plain(title)}:** {plain(finding.message)}", width="stretch"
-        )
+        st.markdown(f"{icon} **{plain(title)}:** {plain(finding.message)}", width="stretch")
         st.button(
             "What to try →", f"finding-{key}", on_click=open_list, args=[{"finding": key}], type="tertiary"
         )
