@@ -54,8 +54,8 @@ def read_questions(path: Path, takes: Collection[str] = _BOTH) -> list[Example]:
     return examples
 
 
-def records(path: Path) -> Iterator[tuple[str, Any]]:
-    """Each record, after the words by which a user can find it."""
+def records(path: Path, *, numeric: bool = False) -> Iterator[tuple[str, Any]]:
+    """Each record, after the words by which a user can find it. `numeric` is for a table of numbers."""
     if path.suffix.lower() == ".parquet":
         return ((f"Row {n}", record) for n, record in enumerate(_parquet_rows(path), 1))
     with text_files.open_text(path) as file:
@@ -65,7 +65,8 @@ def records(path: Path) -> Iterator[tuple[str, Any]]:
             (f"Record {n}", record) for n, record in enumerate(text_files.json_records(path, "questions"), 1)
         )
     known = {_plain(name) for field, names in NAMES.items() for name in names if field != "number"}
-    return ((f"Line {n}", row) for n, row in text_files.csv_rows(path, lambda name: _plain(name) in known))
+    rows = text_files.csv_rows(path, lambda name: _plain(name) in known, numeric=numeric)
+    return ((f"Line {n}", row) for n, row in rows)
 
 
 def _parquet_rows(path: Path) -> Iterator[dict[str, Any]]:
@@ -138,6 +139,10 @@ def _array(columns: dict[str, Any], place: str) -> Any:
 
 
 def _number(value: Any, column: str, place: str) -> float:
+    if isinstance(value, str) and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value):
+        raise InputError(
+            f'{place} has {value!r} under "{column}", whose comma may mark thousands or decimals. Write it without one.'
+        )
     with suppress(ValueError, TypeError):
         if isinstance(value, str):
             text = value.replace(",", ".") if re.fullmatch(r"-?\d+,\d+([eE][-+]?\d+)?", value) else value

@@ -108,7 +108,7 @@ def _from_records(model: Model, path: Path, files: DataFiles) -> Dataset | Strea
     """The file is gone through once beforehand, so that a bad row is refused before any work."""
 
     def examples() -> Iterator[Example]:
-        for place, record in records(path):
+        for place, record in records(path, numeric="array" in model.takes):
             yield read_record(record, f"{place} of {path.name}", model.takes)
 
     size, kinds = 0, set()

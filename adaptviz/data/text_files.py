@@ -67,9 +67,13 @@ def json_records(path: Path, key: str) -> Iterator[Any]:
             yield from (record for _, record in ijson.kvitems(file, "", use_float=True))
 
 
-def csv_rows(path: Path, is_column: Callable[[str], bool]) -> Iterator[tuple[int, dict[str, str]]]:
+def csv_rows(
+    path: Path, is_column: Callable[[str], bool], *, numeric: bool = False
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number, and its cells by column. The header is the first line that names a column
     which `is_column` knows, or else the first line. If that is all numbers, the columns are numbered.
+
+    With `numeric`, a comma in a number between semicolons is its decimal point.
     """
     with open_text(path) as file:
         try:
@@ -83,6 +87,8 @@ def csv_rows(path: Path, is_column: Callable[[str], bool]) -> Iterator[tuple[int
             )
             for row in reader:
                 line, cells = header_line + reader.line_num, [cell.strip() for cell in row]
+                if numeric and separator == ";":
+                    cells = [re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in cells]
                 if any(cells[len(header) :]):
                     raise InputError(
                         f"Line {line} of {path.name} has more cells than the header. Put text that holds {separator!r} in double quotes."

@@ -68,6 +68,16 @@ def test_arrays_in_every_form(network, form, tmp_path):
     pd.testing.assert_frame_equal(adaptviz.evaluate(network, **ARRAYS[form](tmp_path)).table[COLUMNS], wanted)
 
 
+def test_a_comma_that_may_mark_thousands_is_not_guessed_at(network, tmp_path):
+    def ids(text):
+        (tmp_path / "a.csv").write_text(text)
+        return adaptviz.evaluate(network, data=tmp_path / "a.csv").table["id"].tolist()
+
+    assert ids("a;b;c;d\n1,250;0,5;1;2") == ids('a,b,c,d\n1.25,"0,5",1,2')
+    with pytest.raises(InputError, match=r"Line 2 .* thousands or decimals"):
+        ids('a,b,c,d\n"1,250",0.5,1,2')
+
+
 def counter(**changes):
     """Says "long" of a text of over two words."""
 
