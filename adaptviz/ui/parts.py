@@ -33,7 +33,7 @@ class Panes(NamedTuple):
 
 
 def panes() -> Panes:
-    """Each pane exists even when it is empty, so that a notice does not rebuild what stands below it."""
+    """Each pane keeps its place even when it is empty, so that a notice does not rebuild what stands below it."""
     with st.container(key="panes"):
         guide = st.container(key="guide")
         with st.container(key="side"):

@@ -162,16 +162,17 @@ def test_a_list_shows_and_acts_on_the_picture_and_the_model_on_screen(page, app,
     ("query", "parts", "count"),
     [
         (
-            "tour=3&q=Is+there+a+dog+left+of+the+big+thing+behind+the+red+sphere",
+            "?tour=3&q=Is+there+a+dog+left+of+the+big+thing+behind+the+red+sphere",
             ".picture, .answers .plot, .gate .plot",
             3,
         ),
-        ("tool=Why?&method=Ablation&versus=clevr-act", ".credit .head", 1),
+        ("?tool=Why?&method=Ablation&versus=clevr-act", ".credit .head", 1),
+        ("digits", ".picture, .answers .plot", 2),
     ],
 )
 def test_a_laptop_shows_it_all_without_scrolling(page, app, query, parts, count):
     page.set_viewport_size({"width": 1366, "height": 768})
-    page.goto(f"{app}/?{query}")
+    page.goto(f"{app}/{query}")
     expect(page.locator(parts)).to_have_count(count)
     for part in page.locator(f".verdict, .scrubber, {parts}").all():
         expect(part).to_be_in_viewport(ratio=0.99)

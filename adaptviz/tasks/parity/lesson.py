@@ -30,7 +30,7 @@ def examples(count: int, seed: int) -> Batch:
 
 PROBED = examples(PROBE, seed=-1)
 GROUPS = [f"{bits} bit{'s' * (bits > 1)}" for bits in PROBED["bits"].tolist()]
-DATA = f"{PROBE} random vectors"
+DATA = "random vectors"
 
 
 def loop(model: Adaptive, plan: Plan) -> TrainingLoop:
