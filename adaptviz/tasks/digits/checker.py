@@ -15,6 +15,8 @@ CLASSES = [*"0123456789", "other"]
 """Telling the digits apart as well teaches it a tighter idea of each."""
 OTHER = CLASSES.index("other")
 _DOUBTFUL = 0.5
+_CONFIRMED = 0.7
+"""Chosen on photos of MNIST's training digits."""
 
 
 class Checker(nn.Sequential):
@@ -37,6 +39,17 @@ def _shipped() -> Checker:
 
 
 @torch.no_grad()
+def _chances(pixels: Tensor) -> Tensor:
+    """Of each class. `pixels` is [28, 28], as `fit_digit` gives it."""
+    logits: Tensor = _shipped()(pixels[None, None])[0]
+    return logits.softmax(0)
+
+
 def is_one_digit(pixels: Tensor) -> bool:
-    """`pixels` is [28, 28], as `fit_digit` gives it."""
-    return bool(_shipped()(pixels[None, None])[0].softmax(0)[OTHER] < _DOUBTFUL)
+    return bool(_chances(pixels)[OTHER] < _DOUBTFUL)
+
+
+def unconfirmed(pixels: Tensor) -> list[str]:
+    """The digits that the checker would not vouch for as a reading of these pixels."""
+    chances = _chances(pixels)[:OTHER].tolist()
+    return [digit for digit, chance in zip(CLASSES, chances, strict=False) if chance < _CONFIRMED]

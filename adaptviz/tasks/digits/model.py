@@ -18,6 +18,7 @@ from adaptviz import (
     Perception,
     Picture,
     PictureSource,
+    Remark,
     Sample,
     State,
     Step,
@@ -28,7 +29,7 @@ from adaptviz import (
     read_picture,
 )
 from adaptviz.data import DataFiles, Dataset, Example, read_mnist
-from adaptviz.tasks.digits.checker import is_one_digit
+from adaptviz.tasks.digits.checker import is_one_digit, unconfirmed
 from adaptviz.tasks.digits.ink import find_writing
 from adaptviz.tasks.digits.network import GlimpseNet, WholeViewNet
 from adaptviz.tasks.digits.preparation import SIDE, add_noise, fit_digit, turn
@@ -38,6 +39,8 @@ _UNKNOWN = "This is not the kind of picture that the model knows, so do not trus
 _BLANK = f"{_UNKNOWN} this picture is blank, or has no writing that could be found. For other pictures, use the Ask page."
 _SEVERAL = f"{_UNKNOWN} this is not one digit: it has writing in several places. Crop the picture to one."
 _OTHER = f"{_UNKNOWN} this is not one digit: it looks like several, or letters, or a drawing."
+
+_UNCONFIRMED = "This may not be “{answer}”: a second network, which sees the whole digit at once, is not sure that it is."
 
 
 def see_digit(picture: Picture, degrees: float = 0.0, noise: float = 0.0) -> Perception:
@@ -83,6 +86,15 @@ class DigitModel(CheckpointModel[GlimpseNet | WholeViewNet]):
 
     def start(self, perceptions: Sequence[Perception], wordings: Sequence[Wording]) -> State:
         return self.network.start(torch.from_numpy(np.stack([p.features for p in perceptions])))
+
+    def describe(self, perception: Perception, wording: Wording, outputs: Step) -> Trace:
+        trace = super().describe(perception, wording, outputs)
+        if not (perception.familiar and perception.picture):
+            return trace
+        doubted = unconfirmed(torch.from_numpy(perception.features))
+        return trace.replace(
+            warnings=[*trace.warnings, *(Remark(_UNCONFIRMED, answer=digit) for digit in doubted)]
+        )
 
     def arrays(self, perception: Perception, wording: Wording, outputs: Step) -> dict[str, Any]:
         arrays = super().arrays(perception, wording, outputs)

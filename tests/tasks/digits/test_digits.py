@@ -143,3 +143,13 @@ def test_missing_and_damaged_files_are_named(refused, tmp_path):
     path = write_mnist(tmp_path, False) / "t10k-images-idx3-ubyte"
     path.write_bytes(path.read_bytes()[:-1])
     assert "cut short" in refused("evaluate", "--model", "mnist-dact", "--data", tmp_path)
+
+
+def test_an_answer_that_the_checker_does_not_share_is_in_doubt_at_its_stop():
+    model = adaptviz.load("mnist-pondernet")
+    traces = [model.ask(sample.picture) for sample in model.samples()]
+    assert [trace.warnings for trace in traces] == [[]] * 10
+    turned = [model.ask(model.see_distorted(sample.picture, 70, 0)) for sample in model.samples()]
+    stops = [trace.replace(rule=adaptviz.Fixed(threshold=n)) for trace in turned for n in (1, 12)]
+    doubted = [trace for trace in stops if trace.warnings]
+    assert len(doubted) >= 5 and all(f"may not be “{t.answer}”" in t.warnings[0] for t in doubted)
