@@ -1,5 +1,6 @@
 """Warnings and notes that depend on where a trace stops."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, NamedTuple
@@ -50,8 +51,9 @@ class Remark:
         )
         if not holds:
             return None
-        # Rounded down, so that "under 50%" is never said of "50%". Other braces may be a user's text.
-        values = {"step": stop.step, "wrong": stop.wrong, "confidence": f"{int(100 * stop.confidence)}%"}
+        # "Under 50%" is never said of "50%". Other braces may be a user's text.
+        percent = min(round(100 * stop.confidence), math.ceil(round(100 * (self.below or 1), 6)) - 1)
+        values = {"step": stop.step, "wrong": stop.wrong, "confidence": f"{percent}%"}
         text = self.text
         for name, value in (values | {"answer": stop.answer}).items():
             text = text.replace(f"{{{name}}}", str(value))

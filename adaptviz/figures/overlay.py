@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 from torch import Tensor
 
 from adaptviz.core.trace import SeenObject, Trace
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 DIM = 0.55
 """How much of an unlit part is veiled."""
 VEIL = (12, 14, 20)
+STRONG = 0.5
+"""A grid's cells with this share of the step's peak are outlined."""
 COARSE = 32
 """A map of at most so many columns is one of regions, whose edges are real."""
 
@@ -97,7 +99,17 @@ def _lit(trace: Trace, image: Image.Image, weights: Tensor) -> Image.Image:
                 ImageDraw.Draw(edges).line([*points, points[0]], level, max(image.size) // 140, "curve")
     dimmed = Image.blend(image, Image.new("RGB", image.size, VEIL), DIM)
     color = Image.new("RGB", image.size, trace.rule.color)
-    return Image.composite(color, Image.composite(image, dimmed, mask), edges)
+    frame = Image.composite(color, Image.composite(image, dimmed, mask), edges)
+    if weights.ndim == 2:
+        frame.paste("white", mask=_border(weights >= STRONG, image.size))
+    return frame
+
+
+def _border(cells: Tensor, size: tuple[int, int]) -> Image.Image:
+    """A line around these cells of a grid. A tint alone is lost on a photo of the same colour."""
+    inside = Image.fromarray(255 * cells.byte().numpy()).resize(size, Image.Resampling.NEAREST)
+    wide = 1 + 2 * max(1, max(size) // 520)
+    return inside.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.MaxFilter(wide))
 
 
 def _cross_out(trace: Trace, image: Image.Image) -> None:

@@ -48,3 +48,4 @@ def test_adding_a_warning_freezes_none_of_the_others():
 def test_a_confidence_is_never_rounded_up_to_its_threshold():
     remark = Remark("{confidence}", below=0.5)
     assert [remark.at(Stop(1, "a", confidence, 0)) for confidence in (0.499, 0.5)] == ["49%", None]
+    assert remark.at(Stop(1, "a", 0.208, 0)) == "21%"  # as the viewer's charts round it

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 
 import adaptviz
@@ -120,3 +121,12 @@ def test_an_answer_in_doubt_is_not_called_sure():
     sure = adaptviz.Trace([[0, 9]])
     assert "sure" in headline(sure).detail
     assert "sure" not in headline(sure.replace(warnings=["No cube."])).detail
+
+
+def test_a_grid_s_strong_cells_are_outlined_whatever_the_picture_s_colour():
+    attention = torch.full((1, 4, 4), 0.02)
+    attention[0, 1, 2] = 0.7
+    picture = Image.new("RGB", (200, 200), adaptviz.Fixed.color)
+    (frame,) = overlays(adaptviz.Trace(torch.zeros(1, 2), picture=picture, image_attention=attention), 200)
+    ys, xs = (np.array(frame).min(2) > 200).nonzero()
+    assert (xs.min(), xs.max(), ys.min(), ys.max()) == pytest.approx((100, 149, 50, 99), abs=1)

@@ -4,6 +4,7 @@ import { clamp, el, largest } from "./dom.js";
 
 /** @import { Side } from "./types.js" */
 
+const STRONG = 0.5;
 const loadImage = (url) => Object.assign(new Image(), { src: url });
 
 // The last pictures, decoded and at each size that was drawn. A further question comes with the same one.
@@ -21,6 +22,20 @@ function outlinePath(points) {
   const path = new Path2D();
   for (const [x, y] of points) path.lineTo(x, y);
   path.closePath();
+  return path;
+}
+
+// The border of a grid's strong cells, as in overlay.py. A tint alone is lost on a photo of the same colour.
+function strongBorder(rows, width, height) {
+  const [across, down] = [width / rows[0].length, height / rows.length];
+  const strong = (y, x) => rows[y]?.[x] >= STRONG;
+  const path = new Path2D();
+  for (let y = 0; y <= rows.length; y++) {
+    for (let x = 0; x <= rows[0].length; x++) {
+      if (strong(y, x) !== strong(y - 1, x)) path.rect(x * across, y * down, across, 0);
+      if (strong(y, x) !== strong(y, x - 1)) path.rect(x * across, y * down, 0, down);
+    }
+  }
   return path;
 }
 
@@ -96,6 +111,8 @@ export function makePainter(side) {
     small.putImageData(pixels, 0, 0);
     paintPicture(pen, 0);
     pen.drawImage(cells, 0, 0, width, height);
+    Object.assign(pen, { strokeStyle: "white", lineWidth: width / (pen.canvas.width < 200 ? 100 : 260) });
+    pen.stroke(strongBorder(rows, width, height));
   }
 
   function paintObjects(pen, light) {
