@@ -116,6 +116,8 @@ class Verdict:
     """How many all of the evaluations share."""
     unshared: int
     """The most that any of them has beside those."""
+    in_pairs: bool = False
+    """Whether each seed of the one began from the same network as a seed of the other."""
 
     @property
     def seeds(self) -> tuple[int, int]:
@@ -148,7 +150,9 @@ class Verdict:
         if self.unshared:
             said += f" that they share, leaving out {self.unshared:,}"
         ours, theirs = self.seeds
-        if min(ours, theirs) > 1:
+        if self.in_pairs:
+            seeds = f"{ours} seeds each, in pairs that began from one network"
+        elif min(ours, theirs) > 1:
             seeds = f"{ours} seeds each" if ours == theirs else f"{theirs} and {ours} seeds"
         elif ours == theirs:
             seeds = "one run each, so another seed may differ"
@@ -228,7 +232,8 @@ def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:
     by  what a family is: "family", "group", or the right "answer"
     """
     ours, theirs = distinct_runs(listed(first, "compare")), distinct_runs(listed(second, "compare"))
-    pair = _Pair(Paired.of([*ours, *theirs]), len(ours))
+    partners = _partners(ours, theirs)
+    pair = _Pair(Paired.of([*ours, *(partners or theirs)]), len(ours), bool(partners))
     if len({result.positions is None for result in pair.paired.results}) > 1:
         raise InputError(
             "One of these answers at every position and another once, so their steps are not alike."
@@ -246,20 +251,31 @@ def compare(first: Runs, second: Runs, *, by: Grouping = "family") -> Verdict:
         too_small=too_small,
         examples=pair.paired.rows.shape[1],
         unshared=pair.paired.unshared,
+        in_pairs=pair.in_pairs,
     )
+
+
+def _partners(ours: list[Evaluation], theirs: list[Evaluation]) -> list[Evaluation]:
+    """`theirs` in the order of `ours`, if each began from the same network as just one of those. Else none."""
+    starts = [run.details.get("start") for run in ours]
+    by_start = {run.details.get("start"): run for run in theirs}
+    if all(starts) and 1 < len(ours) == len(theirs) == len(by_start) and set(starts) == set(by_start):
+        return [by_start[start] for start in starts]
+    return []
 
 
 @dataclass(frozen=True)
 class _Pair:
     paired: Paired
     first_runs: int
+    in_pairs: bool
 
     def sides(self, sample: Sample) -> tuple[Sample, Sample]:
         totals, counts = (np.split(part, [self.first_runs]) for part in sample[:2])
         return Sample(totals[0], counts[0], sample.clusters), Sample(totals[1], counts[1], sample.clusters)
 
     def spread(self, measure: Measure, sample: Sample) -> Spread:
-        spread = Spread.of(*self.sides(sample))
+        spread = Spread.of(*self.sides(sample), in_pairs=self.in_pairs)
         if measure in ("steps", "cost"):
             return spread
         # Half a disagreement each way (Agresti and Min, 2005): seeing none does not show that there are none.

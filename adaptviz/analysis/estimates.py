@@ -176,15 +176,20 @@ class Spread(NamedTuple):
     seed_freedom: float = 1.0
 
     @classmethod
-    def of(cls, sample: Sample, less: Sample | None = None) -> "Spread":
-        """Of `sample`'s mean, less that of other runs on the same examples."""
+    def of(cls, sample: Sample, less: Sample | None = None, *, in_pairs: bool = False) -> "Spread":
+        """Of `sample`'s mean, less that of other runs on the same examples.
+
+        With `in_pairs`, the nth runs of the two began from one network, whose luck then cancels.
+        """
         sides = [sample] if less is None else [sample, less]
-        shifts = [side.shifts() for side in sides]
+        means, shifts = [side.by_seed for side in sides], [side.shifts() for side in sides]
         paired = shifts[0].mean(0) - (0 if less is None else shifts[1].mean(0))
+        if in_pairs:
+            means, shifts = [means[0] - means[1]], [shifts[0] - shifts[1]]
         between, doubled, weights = 0.0, 0.0, 0.0
-        for side, shift in zip(sides, shifts, strict=True):
+        for mean, shift in zip(means, shifts, strict=True):
             if (seeds := len(shift)) > 1:
-                variance = side.by_seed.var(ddof=1) / seeds
+                variance = mean.var(ddof=1) / seeds
                 between, weights = between + variance, weights + variance**2 / (seeds - 1)
                 # Runs that differ by chance on each example show in both sources.
                 doubled += shift.var(0, ddof=1).sum() / seeds

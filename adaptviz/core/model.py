@@ -226,6 +226,7 @@ class Model(ABC):
         series     the same for all seeds of one set-up
         method     the same for all costs and seeds of one curve
         seed       of its training
+        start      the same for models whose last stage of training began from one network
         """
         card = self.card or Card(name=self.name, architecture="", config={})
         stage = card.training[-1] if card.training else {}
@@ -242,6 +243,7 @@ class Model(ABC):
             "series": series,
             "method": method,
             "seed": stage.get("seed", named[2] and int(named[2])),
+            "start": f"{zlib.crc32(repr(card.training[:-1]).encode()):08x}" if card.training[:-1] else "",
         }
 
     def with_rule(self, rule: Rule) -> Self:

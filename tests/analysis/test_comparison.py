@@ -1,6 +1,7 @@
 """Figures with their conditions, and the verdict on two methods. Intervals are judged by simulation."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,6 +30,28 @@ def test_a_difference_s_interval_covers_the_truth_95_times_in_100(seeds, of_seed
         first, second = (Sample.of(runs(rng, seeds, clusters, of_seeds, of_clusters), clusters) for _ in "ab")
         covered.append(abs(second.mean - first.mean) <= Spread.of(second, first).margin())
     assert 0.93 <= np.mean(covered) <= 0.99
+
+
+def test_seeds_in_pairs_cover_the_truth_too():
+    rng, clusters, covered = np.random.default_rng(0), np.repeat(np.arange(25), 4), []
+    for _ in range(600):
+        starts = 5 * rng.normal(size=(3, 1))
+        first, second = (Sample.of(starts + runs(rng, 3, clusters, 0.4, 1), clusters) for _ in "ab")
+        covered.append(abs(second.mean - first.mean) <= Spread.of(second, first, in_pairs=True).margin())
+    assert 0.93 <= np.mean(covered) <= 0.99
+
+
+def test_seeds_are_paired_only_by_the_network_that_they_began_from():
+    def seeds(steps, starts):
+        made = [tabled(np.full(12, each)) for each in steps]
+        return [replace(run, details={"start": start}) for run, start in zip(made, starts, strict=True)]
+
+    first = seeds([1, 4, 7], "abc")
+    paired = compare(first, seeds([8, 2, 5], "cab"))
+    assert paired.steps.clear and "in pairs" in str(paired)
+    assert not any(
+        compare(first, seeds([2, 5, 8], starts)).steps.clear for starts in ("abd", "aaa", [""] * 3)
+    )
 
 
 @pytest.mark.parametrize("alike", [0, 3])
