@@ -138,7 +138,12 @@ class Vocabulary:
             words = [word for word in words if word in self.ids]
         if not words:
             raise InputError("The model knows none of these words.")
-        return Wording(text, words, self.encode(words), _warnings(corrected, unknown), unknown, corrected)
+        warnings = _warnings(corrected, unknown)
+        if re.search(r"\?.*\w.*\?", text, re.S):
+            warnings.append(
+                "This is several questions, and the model gives one answer. Ask them one at a time."
+            )
+        return Wording(text, words, self.encode(words), warnings, unknown, corrected)
 
     def encode(self, words: Sequence[str]) -> list[int]:
         """Each word's id."""

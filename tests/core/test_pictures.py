@@ -1,19 +1,12 @@
 import numpy as np
 import pytest
-from conftest import encoded
+from conftest import QUESTION, encoded
 from PIL import Image, ImageDraw, ImageOps
 
 from adaptviz import InputError
 from adaptviz.core import pictures
 from adaptviz.core.pictures import read_picture
 from adaptviz.tasks.clevr.camera import Camera
-
-QUESTION = "What color is the object that is closest to the largest cube?"
-
-
-@pytest.fixture(scope="module")
-def trace(model, picture):
-    return model.ask(picture, QUESTION)
 
 
 def names(trace):

@@ -14,8 +14,8 @@ SCENES = [random_scene(Random(seed), 8) for seed in range(20)]
 @pytest.mark.parametrize(
     ("question", "said"),
     [
-        ("How many more cubes than spheres are there?", "says “how many more”"),
-        ("How many cubes are there? What color is the sphere?", "says “cubes are there what”"),
+        ("How many fewer cubes than spheres are there?", "says “how many fewer”"),
+        ("How many cubes are there? What color is the sphere?", "several questions"),
         ("What color is the floor?", "says “color is the floor”"),
     ],
 )

@@ -88,4 +88,6 @@ def test_recording_at_once_is_the_same_as_stepping(name):
     model = adaptviz.load(name)
     inputs = [SEEN, SEEN], [model.read("Is there a cube?"), model.read("What color is the cube left of it?")]
     at_once = model.run(list(zip(*inputs, strict=True)))
-    torch.testing.assert_close(at_once, record(model, model.start(*inputs)), atol=1e-4, rtol=1e-4)
+    with torch.inference_mode():  # as `run` is, or else PyTorch picks another kernel for the LSTM
+        stepped = record(model, model.start(*inputs))
+    torch.testing.assert_close(at_once, stepped, atol=1e-4, rtol=1e-4)

@@ -34,13 +34,15 @@ _WORDING = replace(
     rate=8e-4,
     learns_words=True,
 )
+_WORDING_LONGER = replace(
+    _WORDING, parent="clevr-wording", steps=12, updates=400, rate=2e-4, learns_words=False
+)
+_PRACTICE = replace(_WORDING, parent="clevr-wording-longer", updates=5000, rate=1e-3)
 _LAST = replace(
-    _WORDING,
-    parent="clevr-wording",
-    steps=12,
-    updates=400,
-    rate=2e-4,
-    learns_words=False,
+    _WORDING_LONGER,
+    parent="clevr-practice",
+    updates=1500,
+    rate=4e-4,
     summary="Trained with hints on where to look, and on every step’s answer.",
 )
 _TUNE = Stage(domain=CLEVR, parent="clevr-settled", updates=240, rate=3e-4)
@@ -59,6 +61,8 @@ def _hinted() -> dict[str, Recipe]:
         "clevr-longer": checked_recipe(_LONGER),
         "clevr-settled": checked_recipe(_SETTLED),
         "clevr-wording": reasoner_recipe(_WORDING),
+        "clevr-wording-longer": checked_recipe(_WORDING_LONGER),
+        "clevr-practice": reasoner_recipe(_PRACTICE),
         "clevr-mac": checked_recipe(_LAST),
     }
     for suffix, cost in COSTS.items():
@@ -104,7 +108,7 @@ _ZOO = _hinted() | _early_hints()
 RECIPES = {
     BASE: Recipe(train_base),
     "clevr-detector": Recipe(train_detector, BASE),
-    doubts.EVERYDAY: Recipe(partial(train_phrasing, _LAST, 2500), _LAST.parent),
+    doubts.EVERYDAY: Recipe(partial(train_phrasing, _LAST, 7000), _LAST.parent),
     doubts.OFFICIAL: Recipe(partial(train_phrasing, contest.MEDIUM, 500), contest.MEDIUM.parent),
     **_ZOO,
     **_further_gates(),

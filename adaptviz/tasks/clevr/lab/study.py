@@ -52,7 +52,8 @@ STAGES = {
     f"clevr-{stage}"
     for stage in (
         *("detector-base", "detector", "phrasing", "phrasing-official"),
-        *("base", "early", "longer", "settled", "wording", "early-unhinted", "unhinted"),
+        *("base", "early", "longer", "settled", "wording", "wording-longer", "practice"),
+        *("early-unhinted", "unhinted"),
         *(f"no-hints-{stage}" for stage in (*contest.LINEAGE, "last-step")),
     )
 }

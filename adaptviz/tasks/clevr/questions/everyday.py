@@ -132,6 +132,12 @@ def negation(goal: str, q: Asker) -> Asked:
         also = q.description(pool.result, {name}, (1,))
         text = q.say("$a {but|and|but are|and are} $b", a=q.predicate(also, True), b=text)
         return _those_that(q, goal, q.say("$things"), q.filtered(pool, also), text)
+    if goal == "exist" and q.chance(0.3):
+        among = q.several({name}) if q.chance(0.7) else Phrase(q.world.scene, "")
+        subject = "are there any $x" if among.head else "{is there anything|are there any $things}"
+        frame = subject + " {other than|besides|except} { |the} $gone"
+        found = q.apply("exist", None, q.apply("without", pool.argument, among.node))
+        return found, q.say(frame, x=among.head, gone=q.noun({name: pool.argument}, True))
     group = q.some(pool, omit={name}, lengths=(0, 0, 1, 1, 2))
     if goal == "count" and q.chance(0.2):
         frame = "{if {all|all of| } the $gone {are|were} removed, how many $x {are left|remain|would be left|would there be}|how many $x {other than|besides|except} { |the} $gone are there|if you remove the $gone, how many $x {are left|will remain}}"
@@ -453,7 +459,7 @@ def not_related(q: Asker) -> Asked:
     """ "How many cubes are not behind the sphere?" Its subject is never the anchor itself."""
     anchor = q.chain(0)
     beyond, clause = q.beyond(anchor)
-    group = q.some(q.apply("exclude", None, q.world.scene, beyond), lengths=(1, 1, 2))
+    group = q.some(q.apply("exclude", None, q.world.scene, beyond), lengths=(1, 1, 1, 2))
     if group.node.result & anchor.node.result:
         raise Unsuitable
     return _those_that(q, q.rng.choice(("count", "exist")), group.head, group.node, f"not {clause}")
@@ -535,6 +541,53 @@ def obscured(q: Asker) -> Asked:
     return _those_that(q, q.rng.choice(("count", "exist")), group.head, group.node, text)
 
 
+def how_many_more(q: Asker) -> Asked:
+    """ "How many more cubes are there than spheres?" """
+    name = q.rng.choice(("shape", "shape", "color", "material", "size"))
+    kinds = [{name: value} for value in q.rng.sample(ATTRIBUTES[name], 2)]
+    program = q.apply("less", None, *(q.apply("count", None, q.filtered(q.world.scene, k)) for k in kinds))
+    if program.result < 1:
+        raise Unsuitable
+    frame = "how many more $a { |are there|are there} than { | | |there are} $b"
+    return program, q.say(frame, a=q.noun(kinds[0], True), b=q.noun(kinds[1], True))
+
+
+def two_of_a_size(q: Asker) -> Asked:
+    """ "Are the two smallest spheres the same color?" It is asked where just two have that size."""
+    name, size = q.attribute({"size"}), q.rng.choice(ATTRIBUTES["size"])
+    group = q.several({name, "size"})
+    pair = q.apply("filter", size, group.node)
+    if pair.result.bit_count() != 2:
+        raise Unsuitable
+    slots = {"x": q.say(f"the two {pointing.EXTREMES[size.removesuffix('e') + 'est'][0]} {group.head}")}
+    if q.chance(0.3):
+        frame = "{$what $name are $x|what is the $name of $x}"
+        return q.apply("query", name, pair), q.say(frame, name=name, **slots)
+    made = "|are $x $made $same $name" * (name == "material")
+    frame = "{are $x $same $name|do $x have $same $name" + made + "}"
+    return q.apply("uniform", (name,), pair), q.say(frame, name=q.say(f"${name}"), **slots)
+
+
+def diagonal(q: Asker) -> Asked:
+    """ "What is behind and to the left of the cube?" """
+    anchor = q.chain(0)
+    depth, side = q.rng.choice(("front", "behind")), q.rng.choice(("left", "right"))
+    pool = q.apply("intersect", None, *(q.apply("relate", way, anchor.node) for way in (depth, side)))
+    ahead = "in front { |of}" if depth == "front" else "behind"
+    frame = f"{{{ahead} and to the {side} of|to the {side} {{ |of}} and ${depth}}} $x"
+    goal = q.rng.choice(("count", "exist", q.attribute(), q.attribute()))
+    return q.summarise(goal, pool, q.say(frame, x=q.the(anchor)))
+
+
+def like_how_many(q: Asker) -> Asked:
+    """ "The red cube is the same shape as how many other objects?" """
+    name = q.attribute()
+    subject = anyhow(q, {name}, 0.8)
+    group = q.some(q.apply("same", name, subject.node), omit={name}, lengths=(0, 0, 0, 1))
+    frame = "$it {is|is|has} $same $name as how many {other|other| } $x"
+    return q.apply("count", None, group.node), q.say(frame, it=q.the(subject), name=name, x=group.head)
+
+
 EVERYDAY: list[Family[Asker]] = [
     Family("what is it", "everyday", identify),
     Family("is it so", "everyday", verify, 4),
@@ -545,8 +598,8 @@ EVERYDAY: list[Family[Asker]] = [
     Family("is it there", "everyday", partial(verify_relation, ("left", "right", "front", "behind")), 1.5),
     Family("can roll", "everyday", rolling, 0.3),
     Family("not: count", "negation", partial(negation, "count"), 2.5),
-    Family("not: exist", "negation", partial(negation, "exist")),
-    Family("not: query", "negation", partial(ask_about, pointing.excepted), 1.5),
+    Family("not: exist", "negation", partial(negation, "exist"), 2),
+    Family("not: query", "negation", partial(ask_about, pointing.excepted), 3.5),
     Family("different", "negation", differ, 1.5),
     Family("odd one out", "negation", partial(ask_about, pointing.odd)),
     Family("only", "negation", only),
@@ -563,18 +616,18 @@ EVERYDAY: list[Family[Asker]] = [
     Family("leftmost, closest", "superlative", partial(ask_about, pointing.outermost), 5),
     Family("largest, smallest", "superlative", partial(ask_about, pointing.sized), 2.5),
     Family("in the middle", "superlative", partial(ask_about, pointing.central)),
-    Family("second from the left", "superlative", partial(ask_about, pointing.ordinal), 4),
+    Family("second from the left", "superlative", partial(ask_about, pointing.ordinal), 10),
     Family("beyond a superlative", "superlative", from_pointed, 1.5),
     Family("like a superlative", "superlative", like_pointed, 2),
     Family("is it larger", "superlative", partial(verify_relation, ("larger", "smaller")), 0.8),
     Family("larger ones", "superlative", partial(related, ("larger", "smaller")), 0.8),
     Family("closest to", "proximity", partial(ask_about, pointing.nearest), 2.5),
     Family("farthest from", "proximity", partial(ask_about, pointing.remotest), 0.8),
-    Family("directly behind", "proximity", partial(ask_about, pointing.directly), 3),
+    Family("directly behind", "proximity", partial(ask_about, pointing.directly), 4),
     Family("next to", "proximity", partial(related, ("near",)), 0.8),
     Family("between: query", "proximity", partial(ask_about, pointing.between), 2.5),
     Family("between: count, exist", "proximity", among, 0.8),
-    Family("hidden by", "proximity", partial(ask_about, pointing.hidden), 1.5),
+    Family("hidden by", "proximity", partial(ask_about, pointing.hidden), 2.5),
     Family("only cubes", "quantifier", nothing_but, 2),
     Family("on the left", "proximity", in_half, 3.5),
     Family("how big is the smallest", "superlative", how_big, 1.2),
@@ -582,14 +635,18 @@ EVERYDAY: list[Family[Asker]] = [
     Family("a cube and a sphere", "everyday", partial(two_kinds, "and"), 2),
     Family("red or blue cubes", "everyday", either_color, 1.5),
     Family("non-blue", "negation", prefixed, 3),
-    Family("neither", "negation", neither, 2),
+    Family("neither", "negation", neither, 3),
     Family("no, none, is not", "negation", none, 3),
-    Family("not behind", "negation", not_related),
+    Family("not behind", "negation", not_related, 4),
     Family("which cube", "everyday", which_one, 1.5),
     Family("is it the largest", "superlative", is_the_one, 1.2),
     Family("like any of them", "quantifier", like_any),
     Family("those that match", "quantifier", matching, 1.5),
     Family("what two share", "quantifier", in_common, 0.6),
-    Family("behind what", "proximity", turned_round, 0.6),
-    Family("hidden ones", "proximity", obscured, 0.6),
+    Family("behind what", "proximity", turned_round, 1),
+    Family("hidden ones", "proximity", obscured, 1.5),
+    Family("how many more", "quantifier", how_many_more, 2.5),
+    Family("the two smallest", "superlative", two_of_a_size, 1.2),
+    Family("behind and left of", "proximity", diagonal, 2),
+    Family("like how many", "quantifier", like_how_many, 0.8),
 ]

@@ -2,7 +2,7 @@
 
 import re
 
-from adaptviz.tasks.clevr.scenes import VALUES
+from adaptviz.tasks.clevr.scenes import ATTRIBUTES, VALUES
 
 LEXICON = {
     # Values
@@ -14,7 +14,7 @@ LEXICON = {
     "green": "{green||green|green|green|green|green colored}",
     "brown": "{brown||brown|brown|brown|tan|bronze|copper}",
     "purple": "{purple||purple|purple|purple|violet|purple colored}",
-    "cyan": "{cyan||cyan|teal|teal|aqua|turquoise|light blue}",
+    "cyan": "{cyan||cyan|teal|teal|aqua|turquoise|light blue|blue green}",
     "yellow": "{yellow||yellow|gold|gold|gold|golden|gold colored}",
     "rubber": "{rubber|matte||matte|matte|rubber|dull|plastic|non {metallic|shiny|reflective|metal}|matte {finish|finished}}",
     "metal": "{metal|metallic|shiny||metallic|metallic|shiny|shiny|reflective|glossy|shiny {metal|metallic}|{non {matte|rubber}|metal|metallic {finish|finished}}}",
@@ -70,13 +70,15 @@ _MODIFIERS = frozenset(("non", "dark", "light", "colored", "sized", "shaped", "f
 _SINGULARS = _words("cube", "sphere", "cylinder", "thing") - _words("sphere_like", "cylinder_like") | {
     "cylinder"
 }
+COLOR_WORDS = _words(*ATTRIBUTES["color"]) - _MODIFIERS
 NOUNS = _SINGULARS | {"boxes"} | {noun + "s" for noun in _SINGULARS}
 ADJECTIVES = _words(*VALUES, "cube_like") - NOUNS - _MODIFIERS
 DESCRIBING = ADJECTIVES | NOUNS | _MODIFIERS
 """Every word that can stand between "the" and the end of its noun."""
 ALIKE = {
     # Which colour or shape is named makes no new form of question. "Shape" is also an attribute's name.
-    "<adjective>": ADJECTIVES,
+    "<color>": COLOR_WORDS,
+    "<adjective>": ADJECTIVES - COLOR_WORDS,
     "<noun>": NOUNS - {"shape", "shapes"},
     "<shown>": frozenset(("present", "shown", "visible", "pictured", "represented", "depicted")),
     "<article>": frozenset(("a", "an", "another")),

@@ -190,15 +190,16 @@ class Asker(Speaker):
         if attribute == "material" and not opening:
             other = "$it is { |$made} $what $name"
         rest = subject.clause
-        if not opening and self.chance(0.4 * self.casual) and attribute in ("shape", "color"):
+        bare = bool(rest) and subject.head in ("thing", "object", "item", "shape")
+        if not opening and self.chance((0.4 + 0.8 * bare) * self.casual) and attribute in ("shape", "color"):
             # "What is the red thing?" and "What color cube is behind it?"
             frames = {
                 "shape": "{what is $it|what is $it|$what {object|item|shape} is $it}",
                 "color": "$what {color|color|colored} is $it",
             }
-            if rest and subject.head in ("thing", "object", "item", "shape"):
+            if bare:
                 frames = {
-                    "shape": "$what { |object|item|shape|shape|shape {object|item}} is $rest",
+                    "shape": "{what|$what {object|item|shape|shape|shape {object|item}}} is $rest",
                     "color": "$what color { |$head} is $rest",
                 }
             elif rest:

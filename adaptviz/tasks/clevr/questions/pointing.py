@@ -96,7 +96,7 @@ def remotest(q: Asker, omit: Omit) -> Phrase:
 
 def directly(q: Asker, omit: Omit) -> Phrase:
     """Where several objects are behind another, "the one behind it" is the one just behind it."""
-    anchor = q.chain(0)
+    anchor = q.chain(0) if q.chance(0.8) else q.rng.choice((outermost, sized))(q, ())
     pool, clause = q.beyond(anchor)
     group = _brief(q, pool, omit)
     node = q.apply("toward", pool.argument, group.node, anchor.node)
@@ -166,7 +166,7 @@ def non(q: Asker, name: str, value: str, description: Description, plural: bool 
 def excepted(q: Asker, omit: Omit) -> Phrase:
     pool, name, clause = negated(q)
     found = q.one(pool, "", {name, *omit})
-    if q.chance(0.25):
+    if q.chance(0.4):
         described = {n: v for n, v in q.world.attributes[q.pick(found.node.result)].items() if n not in omit}
         description = dict(q.rng.sample(list(described.items()), q.rng.choice((0, 1, 1))))
         description.pop(name, None)
