@@ -17,6 +17,7 @@ from .records import read_questions as read_questions
 from .sources import read_data as read_data
 from .text_files import entries as entries
 from .text_files import open_text as open_text
+from .words import BREAK as BREAK
 from .words import NUMBER_WORDS as NUMBER_WORDS
 from .words import PAD as PAD
 from .words import UNKNOWN as UNKNOWN

@@ -16,6 +16,8 @@ from adaptviz.core.inputs import Wording
 from adaptviz.errors import InputError
 
 PAD, UNKNOWN = "<pad>", "<unk>"
+BREAK = ";"
+"""Stands between two sentences, for a model that has it among its words."""
 MOST_WORDS = 60
 MOST_CHARACTERS = 1000
 NUMBER_WORDS = (  # noqa: SIM905
@@ -67,8 +69,8 @@ def english_words() -> Container[str]:
     return frozenset(SpellChecker().word_frequency.dictionary)
 
 
-def split_words(text: str) -> list[str]:
-    """Lower-case words, without punctuation, contractions or variant spellings."""
+def split_words(text: str, *, breaks: bool = False) -> list[str]:
+    """Lower-case words, without punctuation, contractions or variant spellings. `breaks` keeps each `BREAK`."""
     text = re.sub("[’‘ʼ`´]", "'", text)
     if not text.isascii():
         text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
@@ -76,13 +78,15 @@ def split_words(text: str) -> list[str]:
     words: list[str] = []
     for word in _TOKEN.findall(text):
         if _is_punctuation(word):
+            if breaks and word in ";.?!" and words and words[-1] != BREAK:
+                words.append(BREAK)
             continue
         word = _SPELLINGS.get(word, word)
         if "'" in word:
             word = re.sub(r"^(what|that|it|there|which|where|who)'s$", r"\1 is", word)
             word = word.replace("n't", " not").replace("'re", " are").removesuffix("'s")
         words += word.split()
-    return words
+    return words[:-1] if words[-1:] == [BREAK] else words
 
 
 def pad_words(questions: Sequence[Sequence[int]]) -> Tensor:
@@ -116,7 +120,7 @@ class Vocabulary:
     def split(self, text: str) -> list[str]:
         """The words as typed, with "nonblue" as "non", "blue"."""
         words = []
-        for word in split_words(text):
+        for word in split_words(text, breaks=BREAK in self.ids):
             joined = (
                 word.startswith("non") and word not in self.ids and len(word) > 5 and word[3:] in self.ids
             )

@@ -1,4 +1,4 @@
-"""A lean MAC that learns from answers alone in minutes. Its steps read the question's phrases, the last first.
+"""A lean MAC that learns from answers alone in minutes. Its steps read each sentence's phrases, the last first.
 
 Given free word attention and no hints, step 1 settles on the thing asked about, and never finds what that thing
 is told by. So here control has an order. Where a phrase ends is learned, and so is every word's meaning. The read
@@ -18,6 +18,9 @@ from adaptviz import State, Step
 from adaptviz.tasks.reasoner.mac import COUNTS, MASKED, Reasoner, WordEncoder
 from adaptviz.tasks.reasoner.references import ReferenceCheck
 
+BREAK_ID = 2
+"""Of the mark between two sentences, after padding and the unknown word."""
+
 
 def _near(place: Tensor, steps: Tensor) -> Tensor:
     """[..., 1] → [..., N]: nearly all on the nearest step. A far one keeps a trace, so that its attention adds up."""
@@ -27,7 +30,6 @@ def _near(place: Tensor, steps: Tensor) -> Tensor:
 class PhraseMAC(Reasoner):
     """Its answers are yes, no, the counts, and the attribute values, in that order.
 
-    `puts_off` lets it read the end of a question last. A new network would put off everything, so that comes later.
     The halting `gate` reads the control and the `memory`, or those and how much the `unread` words mean. A `plain`
     one is the DACT authors': one layer, on the control alone.
     """
@@ -43,13 +45,11 @@ class PhraseMAC(Reasoner):
         geometry: int,
         max_steps: int,
         width: int = 64,
-        puts_off: bool = False,
         gate: Literal["memory", "unread", "plain"] = "memory",
         checks_references: bool = False,
     ) -> None:
         super().__init__()
         self.max_steps, self.attributes, self.pairs = max_steps, attributes, pairs
-        self.puts_off = puts_off
         d, k = width, width // 2
         r = self.relations = pairs(torch.zeros(1, 1, attributes + geometry)).shape[2]
         facts = attributes + COUNTS + 2 * (r + 2)
@@ -57,7 +57,7 @@ class PhraseMAC(Reasoner):
         self.embedding = nn.Embedding(words, k + attributes + r)
         self.encoder = WordEncoder(k, d)
         # Control
-        self.phrasing = nn.Linear(d, 2)
+        self.phrasing = nn.Linear(d, 1)
         # Read
         self.request = nn.Linear(d, 2 * r + 5)
         self.plan = nn.Linear(d, 2 * r + 5, bias=False)
@@ -79,9 +79,7 @@ class PhraseMAC(Reasoner):
         self.references = ReferenceCheck(d) if checks_references else None
         with torch.no_grad():
             self.embedding.weight[:, k:] *= 0.05
-            self.phrasing.bias.copy_(
-                torch.tensor([-0.5, -1.5])
-            )  # about eight words a phrase, and none put off
+            self.phrasing.bias.fill_(-0.5)  # about eight words a phrase
             for layer in (self.phrasing, self.request, self.plan):
                 layer.weight *= 0.3
 
@@ -91,11 +89,13 @@ class PhraseMAC(Reasoner):
         context, question = self.encoder(embedded[..., :-known], (words != 0).sum(1))
         with torch.autocast(words.device.type, enabled=False):  # only the encoder is faster in bfloat16
             context, question, (batch, count) = context.float(), question.float(), present.shape
-            phrasing = 4 * self.phrasing(context) * (words != 0)[..., None]  # [B, L, 2]
+            phrasing = (
+                4 * self.phrasing(context)[..., 0] * (words != 0)
+            )  # [B, L]: logits of a cut before the word
             return {
                 "context": torch.cat([context, 2.4 * embedded[..., -known:]], -1),  # [B, L, D + A + R]
                 "phrasing": phrasing,
-                "shares": self._shares(phrasing, words != 0),
+                "shares": self._shares(phrasing, words),
                 "question": question,
                 "attributes": objects[..., : self.attributes].mT.contiguous(),  # [B, A, O]
                 "pairs": self.pairs(objects).transpose(1, 3).flatten(2),  # [B, O, R · O]
@@ -109,18 +109,17 @@ class PhraseMAC(Reasoner):
                 "memory": torch.zeros_like(question),
             }
 
-    def _shares(self, phrasing: Tensor, real: Tensor) -> Tensor:
+    def _shares(self, phrasing: Tensor, words: Tensor) -> Tensor:
         """How much of each word each step reads, [B, L, N].
 
-        A word's step is the number of phrase ends after it. But the rest of a question may be put off until
-        last, as "how many are behind it" must be in "there is a cube; how many are behind it".
+        Sentences are read in turn, as "there is a cube; how many are behind it" must be, and the phrases of
+        each from last to first. So a word's step is the number of cuts that are passed on the way to it.
         """
-        ends, rest = (phrasing.sigmoid() * real[..., None]).chunk(2, -1)
-        put_off = 1 - (1 - rest * self.puts_off).cumprod(1)
-        ends = ends * (1 - torch.cat([put_off[:, 1:], put_off[:, -1:]], 1))
-        total, steps = ends.sum(1, keepdim=True), torch.arange(self.max_steps, device=real.device)
-        in_turn, last = (_near(place, steps) for place in (total - ends.cumsum(1), total + 1))
-        return torch.lerp(in_turn, last, put_off) * real[..., None]
+        real, sentence = words != 0, (words == BREAK_ID).cumsum(1)
+        own, other = sentence[:, :, None], sentence[:, None]
+        passed = (other < own) | (other == own).triu(1)  # [B, L, L]
+        place = passed.float() @ (phrasing.sigmoid() * real)[..., None] + own
+        return _near(place, torch.arange(self.max_steps, device=words.device)) * real[..., None]
 
     def step(self, state: State, n: int) -> tuple[State, Step]:
         state, outputs = self._take(state, slice(n - 1, n))

@@ -48,20 +48,40 @@ def verdict(selection: Selection) -> None:
     if selection.cost and found.cost:
         st.markdown(plain(found.cost_finding))
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="differing"):
+        tally, found = _where(selection, found)
         clear = [family for family in found.families if family.clear][:LINKED_FAMILIES]
         offer = " See both on:" if clear else " See both on the widest gap, which may be chance:"
-        if found.tally:
-            st.markdown(plain(found.tally + (offer if found.families else "")), width="content")
+        if tally:
+            st.markdown(plain(tally + (offer if found.families else "")), width="content")
         for family in clear or found.families[:1]:
-            link_to_both(
-                selection, family, f"{'◆ ' * family.clear}{plain(family.family)}: {plain(family)} **→**"
-            )
+            label = f"{'◆ ' * family.clear}{plain(family.family)}: {plain(family)} **→**"
+            link_to_both(selection, family, label, by=found.by)
 
 
-def link_to_both(selection: Selection, family: FamilyDifference, label: str, width: str = "content") -> None:
-    """To the first two models, side by side on a typical example of this family."""
+def _where(selection: Selection, found: Verdict) -> tuple[str, Verdict]:
+    """A difference that is too slight to show in any one family may show in their groups."""
+    if (
+        found.by == "family"
+        and "group" in groupings(selection.runs)
+        and not any(f.clear for f in found.families)
+    ):
+        first, second = selection.entries[:2]
+        grouped = verdict_on(first.runs, second.runs, "group")
+        if any(group.clear for group in grouped.families):
+            return f"{found.tally} Taken together, {grouped.tally}", grouped
+    return found.tally, found
+
+
+def link_to_both(
+    selection: Selection,
+    family: FamilyDifference,
+    label: str,
+    width: str = "content",
+    by: Grouping | None = None,
+) -> None:
+    """To the first two models, side by side on a typical example of this family. `by` says what kind it is."""
     first, second = selection.entries[:2]
-    by = chosen_grouping(selection)
+    by = by or chosen_grouping(selection)
     example = _typical(
         first.first, second.first, by if of_whole_examples(selection.runs, by) else "family", family
     )

@@ -11,6 +11,8 @@ from adaptviz.tasks.reasoner.lab.training import Stage, gate_recipe, reasoner_re
 from adaptviz.training import Recipe, seeded
 
 SEEDS = 3
+PAIR_SEEDS = 5
+"""Of DACT and ACT at `COST`, which three could not tell apart."""
 COST = 0.05
 """Of the named pair: the highest that the paper tried."""
 DACT_COSTS = (0, 0.001, 0.005, 0.01, 0.05)
@@ -28,19 +30,17 @@ SHORT = Stage(
     longest=5,
     softness=0.001,
 )
-MEDIUM = replace(
-    SHORT, parent="clevr-no-hints-short", updates=600, steps=3, longest=7, config={"puts_off": True}
-)
+MEDIUM = replace(SHORT, parent="clevr-no-hints-short", updates=600, steps=3, longest=7)
 LONG = replace(
-    MEDIUM, parent="clevr-no-hints-medium", updates=3600, rate=6e-3, softness=0.0004, steps=5, longest=99
+    MEDIUM, parent="clevr-no-hints-medium", updates=5000, rate=6e-3, softness=0.0004, steps=5, longest=99
 )
 LAST_STEP = replace(LONG, parent="clevr-no-hints-long", updates=300, rate=1e-3, steps=12, softness=0)
 EVERY_STEP = replace(LAST_STEP, every_step=0.7)
-JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=400, config={"gate": "unread"})
+JOINT = replace(LAST_STEP, parent="clevr-no-hints-base", updates=800, config={"gate": "unread"})
 AUTHORS = replace(
     JOINT,
     parent="clevr-no-hints-last-step",
-    updates=600,
+    updates=3000,
     batch_size=64,
     optimizer="adam",
     rate=1e-4,
@@ -90,10 +90,11 @@ def _recipes() -> dict[str, Recipe]:
     recipes: dict[str, Recipe] = {}
     rule: Rule
     for name, stage in LINEAGE.items():
-        recipes |= _seeds(f"clevr-no-hints-{name}", stage)
+        recipes |= _seeds(f"clevr-no-hints-{name}", stage, PAIR_SEEDS)
     recipes["clevr-no-hints-last-step"] = reasoner_recipe(LAST_STEP)
-    for rule in (DACT(cost=COST), ACT(cost=COST), PonderNet(prior=0.3)):
-        recipes |= _seeds(f"clevr-{rule.name}-joint", _joint(rule))
+    for rule in (DACT(cost=COST), ACT(cost=COST)):
+        recipes |= _seeds(f"clevr-{rule.name}-joint", _joint(rule), PAIR_SEEDS)
+    recipes |= _seeds("clevr-pondernet-joint", _joint(PonderNet(prior=0.3)))
     for steps in FIXED_STEPS:
         summary = f"From answers alone, with no hints, and then tuned to answer at step {steps}."
         fixed = replace(JOINT, steps=steps, summary=summary, method="MAC of fixed length, no hints")

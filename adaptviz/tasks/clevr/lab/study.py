@@ -73,6 +73,12 @@ def _ships(name: str) -> bool:
     return name not in ("clevr-mac-12", "clevr-gated-12")
 
 
+def _stores(name: str) -> bool:
+    """Further seeds are stored for the contest's own runs. The rest are only in the summary."""
+    further = "-seed" in name and (name not in contest.RECIPES or "no-hints-seed" in name)
+    return not further and "-but-" not in name
+
+
 def study_zoo(folders: StudyFolders) -> None:
     everything = generated_dataset(CLEVR, held_out_scenes(COUNT), folders.scaled(PER_FAMILY))
 
@@ -98,7 +104,7 @@ def study_zoo(folders: StudyFolders) -> None:
         evaluate,
         headline=_official,
         figures=length_figures,
-        stores=lambda name: "-but-" not in name and ("-seed" not in name or name in contest.RECIPES),
+        stores=_stores,
         ships=_ships,
     )
     folders.write("clevr-zoo", summary)

@@ -18,7 +18,7 @@ from adaptviz.tasks.clevr.scenes import (
     features,
     random_scene,
 )
-from adaptviz.tasks.reasoner.grammar import Asked, Domain
+from adaptviz.tasks.reasoner.grammar import Asked, Domain, Family
 from adaptviz.tasks.reasoner.programs import Unsuitable, droppable_hops
 
 CHAINS = ("one_hop", "two_hop", "three_hop")
@@ -53,17 +53,16 @@ def _needing_every_hop(ask: Callable[[Asker], Asked], q: Asker) -> Asked:
     return program, text
 
 
+def _without_hints(family: Family[Asker]) -> Family[Asker]:
+    """Comparing counts is learned last, so it is asked more often."""
+    if family.group in CHAINS:
+        return family._replace(ask=partial(_needing_every_hop, family.ask))
+    return family._replace(weight=4 if family.group == "compare_integer" else min(family.weight, 5))
+
+
 EVERYDAY_CLEVR = replace(CLEVR, families=[*(f._replace(weight=f.weight / 2) for f in OFFICIAL), *EVERYDAY])
 """For a reasoner that knows the official families already: they are asked half as often."""
 OFFICIAL_CLEVR = replace(CLEVR, families=OFFICIAL, casual=0.0)
 """Only what the DACT paper trained on: the 90 official families, in their own wording."""
-EVERY_HOP_CLEVR = replace(
-    OFFICIAL_CLEVR,
-    families=[
-        f._replace(ask=partial(_needing_every_hop, f.ask))
-        if f.group in CHAINS
-        else f._replace(weight=min(f.weight, 5))
-        for f in OFFICIAL
-    ],
-)
+EVERY_HOP_CLEVR = replace(OFFICIAL_CLEVR, families=[_without_hints(family) for family in OFFICIAL])
 """The same, but no relation of a chain can be dropped with the same answer."""

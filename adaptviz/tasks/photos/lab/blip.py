@@ -283,7 +283,7 @@ def _walk(model: BlipModel, cache: Cache, seen: Perception, wordings: list[Wordi
     return {"logits": logits / model.exits.temperature[:, None], "written": torch.stack(texts, 1)}
 
 
-# The plain names have the costs at which unseen tuning photos took just under 85% of the steps.
+# The plain names have the costs at which unseen tuning photos took about 85% of the steps.
 _NAMED: dict[str, Rule] = {
     "blip-dact": DACT(cost=0.06),
     "blip-act": ACT(cost=0.05),

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from tqdm import tqdm
 
-from adaptviz.data import PAD, UNKNOWN, split_words
+from adaptviz.data import BREAK, PAD, UNKNOWN, split_words
 from adaptviz.tasks.reasoner.grammar import Domain, Question
 from adaptviz.tasks.reasoner.inputs import pad_inputs
 from adaptviz.tasks.reasoner.programs import attended_sets
@@ -82,7 +82,7 @@ class Pool:
         places: dict[tuple[Any, ...], int] = {}
         words, facts, hints = [], [], []
         for scene, question in made:
-            typed = split_words(question.text)
+            typed = split_words(question.text, breaks=BREAK in ids)
             words.append(
                 [ids.get(w, 1) for w in (_slipped(typed, rng, domain.casual > 0) if slips else typed)]
             )

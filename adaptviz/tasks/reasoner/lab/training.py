@@ -14,11 +14,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from adaptviz import Card, Fixed, Rule, State, checkpoint
+from adaptviz.data import BREAK
 from adaptviz.halting import rule_to_json, step_losses
 from adaptviz.tasks.reasoner.grammar import Domain
 from adaptviz.tasks.reasoner.lab.pool import Pool, learnable_words, shared_pool
 from adaptviz.tasks.reasoner.mac import ObjectMAC, Reasoner, current_keys
 from adaptviz.tasks.reasoner.model import ARCHITECTURES
+from adaptviz.tasks.reasoner.phrase_mac import BREAK_ID
 from adaptviz.tasks.reasoner.references import leading_scores
 from adaptviz.training import Batch, Objective, Options, Plan, Recipe, open_gate, train, train_recorded
 
@@ -82,6 +84,8 @@ def hint_loss(scores: Tensor, batch: Batch, ordered: bool) -> Tensor:
 
 def _new_card(stage: Stage, options: Options) -> Card:
     domain, words = stage.domain, _words(stage.domain, options.scaled(15_000))
+    if stage.architecture == "phrase-mac":
+        words = [*words[:BREAK_ID], BREAK, *words[BREAK_ID:]]
     config = {
         "world": domain.name,
         "answers": len(domain.answers),
@@ -177,7 +181,7 @@ def train_reasoner(stage: Stage, name: str, options: Options) -> tuple[Card, Rea
             total = total + HINT_WEIGHT * hint_loss(out["scores"], batch, stage.every_step > 0)
         if stage.softness:
             scores = out["scores"] * batch["present"][:, None]
-            hardness = scores.square().mean() + state["phrasing"][..., 0].square().mean()
+            hardness = scores.square().mean() + state["phrasing"].square().mean()
             total = total + stage.softness * min(1, 2 * (1 - progress)) * hardness
         return total, {}
 
