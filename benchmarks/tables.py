@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from statistics import mean, stdev
 
+from scipy import stats
+
 from adaptviz.analysis import stored
 
 
@@ -13,8 +15,9 @@ def table(head: Sequence[object], rows: Iterable[list[object]]) -> None:
 
 
 def interval(values: Sequence[float], form: str) -> str:
-    """The mean, and for three seeds the half-width of its 95% interval, by Student's t."""
-    spread = f" ± {4.303 * stdev(values) / 3**0.5:{form}}" if len(values) == 3 else ""
+    """The mean, and for several seeds the half-width of its 95% interval, by Student's t."""
+    seeds = len(values)
+    spread = f" ± {stats.t.ppf(0.975, seeds - 1) * stdev(values) / seeds**0.5:{form}}" if seeds > 1 else ""
     return format(mean(values), form) + spread
 
 

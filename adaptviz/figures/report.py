@@ -183,9 +183,11 @@ class _Examples:
                 if self.right[place][seed][number]
                 else f" · should be {wording.opening(label, 40)}"
             )
+        seeds = len(self.table.runs[place])
+        which = f" · seed {seed + 1} of {seeds}" if seeds > 1 else ""
         return {
             "text": wording.opening(text or f"Example {number + 1}", 200),
-            "outcome": f"{wording.opening(answer or '', 40)} · {outcome}",
+            "outcome": f"{wording.opening(answer or '', 40)} · {outcome}{which}",
             "view": self._whole(run, number) or _outline(run, number, text or "", answer or "", outcome),
         }
 
