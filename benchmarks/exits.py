@@ -46,8 +46,7 @@ def fine_tune(sentences: Path, out: Path, batch: int = 16, rate: float = 5e-5) -
         optimizer.param_groups[0]["lr"] = rate * min(10 * progress, (1 - progress) / 0.9)
         inputs = tokenizer(batches[number]["text"].tolist(), padding=True, return_tensors="pt")
         labels = torch.tensor([names.index(label) for label in batches[number]["label"]])
-        with torch.autocast("cpu", torch.bfloat16):
-            loss = network(**inputs, labels=labels).loss
+        loss = network(**inputs, labels=labels).loss
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
