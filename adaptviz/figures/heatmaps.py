@@ -59,7 +59,7 @@ def heatmap_figure(table: Stops, cost: bool = False) -> go.Figure:
     ]
     if table.differing:
         notes.append(
-            f"◆ marks a row in which {names[0]} and {names[1]} differ, at 95% for all rows together."
+            f"◆ marks a row in which {names[0]} and {names[1]} differ. At most one mark in twenty is chance."
         )
     said = conditions([effort_of(seeds, cost) for seeds in table.runs], "n is a row’s size.", *notes)
     heatmap = Heatmap(
