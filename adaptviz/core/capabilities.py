@@ -59,7 +59,7 @@ class Probe(NamedTuple):
     frame: Box | None = None
     """Where the pixels lie in the trace's picture."""
     at_once: int = 256
-    rounds: int = 7
+    rounds: int = 9
     """How often Integrated Gradients may refine its path."""
     attributes: Mapping[str, slice] = {}
     """Where each attribute is among an object's features."""

@@ -65,7 +65,7 @@ def test_sides_of_one_model_are_told_apart():
 
 
 def test_a_what_if_shows_its_edits(model, trace, written):
-    after = adaptviz.what_if(model, trace, [Remove(0), Block(1, 2)])
+    after = adaptviz.what_if(model, trace, [Remove(0), Block(1, 2), adaptviz.Reword(4, "dog")])
     view = replace(StepView.of([trace, after], ["Before", "After"]), remark="What if we do so?")
     said = written(view, width=12)
     assert "What if we do so?" in said and f"After: {trace.model} ⚠ In doubt: {after.warnings[0]}" in said

@@ -214,6 +214,7 @@ def test_an_exported_trace_opens_and_a_reload_names_it(page, app):
 
 def test_the_welcome_stays_dismissed(page, app):
     page.goto(app)
+    expect(page.locator(".answer")).to_be_visible()  # by then the script that keeps the choice has loaded
     page.get_by_role("button", name="Dismiss").click()
     page.reload()
     expect(page.locator(".answer")).to_be_visible()

@@ -28,8 +28,10 @@ def test_all_90_families_fit_one_screen_and_a_cell_leads_to_its_example_and_back
     expect(names).to_have_count(90)
     expect(page.get_by_role("grid")).to_be_in_viewport(ratio=1)
     clevr = registry.comparisons()["CLEVR’s 90 families"]
-    widest = adaptviz.compare(*(shipped_entry(name, clevr).runs for name in clevr.first)).families[0]
-    expect(page.get_by_role("link", name=widest.family)).to_be_in_viewport()
+    pair = [shipped_entry(name, clevr).runs for name in clevr.first]
+    widest, group = (adaptviz.compare(*pair, by=by).families[0] for by in ("family", "group"))
+    assert group.clear and not widest.clear
+    expect(page.get_by_role("link", name=f"◆ {group.family}")).to_be_in_viewport()
     choose(page, "Sort by", "Sort by difference")
     expect(names.first).to_have_text(widest.family)
     names.first.hover()

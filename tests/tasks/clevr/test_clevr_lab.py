@@ -31,7 +31,8 @@ def test_a_halting_model_is_made_from_nothing_and_only_once(train, tmp_path):
     train("clevr-dact", "--scale", "0.0003")
     model = adaptviz.load(tmp_path / "out" / "clevr-dact.safetensors")
     stages = [(stage["stage"], stage["hints"]) for stage in model.card.training]
-    hinted = [(f"clevr-{stage}", True) for stage in ("base", "early", "longer", "settled", "wording", "mac")]
+    names = "base", "early", "longer", "settled", "wording", "wording-longer", "practice", "mac"
+    hinted = [(f"clevr-{stage}", True) for stage in names]
     assert stages == [*hinted, ("clevr-dact", False)]
     assert (model.rule, model.network.max_steps) == (adaptviz.load().rule, 12)
     assert str(tmp_path) not in model.card.training[0]["command"]

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from adaptviz.data.words import split_words
+from adaptviz.data.words import Vocabulary, split_words
 from adaptviz.tasks.clevr.doubts import phrasing_warnings
 from adaptviz.tasks.clevr.perception import true_perception
 from adaptviz.tasks.clevr.questions import OFFICIAL_CLEVR
@@ -32,3 +32,9 @@ def test_the_official_forms_get_none():
 def test_an_unknown_word_is_named_once(model):
     (warning,) = model.ask(true_perception(SCENES[0]), "How many objects are sparkly?").warnings
     assert "“sparkly”" in warning
+
+
+def test_sentence_breaks_are_words_only_to_a_model_that_knows_them():
+    text, words = "There is a cube.. How big is it?!", ["there", "is", "a", "cube", "how", "big", "is", "it"]
+    assert Vocabulary(["<pad>", "<unk>", *words]).read(text).words == words
+    assert Vocabulary(["<pad>", "<unk>", ";", *words]).read(text).words == [*words[:4], ";", *words[4:]]

@@ -87,3 +87,11 @@ def test_no_sample_or_suggestion_is_in_doubt(model):
         seen = model.see(sample.picture)
         assert seen.warnings == []
         assert model.ask(seen, model.suggest(seen)[0]).warnings == []
+
+
+@pytest.mark.parametrize("name", ["clevr-dact-joint", "clevr-act-joint"])
+def test_with_no_hints_a_first_sentence_is_read_first(name):
+    question = "There is a small green cube; how many things are on the left side of it?"
+    trace = adaptviz.load(name).ask(true_perception(SCENE), question)
+    assert (trace.answer, trace.warnings) == ("2", [])
+    assert int(trace.image_attention[0].argmax()) == 2

@@ -69,7 +69,7 @@ def test_blip_leaves_a_count_to_its_decoder():
         leaders = torch.tensor([model.classes.listed.index(answer) for answer in ("2", "yes")])
         sure = {"logits": 20.0 * F.one_hot(leaders, len(model.classes.listed))}
         count, other = go_on * model.decide(sure, 11)["gate_logits"]
-        assert count > 10 > other
+        assert count == 20 and other == go_on * model.gates(sure["logits"], 11)[1] < 20
 
 
 def smolvlm_prompt(model, photo, question, said=()):
