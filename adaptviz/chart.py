@@ -4,6 +4,7 @@
 and `figures/paper` puts any Plotly figure on paper. Names and titles are plain text, never markup.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -100,3 +101,10 @@ class Heatmap(NamedTuple):
     sizes: Sequence[Sequence[int]] = ()
     """[rows, panels]: how many examples each row counts."""
     conditions: str = ""
+
+
+def amount(value: float, digits: int = 3) -> str:
+    """A number in few characters: 0.5, 120, 1.5k, 32G."""
+    value = float(f"{value:.{digits}g}")
+    thousands = min(5, int(math.log10(abs(value)) // 3)) if 1 <= abs(value) < math.inf else 0
+    return f"{value / 1000**thousands:z.{digits}g}{' kMGTP'[thousands]}".strip()

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from adaptviz.analysis.estimates import Estimate, Sample, amount, summarise
+from adaptviz.analysis.estimates import Estimate, Sample, summarise
 from adaptviz.analysis.measures import left_out_of_cost
 from adaptviz.analysis.operations import Ledger, OperationCounter
+from adaptviz.chart import amount
 from adaptviz.core.capabilities import Costs, CountsCosts
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.core.inputs import Perception, Wording

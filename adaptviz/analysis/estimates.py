@@ -16,6 +16,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
+from adaptviz.chart import amount
+
 LEVEL = 0.95
 FEWEST_EXAMPLES, FEWEST_CLUSTERS = 10, 3
 """A family or a row with fewer is too small to judge."""
@@ -28,13 +30,6 @@ def share(value: float) -> str:
     if value in (0, 1):
         return f"{abs(value):.0%}"
     return f"{math.copysign(min(max(abs(value), 0.001), 0.999), value) if abs(value) < 1 else value:.1%}"
-
-
-def amount(value: float, digits: int = 3) -> str:
-    """A number in few characters: 0.5, 120, 1.5k, 32G."""
-    value = float(f"{value:.{digits}g}")
-    thousands = min(5, int(math.log10(abs(value)) // 3)) if 1 <= abs(value) < math.inf else 0
-    return f"{value / 1000**thousands:z.{digits}g}{' kMGTP'[thousands]}".strip()
 
 
 def counted(number: int, one: str, several: str = "") -> str:

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from adaptviz.analysis.estimates import amount
-from adaptviz.chart import Axis, Chart, Series, Tick, Values
+from adaptviz.chart import Axis, Chart, Series, Tick, Values, amount
 from adaptviz.core.trace import Trace
 from adaptviz.errors import InputError
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from adaptviz.analysis.estimates import amount
 from adaptviz.analysis.grouping import ROW_NAMES, Grouping, groupings
 from adaptviz.analysis.measures import left_out_of_cost
 from adaptviz.analysis.series import distinct_names
 from adaptviz.analysis.stops import Order, Stops, stops
-from adaptviz.chart import Axis, Cells, Heatmap
+from adaptviz.chart import Axis, Cells, Heatmap, amount
 from adaptviz.core.evaluation import Evaluation
 from adaptviz.figures.compare import Results, conditions, cost_by_step, cost_title, effort_of, seed_lists
 from adaptviz.figures.palette import AMBER, INDIGO, NEUTRAL, VIOLET

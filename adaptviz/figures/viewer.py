@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 from torch import Tensor
 
-from adaptviz.analysis.estimates import amount
-from adaptviz.chart import Chart
+from adaptviz.chart import Chart, amount
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, positions, web, wording
 from adaptviz.figures.axes import chart_data, has_costs, step_axis

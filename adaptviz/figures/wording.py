@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from adaptviz.analysis.estimates import amount
+from adaptviz.chart import amount
 from adaptviz.core.trace import Trace
 
 if TYPE_CHECKING:

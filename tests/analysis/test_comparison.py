@@ -9,6 +9,7 @@ from made_up import sentences, stopping_at, tabled
 from scipy import stats
 
 from adaptviz import ACT, DACT, Confidence, InputError, compare, estimate, mean_of
+from adaptviz.analysis.comparison import Difference
 from adaptviz.analysis.estimates import Sample, Spread, joint_margins, pooled
 from adaptviz.analysis.series import curves, series
 
@@ -209,3 +210,22 @@ def test_the_command_finds_the_seeds_of_two_methods(run, refused, tmp_path):
     assert "Against act, dact takes fewer steps" in run("compare", tmp_path / "act", tmp_path / "dact")[1]
     assert "these are 1: act" in refused("compare", *files[:3])
     assert "no example in common" in refused("compare", files[0], "sudoku-act")
+
+
+@pytest.mark.parametrize(
+    ("kind", "low", "high", "written"),
+    [
+        ("number", -0.5, -0.004, "−0.500 to −0.004"),
+        ("number", 0.00001, 0.5, "0.0000 to +0.5000"),
+        ("number", -0.25, 1.5, "−0.25 to +1.50"),
+        ("share", 0.0003, 0.02, "+0.03 to +2.00"),
+        ("amount", -1500, 2.5e6, "−1.5k to +2.5M"),
+    ],
+)
+def test_an_interval_has_the_digits_to_show_its_side_of_zero(kind, low, high, written):
+    side = replace(mean_of([0, 1]), kind=kind)
+    assert Difference(first=side, second=side, difference=0, low=low, high=high).interval == written
+
+
+def test_a_share_s_interval_stays_short_of_one():
+    assert 0.5 < mean_of([0, 1] * 20, kind="share").high < 0.7

@@ -15,8 +15,8 @@ from PIL import Image
 
 import adaptviz
 from adaptviz import Confidence, InputError, Trace, figures
-from adaptviz.analysis.estimates import amount
 from adaptviz.analysis.whatif import Block, Remove
+from adaptviz.chart import amount
 from adaptviz.figures.axes import levels, step_axis
 from adaptviz.figures.export_options import Options, parse_steps
 from adaptviz.figures.exports import export_bytes, file_name

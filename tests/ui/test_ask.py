@@ -1,6 +1,8 @@
 """The Ask page off its straight path."""
 
 import json
+import subprocess
+import sys
 import threading
 from dataclasses import dataclass
 
@@ -307,3 +309,10 @@ def test_the_data_folder_outlasts_a_reload_and_a_wrong_one_is_named(tmp_path):
     assert tmp_path.name not in str(tab.url) and Tab(**tab.url).widget("folder").value == str(tmp_path)
     linked = Tab(case="clevr-act:1", folder=str(tmp_path))
     assert "The data folder is missing" in linked.alerts and not linked.widget("folder").value
+
+
+def test_the_first_answer_does_not_wait_for_the_libraries_of_statistics():
+    code = (
+        "import sys, adaptviz.ui.ask; print(*{'pandas', 'scipy', 'captum', 'matplotlib'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from adaptviz.analysis.estimates import amount
-from adaptviz.chart import Chart, Series
+from adaptviz.chart import Chart, Series, amount
 from adaptviz.core.trace import Trace
 from adaptviz.figures import overlay, wording
 from adaptviz.figures.axes import edges

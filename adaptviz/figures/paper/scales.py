@@ -9,8 +9,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator, MultipleLocator
 from numpy.typing import NDArray
 
-from adaptviz.analysis.estimates import amount
-from adaptviz.chart import Tick
+from adaptviz.chart import Tick, amount
 from adaptviz.figures.paper.drawable import choice, plain, refusal
 from adaptviz.figures.paper.sheet import text_width
 
