@@ -139,13 +139,15 @@ def _array(columns: dict[str, Any], place: str) -> Any:
 
 
 def _number(value: Any, column: str, place: str) -> float:
-    if isinstance(value, str) and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value):
+    has_comma = isinstance(value, str) and "," in value
+    if has_comma and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", value):
         raise InputError(
             f'{place} has {value!r} under "{column}", whose comma may mark thousands or decimals. Write it without one.'
         )
     with suppress(ValueError, TypeError):
         if isinstance(value, str):
-            text = value.replace(",", ".") if re.fullmatch(r"-?\d+,\d+([eE][-+]?\d+)?", value) else value
+            decimal_comma = has_comma and re.fullmatch(r"-?\d+,\d+([eE][-+]?\d+)?", value)
+            text = value.replace(",", ".") if decimal_comma else value
             value = int(text) if re.fullmatch(r"-?\d{1,18}", text) else float(text)
         if np.isfinite(number := float(value)):
             return int(value) if isinstance(value, int | np.integer) else number

@@ -150,9 +150,10 @@ def export(
         captions=None if captions else False,
     )
     if attribution is not None:
-        if not isinstance(shown := _understood(thing), StepView):
+        if not isinstance(thing, Trace | Sequence):
             raise InputError("An attribution is shown with its trace.")
-        thing = StepView.of([side.trace for side in shown.sides], attributions=[attribution])
+        traces: Any = [thing] if isinstance(thing, Trace) else thing  # `of` refuses what is no trace
+        thing = StepView.of(traces, attributions=[attribution])
     storage.check_writable(path)
     storage.write_bytes(path, export_bytes(thing, Path(path).suffix[1:].lower(), options))
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _LONGEST_SIDE = 900
+_LIGHTING = {"dim": overlay.DIM, "strong": overlay.STRONG}
 
 
 def viewer_html(*traces: Trace, attribution: "Attribution | None" = None, titles: Sequence[str] = ()) -> str:
@@ -128,9 +129,9 @@ def _explained(chart: Chart) -> Json:
 def _picture(trace: Trace) -> Json | None:
     if trace.picture:
         url = _picture_url(trace.picture.image.size, trace.picture.image.convert("RGB").tobytes())
-        return {"url": url, "size": trace.picture.size, "dim": overlay.DIM}
+        return {"url": url, "size": trace.picture.size} | _LIGHTING
     image = overlay.backdrop(trace, _LONGEST_SIDE)
-    return None if image is None else {"url": data_url(image), "size": image.size, "dim": overlay.DIM}
+    return None if image is None else {"url": data_url(image), "size": image.size} | _LIGHTING
 
 
 @lru_cache(maxsize=2)  # a further question comes with the same picture

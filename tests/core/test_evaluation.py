@@ -278,7 +278,7 @@ def test_a_newer_version_is_named(monkeypatch):
 
 def test_wilson_interval_by_hand():
     found = mean_of([1] * 800 + [0] * 200, kind="share")
-    assert (found.low, found.high) == pytest.approx((0.7741, 0.8236), abs=2e-4)
+    assert (found.low, found.high) == pytest.approx((0.7741, 0.8236), abs=1e-4)
 
 
 def guessing(*guesses, **more):

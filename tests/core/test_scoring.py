@@ -1,7 +1,6 @@
 import pytest
 import torch
 
-import adaptviz
 from adaptviz import Evaluation, Fixed, Trace
 from adaptviz.core.evaluation_builder import EvaluationBuilder
 from adaptviz.core.evaluation_replay import right_at_each_step
@@ -61,9 +60,5 @@ def test_the_oracle_stops_at_a_step_that_the_references_allow():
 
 
 def test_each_step_s_guess_is_marked_against_the_references():
-    def step(state, n):
-        return state, {"logits": torch.eye(2)[[n - 1] * len(state)]}
-
-    model = adaptviz.wrap(lambda x: x, step, steps=2, answers=["blue", "Red."], takes="array")
-    result = adaptviz.evaluate(model, data=torch.zeros(1, 1), labels=[["red"] * 9 + ["blue"]])
+    result = evaluated(["Two."] * 9 + ["cat"])
     assert right_at_each_step(result).tolist() == [[False, True]]

@@ -4,7 +4,6 @@ import { clamp, el, largest } from "./dom.js";
 
 /** @import { Side } from "./types.js" */
 
-const STRONG = 0.5;
 const loadImage = (url) => Object.assign(new Image(), { src: url });
 
 // The last pictures, decoded and at each size that was drawn. A further question comes with the same one.
@@ -26,9 +25,9 @@ function outlinePath(points) {
 }
 
 // The border of a grid's strong cells, as in overlay.py. A tint alone is lost on a photo of the same colour.
-function strongBorder(rows, width, height) {
+function strongBorder(rows, least, width, height) {
   const [across, down] = [width / rows[0].length, height / rows.length];
-  const strong = (y, x) => rows[y]?.[x] >= STRONG;
+  const strong = (y, x) => rows[y]?.[x] >= least;
   const path = new Path2D();
   for (let y = 0; y <= rows.length; y++) {
     for (let x = 0; x <= rows[0].length; x++) {
@@ -112,7 +111,7 @@ export function makePainter(side) {
     paintPicture(pen, 0);
     pen.drawImage(cells, 0, 0, width, height);
     Object.assign(pen, { strokeStyle: "white", lineWidth: width / (pen.canvas.width < 200 ? 100 : 260) });
-    pen.stroke(strongBorder(rows, width, height));
+    pen.stroke(strongBorder(rows, side.picture.strong, width, height));
   }
 
   function paintObjects(pen, light) {

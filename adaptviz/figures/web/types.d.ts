@@ -99,7 +99,7 @@ export interface Side {
   listed: Heading | null;
   words: string[];
   wordAttention: number[][] | null;
-  picture: { url: string; size: Point; dim: number } | null;
+  picture: { url: string; size: Point; dim: number; strong: number } | null;
   objects: { name: string; outline: Point[]; confidence: number }[];
   removed: { name: string; outline: Point[] }[];
   order: number[];

@@ -89,9 +89,7 @@ class PhraseMAC(Reasoner):
         context, question = self.encoder(embedded[..., :-known], (words != 0).sum(1))
         with torch.autocast(words.device.type, enabled=False):  # only the encoder is faster in bfloat16
             context, question, (batch, count) = context.float(), question.float(), present.shape
-            phrasing = (
-                4 * self.phrasing(context)[..., 0] * (words != 0)
-            )  # [B, L]: logits of a cut before the word
+            phrasing = 4 * self.phrasing(context)[..., 0] * (words != 0)  # [B, L]: a cut before the word
             return {
                 "context": torch.cat([context, 2.4 * embedded[..., -known:]], -1),  # [B, L, D + A + R]
                 "phrasing": phrasing,

@@ -183,7 +183,7 @@ OPS: dict[str, Callable[..., Any]] = {
     "less_than": lambda w, _, a, b: a < b,
     "greater_than": lambda w, _, a, b: a > b,
     "more": _more,
-    "less": lambda w, _, a, b: a - b,
+    "minus": lambda w, _, a, b: a - b,
     "not": lambda w, _, a: not a,
     "and": lambda w, _, a, b: a and b,
     "or": lambda w, _, a, b: a or b,

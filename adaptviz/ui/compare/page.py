@@ -4,6 +4,7 @@ import streamlit as st
 
 from adaptviz.analysis.grouping import groupings
 from adaptviz.analysis.measures import estimate
+from adaptviz.analysis.stops import verdict_on
 from adaptviz.ui import controls
 from adaptviz.ui.compare import head, views
 from adaptviz.ui.compare.examples import LIST_KEYS
@@ -60,6 +61,7 @@ def warm_up() -> None:
     models = tuple(shipped_entry(name, comparison).runs for name in comparison.first)
     by = groupings([runs[0] for runs in models])[0]
     counted_stops(models, by, "family", False, comparison.order, False, False)
+    verdict_on(models[0], models[1], "group")  # the head turns to it where no family differs
     for runs in models:
         for run in runs:
             head.diagnosed(run)

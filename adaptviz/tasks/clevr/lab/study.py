@@ -93,10 +93,8 @@ def study_zoo(folders: StudyFolders) -> None:
         series = model.details()["series"]
         if any(stage["stage"] == "clevr-wording" for stage in model.card.training):
             return stored_evaluation(model, everything)
-        if series in contest.RECIPES and _ships(series):
-            return stored_evaluation(model, official(PER_FAMILY))
-        per_family = PER_FAMILY if _ships(series) else SWEPT_PER_FAMILY
-        return stored_evaluation(model, official(per_family)).keeping("stops")
+        result = stored_evaluation(model, official(PER_FAMILY if _ships(series) else SWEPT_PER_FAMILY))
+        return result if series in contest.RECIPES and _ships(series) else result.keeping("stops")
 
     summary = run_study(
         folders,

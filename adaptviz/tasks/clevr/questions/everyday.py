@@ -133,11 +133,11 @@ def negation(goal: str, q: Asker) -> Asked:
         text = q.say("$a {but|and|but are|and are} $b", a=q.predicate(also, True), b=text)
         return _those_that(q, goal, q.say("$things"), q.filtered(pool, also), text)
     if goal == "exist" and q.chance(0.3):
-        among = q.several({name}) if q.chance(0.7) else Phrase(q.world.scene, "")
-        subject = "are there any $x" if among.head else "{is there anything|are there any $things}"
+        group = q.several({name}) if q.chance(0.7) else Phrase(q.world.scene, "")
+        subject = "are there any $x" if group.head else "{is there anything|are there any $things}"
         frame = subject + " {other than|besides|except} { |the} $gone"
-        found = q.apply("exist", None, q.apply("without", pool.argument, among.node))
-        return found, q.say(frame, x=among.head, gone=q.noun({name: pool.argument}, True))
+        found = q.apply("exist", None, q.apply("without", pool.argument, group.node))
+        return found, q.say(frame, x=group.head, gone=q.noun({name: pool.argument}, True))
     group = q.some(pool, omit={name}, lengths=(0, 0, 1, 1, 2))
     if goal == "count" and q.chance(0.2):
         frame = "{if {all|all of| } the $gone {are|were} removed, how many $x {are left|remain|would be left|would there be}|how many $x {other than|besides|except} { |the} $gone are there|if you remove the $gone, how many $x {are left|will remain}}"
@@ -545,7 +545,7 @@ def how_many_more(q: Asker) -> Asked:
     """ "How many more cubes are there than spheres?" """
     name = q.rng.choice(("shape", "shape", "color", "material", "size"))
     kinds = [{name: value} for value in q.rng.sample(ATTRIBUTES[name], 2)]
-    program = q.apply("less", None, *(q.apply("count", None, q.filtered(q.world.scene, k)) for k in kinds))
+    program = q.apply("minus", None, *(q.apply("count", None, q.filtered(q.world.scene, k)) for k in kinds))
     if program.result < 1:
         raise Unsuitable
     frame = "how many more $a { |are there|are there} than { | | |there are} $b"
@@ -559,13 +559,14 @@ def two_of_a_size(q: Asker) -> Asked:
     pair = q.apply("filter", size, group.node)
     if pair.result.bit_count() != 2:
         raise Unsuitable
-    slots = {"x": q.say(f"the two {pointing.EXTREMES[size.removesuffix('e') + 'est'][0]} {group.head}")}
+    superlative, _ = pointing.EXTREMES["largest" if size == "large" else "smallest"]
+    both = q.say(f"the two {superlative} {group.head}")
     if q.chance(0.3):
         frame = "{$what $name are $x|what is the $name of $x}"
-        return q.apply("query", name, pair), q.say(frame, name=name, **slots)
+        return q.apply("query", name, pair), q.say(frame, name=name, x=both)
     made = "|are $x $made $same $name" * (name == "material")
     frame = "{are $x $same $name|do $x have $same $name" + made + "}"
-    return q.apply("uniform", (name,), pair), q.say(frame, name=q.say(f"${name}"), **slots)
+    return q.apply("uniform", (name,), pair), q.say(frame, name=q.say(f"${name}"), x=both)
 
 
 def diagonal(q: Asker) -> Asked:
